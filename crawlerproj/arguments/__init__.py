@@ -1,0 +1,13 @@
+"""Each spider's arguments, declared once for `-a`, the console command and the docs.
+
+Nothing here imports Scrapy, so that `--help` and a bad argument are answered at once.
+"""
+
+from crawlerproj.arguments.probe import ProbeArguments
+from crawlerproj.arguments.rurls import RurlsArguments
+from crawlerproj.arguments.shared import Arguments
+from crawlerproj.arguments.websearch import WebsearchArguments
+
+BY_SPIDER: dict[str, type[Arguments]] = {
+    each.spider: each for each in (RurlsArguments, WebsearchArguments, ProbeArguments)
+}

@@ -1,0 +1,75 @@
+"""How an argument is declared, and how text from a user becomes a checked dataclass."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+from crawlerproj.errors import ArgumentError
+
+SCRAPYD_NAMES = ("_job", "_version")
+
+
+@dataclass(frozen=True)
+class Option:
+    parse: Callable[[str], Any]
+    """Raises ValueError with the words that follow the argument's name in the message."""
+    default: str | None
+    """As a user would type it."""
+    help: str
+    metavar: str = ""
+    flags: tuple[str, ...] = ()
+    """Console spellings besides `--the-name`."""
+    separator: str | None = None
+    """Joins the values of a repeated console flag."""
+    required: bool = False
+
+    def field(self) -> Any:
+        default = None if self.default is None else self.parse(self.default)
+        return field(default=default, metadata={"option": self}, repr=False)
+
+
+def option(parse: Callable[[str], Any], default: str | None, help: str, **more: Any) -> Any:
+    return Option(parse, default, help, **more).field()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declared:
+    @classmethod
+    def options(cls) -> dict[str, Option]:
+        return {each.name: each.metadata["option"] for each in fields(cls)}
+
+    @classmethod
+    def changed(cls, name: str, **changes: Any) -> Any:
+        """An inherited argument with another default, help text or flag."""
+        return replace(cls.options()[name], **changes).field()
+
+    @classmethod
+    def parse(cls, given: Mapping[str, object]) -> Self:
+        options = cls.options()
+        values = {}
+        for name, value in given.items():
+            if name in SCRAPYD_NAMES or value is None:
+                continue
+            if name not in options:
+                raise unknown("argument", name, options)
+            values[name] = _parse_value(name, options[name], value)
+        for name, declared in options.items():
+            if declared.required and values.get(name) in (None, ()):
+                raise ArgumentError(f"{name} is required")
+        return cls(**values)
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> ArgumentError:
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(name.lower(), list(known), n=1, cutoff=0)[0]
+    return ArgumentError(f"unknown {kind} '{name}'; did you mean '{nearest}'?")
+
+
+def _parse_value(name: str, declared: Option, value: object) -> Any:
+    if isinstance(value, list | tuple):
+        value = (declared.separator or " ").join(map(str, value))
+    try:
+        return declared.parse(str(value))
+    except ValueError as error:
+        raise ArgumentError(f"{name} {error}") from None

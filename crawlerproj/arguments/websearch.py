@@ -1,0 +1,72 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from crawlerproj.arguments import values
+from crawlerproj.arguments.declare import option
+from crawlerproj.arguments.shared import CrawlArguments
+from crawlerproj.errors import ArgumentError
+from crawlerproj.rules.patterns import compile_pattern
+
+
+@dataclass(frozen=True, kw_only=True)
+class WebsearchArguments(CrawlArguments):
+    spider = "websearch"
+    purpose = "print the lines of web pages that contain PATTERN"
+    usage = "[-i] [-l] [-v] [-d=N] PATTERN URL [URL...]"
+    examples = (
+        "-i -d=2 'free software' https://example.com/",
+        "-l -E --scope site -d 9 'TODO|FIXME' https://example.com/",
+    )
+    positional = ("pattern", "urls")
+
+    pattern: str = option(str, None, "the fixed string to look for", required=True)
+    urls: tuple[str, ...] = option(values.web_urls, None, "the pages to start from", required=True)
+    depth: int = option(
+        values.integer(0), "0", "most links from a start URL", metavar="N", flags=("-d",)
+    )
+    ignore_case: bool = option(values.boolean, "false", "ignore letter case", flags=("-i",))
+    list_urls: bool = option(
+        values.boolean, "false", "print each matching URL once, without its lines", flags=("-l",)
+    )
+    invert: bool = option(
+        values.boolean,
+        "false",
+        "print the lines that do not match; with -l, the URLs with no matching line",
+        flags=("-v",),
+    )
+    regex: bool = option(
+        values.boolean, "false", "the pattern is an RE2 regular expression", flags=("-E",)
+    )
+    line_numbers: bool = option(values.boolean, "false", "print line numbers", flags=("-n",))
+    text: bool = option(
+        values.boolean, "false", "search what a reader sees, without tags, comments and scripts"
+    )
+    encoded: str = option(
+        values.choice("decode", "skip"),
+        "decode",
+        "decode compressed replies, or ask for none and skip those that come",
+        metavar="MODE",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if "\n" in self.pattern or "\r" in self.pattern:
+            raise ArgumentError("pattern holds a line break, which no line can match")
+        if self.regex:
+            try:
+                compile_pattern(self.pattern)
+            except ValueError as error:
+                raise ArgumentError(f"pattern {error}") from None
+
+    @classmethod
+    def from_words(cls, words: Sequence[str]) -> dict[str, str]:
+        urls = " ".join(word.strip().replace(" ", "%20") for word in words[1:])
+        return super().from_words([words[0], urls] if urls else words)
+
+    @property
+    def start_urls(self) -> tuple[str, ...]:
+        return self.urls
+
+    @property
+    def accepts_compression(self) -> bool:
+        return self.encoded != "skip"

@@ -1,0 +1,36 @@
+"""Faults that end a run with one line for the user, and the exit statuses."""
+
+import sys
+from enum import IntEnum
+
+from crawlerproj.rules.escaping import printable
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FINDING = 1
+    FAILED = 2
+    LIMIT = 3
+    INTERRUPTED = 130
+
+
+class RunError(Exception):
+    """The run cannot start or go on, for a cause that the user can mend."""
+
+    hint = ""
+    """A second line."""
+
+
+class ArgumentError(RunError):
+    """An argument is missing, unknown or has a bad value."""
+
+
+def describe(error: OSError) -> str:
+    """The system's words for an error, without its number and path."""
+    return error.strerror or str(error)
+
+
+def print_error(program: str, error: RunError) -> None:
+    print(printable(f"{program}: error: {error}"), file=sys.stderr)
+    if error.hint:
+        print(f"{program}: {error.hint}", file=sys.stderr)

@@ -1,0 +1,88 @@
+"""The closed set of ways in which an accepted URL ends."""
+
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    FETCHED = "fetched"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+class Reason:
+    """Why a URL was not fetched. Plain strings, because `http-NNN` belongs to the set too."""
+
+    BAD_URL = "bad-url"
+    DNS = "dns"
+    REFUSED = "refused"
+    TLS = "tls"
+    PROXY = "proxy"
+    TIMEOUT = "timeout"
+    TOO_LARGE = "too-large"
+    CONNECTION_LOST = "connection-lost"
+    BAD_REPLY = "bad-reply"
+    BAD_REDIRECT = "bad-redirect"
+    REDIRECT_LOOP = "redirect-loop"
+    RENDER = "render"
+    MISSING_FILE = "missing-file"
+    UNREADABLE_FILE = "unreadable-file"
+    SYMLINK_LOOP = "symlink-loop"
+
+    ROBOTS = "robots"
+    PRIVATE_ADDRESS = "private-address"
+    DUPLICATE_HOST = "duplicate-host"
+    DUPLICATE_IP = "duplicate-ip"
+    URL_TOO_LONG = "url-too-long"
+    SCHEME = "scheme"
+    ENCODING = "encoding"
+    NOT_ARCHIVED = "not-archived"
+    LIMIT = "limit"
+    INTERRUPTED = "interrupted"
+    DEPTH = "depth"
+    OUT_OF_SCOPE = "out-of-scope"
+    EXCLUDED = "excluded"
+    CONTENT_TYPE = "content-type"
+
+    @staticmethod
+    def http(status: int) -> str:
+        return f"http-{status}"
+
+
+# The arguments or the nature of the job leave these out, so they are no news to the user.
+UNWANTED = frozenset({Reason.DEPTH, Reason.OUT_OF_SCOPE, Reason.EXCLUDED, Reason.CONTENT_TYPE})
+# The run ended before their turn. It says so once, and not for each URL.
+UNREACHED = frozenset({Reason.LIMIT, Reason.INTERRUPTED})
+SKIPS = (
+    UNWANTED
+    | UNREACHED
+    | {
+        Reason.ROBOTS,
+        Reason.PRIVATE_ADDRESS,
+        Reason.DUPLICATE_HOST,
+        Reason.DUPLICATE_IP,
+        Reason.URL_TOO_LONG,
+        Reason.SCHEME,
+        Reason.ENCODING,
+        Reason.NOT_ARCHIVED,
+    }
+)
+
+
+def outcome_of(reason: str | None) -> Outcome:
+    if reason is None:
+        return Outcome.FETCHED
+    return Outcome.SKIPPED if reason in SKIPS else Outcome.FAILED
+
+
+class FetchError(Exception):
+    """One URL cannot be had. `status` is set when the reply's headers had arrived."""
+
+    def __init__(self, reason: str, detail: str = "", status: int | None = None) -> None:
+        super().__init__(reason, detail)
+        self.reason = reason
+        self.detail = detail
+        self.status = status
+
+    def copy(self) -> "FetchError":
+        """A remembered error is raised as a copy, or its traceback would grow with each use."""
+        return FetchError(self.reason, self.detail, self.status)

@@ -1,0 +1,1 @@
+"""Pure functions on URLs, text and markup. Nothing here knows Scrapy or the network."""

@@ -1,0 +1,141 @@
+"""The one link extractor: what a browser would load or follow from an HTML page."""
+
+import re
+from collections.abc import Iterator, Mapping
+from enum import Flag, auto
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawlerproj.rules.css import css_links
+from crawlerproj.rules.urls import LinkResolver, join
+
+Attributes = Mapping[str, str | None]
+
+
+class Kind(Flag):
+    HYPERLINK = auto()
+    """An href that leads to another document."""
+    RESOURCE_HREF = auto()
+    """An href that the page loads: a style sheet, an icon, an SVG symbol."""
+    FRAME = auto()
+    """A document that opens by itself: a frame or a meta refresh."""
+    RESOURCE = auto()
+    HREF = HYPERLINK | RESOURCE_HREF
+    PAGE = HYPERLINK | FRAME
+    ALL = HREF | FRAME | RESOURCE
+
+
+_SOURCES = {
+    "audio": ("src",),
+    "embed": ("src",),
+    "img": ("src", "srcset"),
+    "input": ("src",),
+    "object": ("data",),
+    "script": ("src",),
+    "source": ("src", "srcset"),
+    "track": ("src",),
+    "video": ("src", "poster"),
+}
+_SVG_HREF_TAGS = ("use", "image", "feImage")
+LINK_TAGS = ("a", "area", "link", "frame", "iframe", "meta", "style", *_SVG_HREF_TAGS, *_SOURCES)
+_HINT_RELS = frozenset({"preconnect", "dns-prefetch"})
+_RESOURCE_RELS = re.compile(r"stylesheet|icon|preload|prefetch|manifest|apple-touch")
+_NOT_LINKS = ("mailto:", "tel:", "javascript:", "data:")
+_SELECTORS = {
+    Kind.HREF: "[href]",
+    Kind.PAGE: ":is([href],frame,iframe,meta)",
+    Kind.ALL: ":is([href],[src],[srcset],[style],[poster],object,style,meta,link)",
+}
+_SPACE = " \t\n\f\r"
+_SRCSET_CANDIDATE = re.compile(rf"[{_SPACE},]*+([^{_SPACE}]+)(?:(?<!,)(?:[^,(]+|\([^)]*\)?)*+)?")
+_REFRESH = re.compile(r"\s*[\d.]++(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*=\s*)?(.+)", re.I | re.S)
+
+
+def base_url(tree: LexborHTMLParser, url: str) -> str:
+    """The first <base href> governs the whole page, wherever it stands."""
+    for node in tree.tags("base"):
+        if "href" in node.attrs:
+            try:
+                base = join(url, node.attrs["href"] or "")
+            except ValueError:
+                return url
+            return url if base.startswith(("javascript:", "data:")) else base
+    return url
+
+
+def references(tree: LexborHTMLParser, kinds: Kind) -> Iterator[tuple[LexborNode, str]]:
+    """Each link as written, with its element, in document order. `kinds` is HREF, PAGE or ALL."""
+    with_styles = Kind.RESOURCE in kinds
+    for node in tree.css(_SELECTORS[kinds]):
+        tag, attributes = node.tag or "", node.attributes
+        if tag == "a" and "href" in attributes:
+            yield node, attributes["href"] or ""
+        else:
+            for kind, reference in _references_of(node, tag, attributes):
+                if kind in kinds:
+                    yield node, reference
+        if with_styles and (style := attributes.get("style")):
+            for link in css_links(style):
+                yield node, link.reference
+
+
+def links(tree: LexborHTMLParser, url: str, kinds: Kind) -> list[tuple[str, str]]:
+    """The target and fragment of each differently written link, in document order."""
+    written = dict.fromkeys([reference for _, reference in references(tree, kinds)])
+    return checkable(map(LinkResolver(base_url(tree, url)).resolve, written))
+
+
+def checkable(resolved: Iterator[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [link for link in resolved if not link[0].startswith(_NOT_LINKS)]
+
+
+def targets(found: list[tuple[str, str]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([target for target, _ in found]))
+
+
+def anchors(tree: LexborHTMLParser) -> list[str]:
+    names = [node.id for node in tree.css("[id]")]
+    names += [node.attrs["name"] for node in tree.css("a[name]")]
+    return [name for name in names if name]
+
+
+def srcset_urls(srcset: str) -> list[str]:
+    """A comma separates candidates only at the end of a URL or after its descriptors."""
+    candidates = _SRCSET_CANDIDATE.finditer(srcset.rstrip(_SPACE + ","))
+    return [match[1].rstrip(",") for match in candidates]
+
+
+def refresh_url(content: str) -> str | None:
+    if not (match := _REFRESH.match(content)):
+        return None
+    url = match[1]
+    return url[1:].partition(url[0])[0] if url[0] in "'\"" else url
+
+
+def _references_of(
+    node: LexborNode, tag: str, attributes: Attributes
+) -> Iterator[tuple[Kind, str]]:
+    if tag == "link":
+        rel = (attributes.get("rel") or "").lower()
+        if (href := attributes.get("href")) and not (rel and _HINT_RELS.issuperset(rel.split())):
+            yield Kind.RESOURCE_HREF if _RESOURCE_RELS.search(rel) else Kind.HYPERLINK, href
+        for url in srcset_urls(attributes.get("imagesrcset") or ""):
+            yield Kind.RESOURCE, url
+    elif tag in _SOURCES:
+        for name in _SOURCES[tag]:
+            if value := attributes.get(name):
+                for url in srcset_urls(value) if name == "srcset" else (value,):
+                    yield Kind.RESOURCE, url
+    elif tag in ("a", "area", *_SVG_HREF_TAGS):
+        if href := attributes.get("href") or attributes.get("xlink:href"):
+            yield Kind.RESOURCE_HREF if tag in _SVG_HREF_TAGS else Kind.HYPERLINK, href
+    elif tag in ("frame", "iframe"):
+        if (source := attributes.get("src")) and source.strip().lower() != "about:blank":
+            yield Kind.FRAME, source
+    elif tag == "meta":
+        refreshes = (attributes.get("http-equiv") or "").lower() == "refresh"
+        if refreshes and (target := refresh_url(attributes.get("content") or "")):
+            yield Kind.FRAME, target
+    elif tag == "style":
+        for link in css_links(node.text()):
+            yield Kind.RESOURCE, link.reference

@@ -1,0 +1,19 @@
+"""Regular expressions that run in linear time on any input."""
+
+from typing import Any
+
+import re2
+
+
+def compile_pattern(pattern: str, *, ignore_case: bool = False, longest: bool = False) -> Any:
+    """An RE2 expression that searches UTF-8 bytes."""
+    options = re2.Options()
+    options.log_errors = False
+    options.never_capture = True
+    options.case_sensitive = not ignore_case
+    options.longest_match = longest
+    try:
+        return re2.compile(pattern.encode(errors="replace"), options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
+        raise ValueError(f"is not a valid regular expression: {cause}") from None

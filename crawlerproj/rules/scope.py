@@ -1,0 +1,39 @@
+"""Which URLs a crawl may fetch: its scope, and the include and exclude patterns."""
+
+from collections.abc import Sequence
+
+from crawlerproj.rules.patterns import compile_pattern
+
+
+class Scope:
+    """Grows from the start URLs and where they lead, and is then settled for the whole run."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self._prefixes: tuple[str, ...] = ()
+        self.settled = kind == "web"
+
+    def add_start(self, url: str, final_url: str) -> None:
+        # A server that adds the slash to /docs says that the start is that folder.
+        for each in (final_url,) if final_url == url + "/" else (url, final_url):
+            place = each.partition("://")[2].partition("?")[0]
+            end = place.rfind("/") if self._kind == "directory" else place.find("/")
+            self._prefixes += (f"http://{place[: end + 1]}", f"https://{place[: end + 1]}")
+
+    def admits(self, url: str) -> bool:
+        """Until the scope is settled only starts are fetched, and they are inside it."""
+        return self._kind == "web" or not self.settled or url.startswith(self._prefixes)
+
+
+class UrlFilter:
+    def __init__(self, include: Sequence[str], exclude: Sequence[str]) -> None:
+        self._include = [compile_pattern(each) for each in include]
+        self._exclude = [compile_pattern(each) for each in exclude]
+
+    def rejects(self, url: str) -> bool:
+        if not (self._include or self._exclude):
+            return False
+        data = url.encode(errors="replace")
+        if any(each.search(data) for each in self._exclude):
+            return True
+        return bool(self._include) and not any(each.search(data) for each in self._include)

@@ -1,0 +1,33 @@
+"""From the bytes of a document to its text and lines."""
+
+from w3lib.encoding import html_to_unicode, http_content_type_encoding, read_bom
+
+HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+TEXT_TYPES = HTML_TYPES | {"text/plain"}
+
+
+def media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].partition(",")[0].strip().lower()
+
+
+def decode(body: bytes, content_type: str) -> tuple[str, str]:
+    """The encoding, chosen as a browser would, and the text."""
+    # w3lib's charset prescan panics, beyond the reach of `except Exception`, on this ending.
+    if body[-5:].lower() == b"<meta":
+        encoding, text = html_to_unicode(content_type, body + b" ")
+        return encoding, text.removesuffix(" ")
+    return html_to_unicode(content_type, body)
+
+
+def ascii_compatible(body: bytes, content_type: str) -> bytes:
+    """The body with ASCII as single bytes. Binary data is not guessed at, and stays as it is."""
+    declared = read_bom(body)[0] or http_content_type_encoding(content_type) or ""
+    return decode(body, content_type)[1].encode() if declared.startswith("utf-16") else body
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines end at LF, CRLF or CR only; `str.splitlines` knows more."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if not lines[-1]:
+        lines.pop()
+    return lines

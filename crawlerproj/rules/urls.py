@@ -1,0 +1,113 @@
+"""URLs as browsers read them (the WHATWG URL standard, through ada)."""
+
+import re
+import sys
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import ada_url
+
+WEB_PREFIXES = ("http://", "https://")
+MAX_URL_LENGTH = 8192
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+_USERINFO = re.compile(r"^(https?://)[^/?#]*@")
+_BLANKS = "".join(map(chr, range(0x21)))
+
+
+class Origin(NamedTuple):
+    scheme: str
+    host: str
+    """The name or address to look up: no brackets, port or trailing dot."""
+    port: int
+    authority: str
+    """As in a Host header."""
+    text: str
+
+
+def has_scheme(text: str) -> bool:
+    return _SCHEME.match(text) is not None
+
+
+def split_url(url: str) -> tuple[Origin, str]:
+    """The origin, and the path and query as written. Raises ValueError unless it is http(s)."""
+    cut = url.find("/", url.find("//") + 2)
+    return (_origin(url), "/") if cut < 0 else (_origin(url[:cut]), url[cut:])
+
+
+@lru_cache(maxsize=4096)
+def _origin(text: str) -> Origin:
+    parsed = ada_url.URL(text)
+    scheme = parsed.protocol[:-1]
+    if scheme not in _DEFAULT_PORTS:
+        raise ValueError("not an http or https URL")
+    host = parsed.hostname.strip("[]").removesuffix(".")
+    port = int(parsed.port or _DEFAULT_PORTS[scheme])
+    authority = parsed.host
+    return Origin(scheme, host, port, authority, f"{scheme}://{authority}")
+
+
+def is_well_formed(url: str) -> bool:
+    return ada_url.URL.can_parse(url)
+
+
+def resolve_start(text: str) -> str:
+    """A URL typed by a user, in normal form and without its fragment."""
+    shown = without_credentials(text)
+    if not text.lower().startswith(WEB_PREFIXES):
+        raise ValueError(f"holds '{shown}', which does not start with http:// or https://")
+    try:
+        return ada_url.normalize_url(text).partition("#")[0]
+    except ValueError:
+        raise ValueError(f"holds '{shown}', which is not a valid URL") from None
+
+
+def without_credentials(url: str) -> str:
+    return _USERINFO.sub(r"\1", url) if "@" in url else url
+
+
+def credentials(url: str) -> tuple[str, str] | None:
+    parsed = ada_url.URL(url)
+    if not (parsed.username or parsed.password):
+        return None
+    return unquote(parsed.username), unquote(parsed.password)
+
+
+def join(base: str, reference: str) -> str:
+    """Resolve a reference, keeping its fragment. Raises ValueError if it is malformed."""
+    return without_credentials(ada_url.join_url(base, reference))
+
+
+class LinkResolver:
+    """Resolves the links of one document, sharing the work with its neighbours in the folder."""
+
+    def __init__(self, base: str) -> None:
+        self._base = base.partition("#")[0]
+        self._folder = self._root = self._base
+        if self._base.startswith(WEB_PREFIXES):
+            path = self._base.partition("?")[0]
+            self._folder = path[: path.rfind("/") + 1]
+            self._root = path[: path.find("/", len("https://")) + 1]
+
+    def resolve(self, reference: str) -> tuple[str, str]:
+        """The target and its fragment as written. A malformed link is its own target."""
+        head, mark, fragment = reference.strip(_BLANKS).partition("#")
+        if not head:
+            return self._base, fragment
+        if head[0] == "/" or head.startswith(WEB_PREFIXES):
+            base = self._root
+        elif head[0] == "?" or ":" in head:
+            base = self._base
+        else:
+            base = self._folder
+        # With its mark, a space before the fragment stays part of the path.
+        return _target(base, head + mark), fragment
+
+
+@lru_cache(maxsize=1 << 16)
+def _target(base: str, reference: str) -> str:
+    try:
+        return sys.intern(join(base, reference).removesuffix("#"))
+    except ValueError:
+        return without_credentials(reference.removesuffix("#"))
