@@ -1,0 +1,5 @@
+import sys
+
+from crawlerproj.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,23 @@
+"""Runs `scrapy crawl` from any folder, without loading Scrapy's other commands."""
+
+import argparse
+from collections.abc import Mapping, Sequence
+
+from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.settings import Settings
+
+from crawlerproj.cli.commands.crawl import Command
+
+
+def launch(name: str, values: Mapping[str, str], scrapy_options: Sequence[str]) -> int:
+    command = Command()
+    command.settings = Settings()
+    command.settings.setmodule("crawlerproj.settings", priority="project")
+    parser = argparse.ArgumentParser(prog=name)
+    command.add_options(parser)
+    options = parser.parse_args(scrapy_options)
+    command.process_options([name], options)
+    options.spargs = values
+    command.crawler_process = AsyncCrawlerProcess(command.settings)
+    command.run([name], options)
+    return command.exitcode

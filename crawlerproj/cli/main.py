@@ -1,0 +1,41 @@
+"""The `crawlerproj` command. Scrapy is imported only once the arguments are known to be good."""
+
+import sys
+from collections.abc import Sequence
+
+from crawlerproj import __version__
+from crawlerproj.arguments import BY_SPIDER
+from crawlerproj.arguments.declare import unknown
+from crawlerproj.cli.options import overview, read_command_line
+from crawlerproj.errors import ArgumentError, Exit, print_error
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    name, *rest = (sys.argv[1:] if argv is None else argv) or [""]
+    if name in ("", "-h", "--help", "help"):
+        print(overview(), file=sys.stdout if name else sys.stderr)
+        return Exit.DONE if name else Exit.FAILED
+    if name == "--version":
+        print(f"crawlerproj {__version__}")
+        return Exit.DONE
+    if name not in BY_SPIDER:
+        print_error("crawlerproj", unknown("spider", name, BY_SPIDER))
+        return Exit.FAILED
+    try:
+        return _run(name, rest)
+    except KeyboardInterrupt:
+        return Exit.INTERRUPTED
+
+
+def _run(name: str, words: Sequence[str]) -> int:
+    declared = BY_SPIDER[name]
+    try:
+        values, scrapy_options = read_command_line(declared, words)
+        declared.parse(values)
+    except ArgumentError as error:
+        print_error(name, error)
+        return declared.bad_argument_status
+
+    from crawlerproj.cli.launch import launch
+
+    return launch(name, values, scrapy_options)

@@ -1,0 +1,1 @@
+"""The core that the spiders share: their base classes, and the breadth-first walk."""

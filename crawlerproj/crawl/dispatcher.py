@@ -1,0 +1,91 @@
+"""Runs queued jobs with a few workers for each host, so that a slow host delays only itself."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable
+from typing import Generic, TypeVar
+
+from crawlerproj.run import Run
+
+Job = TypeVar("Job")
+
+# While some workers parse, others keep the host's connections busy.
+_SPARE_WORKERS_PER_HOST = 2
+# Workers that wait for a paused host hold no connection, so there are many more of them.
+_SPARE_WORKERS = 2000
+_JOBS_BETWEEN_YIELDS = 32
+
+
+class _Lane(Generic[Job]):
+    __slots__ = ("busy", "host", "jobs", "workers")
+
+    def __init__(self, host: str) -> None:
+        self.host = host
+        self.jobs: deque[Job] = deque()
+        self.workers = 0
+        self.busy = 0
+
+
+class Dispatcher(Generic[Job]):
+    """Hosts get their first worker in the order in which they were first named."""
+
+    def __init__(self, run: Run, work: Callable[[Job], Awaitable[None]]) -> None:
+        self._run = run
+        self._work = work
+        self._per_lane = run.arguments.per_host + _SPARE_WORKERS_PER_HOST
+        self._most_workers = run.concurrency + _SPARE_WORKERS
+        self._lanes: dict[str, _Lane[Job]] = {}
+        self._unstaffed: deque[_Lane[Job]] = deque()
+        self._workers: set[asyncio.Task[None]] = set()
+        self._closed = False
+        run.on_stop(self._cancel)
+
+    def submit(self, host: str, job: Job, *, first: bool = False) -> None:
+        if (lane := self._lanes.get(host)) is None:
+            lane = self._lanes[host] = _Lane(host)
+            self._unstaffed.append(lane)
+        if first:
+            lane.jobs.appendleft(job)
+        else:
+            lane.jobs.append(job)
+        self._staff(lane)
+
+    async def aclose(self) -> None:
+        self._cancel()
+        await asyncio.gather(*self._workers, return_exceptions=True)
+
+    def _cancel(self) -> None:
+        self._closed = True
+        for worker in self._workers:
+            worker.cancel()
+
+    def _staff(self, lane: _Lane[Job]) -> None:
+        while not self._closed and len(self._workers) < self._most_workers:
+            if self._unstaffed:
+                self._hire(self._unstaffed.popleft())
+            elif lane.workers < min(self._per_lane, len(lane.jobs) + lane.busy):
+                self._hire(lane)
+            else:
+                return
+
+    def _hire(self, lane: _Lane[Job]) -> None:
+        lane.workers += 1
+        self._workers.add(asyncio.create_task(self._serve(lane)))
+
+    async def _serve(self, lane: _Lane[Job]) -> None:
+        done = 0
+        with self._run.guard():
+            while lane.jobs and not self._closed:
+                job = lane.jobs.popleft()
+                lane.busy += 1
+                await self._work(job)
+                lane.busy -= 1
+                done += 1
+                if not done % _JOBS_BETWEEN_YIELDS:
+                    self._staff(lane)
+                    await asyncio.sleep(0)  # Jobs served from disk never wait for anything.
+        lane.workers -= 1
+        if not lane.workers:
+            del self._lanes[lane.host]
+        self._workers.discard(asyncio.current_task())
+        self._staff(lane)

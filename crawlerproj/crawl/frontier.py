@@ -1,0 +1,41 @@
+"""The URLs that a crawl has accepted, in breadth-first order. Plain data only."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    url: str
+    depth: int
+    found_on: str | None
+
+
+class Frontier:
+    """Pages are settled in the order of this queue, so a URL's first offer is its nearest."""
+
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+        self._announced: deque[Entry] = deque()
+        self._unannounced: deque[Entry] = deque()
+
+    def add(self, urls: Iterable[str], depth: int, found_on: str | None) -> int:
+        """Accept those of the distinct `urls` that are new, and say how many they were."""
+        new = self.unseen(urls)
+        self._seen.update(new)
+        self._unannounced.extend([Entry(url, depth, found_on) for url in new])
+        return len(new)
+
+    def unseen(self, urls: Iterable[str]) -> list[str]:
+        seen = self._seen
+        return [url for url in urls if url not in seen]
+
+    def upcoming(self, within: int) -> Iterator[Entry]:
+        """Each entry once, as it comes to be among the next `within`."""
+        while self._unannounced and len(self._announced) < within:
+            self._announced.append(entry := self._unannounced.popleft())
+            yield entry
+
+    def pop(self) -> Entry | None:
+        queue = self._announced or self._unannounced
+        return queue.popleft() if queue else None

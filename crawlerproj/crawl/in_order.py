@@ -1,0 +1,62 @@
+"""Works on the items of a long list side by side, and gives them back in the list's order."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import aclosing
+from dataclasses import dataclass
+from itertools import islice
+from typing import Generic, TypeVar
+
+from crawlerproj.crawl.dispatcher import Dispatcher
+from crawlerproj.run import Run
+
+T = TypeVar("T")
+
+# How far the work may run ahead of an unfinished item. This is what bounds memory.
+_WINDOW = 50_000
+_BATCH = 500
+
+
+@dataclass(slots=True)
+class _Slot(Generic[T]):
+    item: T
+    is_done: bool
+
+
+async def in_order(
+    run: Run, items: Iterator[tuple[T, str | None]], work: Callable[[T], Awaitable[None]]
+) -> AsyncIterator[tuple[T, bool]]:
+    """`items` pairs each with its host, or with None if it needs no work.
+
+    Yields each item and whether it is done, which it is unless the run was stopped.
+    """
+    window: deque[_Slot[T]] = deque()
+    wake = asyncio.Event()
+    run.on_stop(wake.set)
+
+    async def fill(slot: _Slot[T]) -> None:
+        await work(slot.item)
+        slot.is_done = True
+        if slot is window[0]:
+            wake.set()
+
+    async with aclosing(Dispatcher(run, fill)) as dispatcher:
+        while True:
+            has_room = len(window) < _WINDOW and not run.stopped
+            batch = list(islice(items, _BATCH)) if has_room else []
+            for item, host in batch:
+                window.append(slot := _Slot(item, is_done=host is None))
+                if host is not None:
+                    dispatcher.submit(host, slot)
+            if not window:
+                return
+            if not (batch or window[0].is_done or run.stopped):
+                wake.clear()
+                await wake.wait()
+            for _ in range(2 * _BATCH):
+                if not (window and (window[0].is_done or run.stopped)):
+                    break
+                slot = window.popleft()
+                yield slot.item, slot.is_done
+            await asyncio.sleep(0)

@@ -1,0 +1,122 @@
+"""The base of the spiders that follow links. A subclass says what to do with a page."""
+
+import sys
+from collections.abc import Sequence
+from typing import TypeVar
+
+from scrapy.http import Response
+
+from crawlerproj.arguments.shared import CrawlArguments
+from crawlerproj.crawl.job import JobSpider
+from crawlerproj.crawl.records import Reading, Visit
+from crawlerproj.crawl.walk import Walk
+from crawlerproj.net.redirects import Chain
+from crawlerproj.net.transfer import content_type
+from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.rules.scope import Scope, UrlFilter
+from crawlerproj.rules.text import media_type
+from crawlerproj.rules.urls import (
+    MAX_URL_LENGTH,
+    WEB_PREFIXES,
+    is_well_formed,
+    without_credentials,
+)
+
+A = TypeVar("A", bound=CrawlArguments)
+
+
+class SiteSpider(JobSpider[A]):
+    max_depth = sys.maxsize
+    """The deepest level that is fetched."""
+    settles_past_gaps = True
+    """After Ctrl-C, also report the pages that arrived behind an unfinished one."""
+
+    scope: Scope
+    walk: Walk
+
+    def prepare(self) -> None:
+        self.scope = Scope(self.arguments.scope)
+        self.filter = UrlFilter(self.arguments.include, self.arguments.exclude)
+
+    # What a subclass provides.
+
+    def wants(self, url: str, media_type: str) -> bool:
+        """Whether to download the body of a 2xx reply."""
+        return True
+
+    def parse_page(self, response: Response) -> Reading:
+        """Take what the job needs from a wanted body. Runs in any order, and maybe in a thread."""
+        raise NotImplementedError
+
+    async def visited(self, visit: Visit) -> None:
+        """Called once for each accepted URL, in breadth-first order."""
+        raise NotImplementedError
+
+    # What a subclass may change.
+
+    def starts(self) -> Sequence[str]:
+        return [without_credentials(url) for url in self.arguments.start_urls]
+
+    async def crawl(self) -> None:
+        await self.walk.cover(self.starts())
+
+    def refusal(self, url: str) -> str | None:
+        """Why a link or a redirect is not followed, if it is not."""
+        if not self.scope.admits(url):
+            return Reason.OUT_OF_SCOPE
+        return Reason.EXCLUDED if self.filter.rejects(url) else None
+
+    def request_url(self, url: str) -> str:
+        """Raises ValueError when there is none."""
+        if not is_well_formed(url):
+            raise ValueError(url)
+        return url
+
+    def uses_up_limit(self, visit: Visit) -> bool:
+        return visit.was_tried and not visit.is_repeat
+
+    def complain(self, visit: Visit) -> None:
+        self.run.say(f"{visit.url}: {visit.cause}")
+
+    async def download(self, chain: Chain) -> Response:
+        request, transfer = chain.request()
+        transfer.wants_body = self._wants_body
+        return await self.run.download(request)
+
+    async def read(self, response: Response) -> Reading:
+        kind = media_type(content_type(response))
+        if not self.wants(response.url, kind):
+            raise FetchError(Reason.CONTENT_TYPE, kind[:100] or "none stated")
+        return await self.parser.run(len(response.body), lambda: self.parse_page(response))
+
+    # What the walk calls.
+
+    async def work(self) -> None:
+        self.walk = Walk(self.run, self)
+        try:
+            await self.crawl()
+        finally:
+            await self.walk.close()
+        self.report_limit()
+
+    def target(self, url: str, depth: int) -> str:
+        """The URL to request. Raises FetchError for an accepted URL that is not requested."""
+        if depth > self.max_depth:
+            raise FetchError(Reason.DEPTH)
+        try:
+            target = self.request_url(url)
+        except ValueError:
+            raise FetchError(Reason.BAD_URL) from None
+        if not target.startswith(WEB_PREFIXES):
+            raise FetchError(Reason.SCHEME)
+        if depth and (reason := self.refusal(target)):
+            raise FetchError(reason)
+        if len(target) > MAX_URL_LENGTH:
+            raise FetchError(Reason.URL_TOO_LONG, f"over the limit of {MAX_URL_LENGTH} characters")
+        return target
+
+    async def settle(self, visit: Visit) -> None:
+        await self.visited(visit)
+
+    def _wants_body(self, url: str, status: int, media_type: str) -> bool:
+        return 200 <= status < 300 and self.wants(url, media_type)

@@ -1,0 +1,51 @@
+"""Keeps data until it is needed: in memory up to a budget, then in a temporary file."""
+
+import os
+import tempfile
+import threading
+from typing import IO
+
+from isal import isal_zlib
+
+from crawlerproj.errors import RunError, describe
+
+_MEMORY_BYTES = 16 * 1024 * 1024
+Ticket = bytes | tuple[int, int]
+"""The data itself, or its offset and length in the file."""
+
+
+class Spool:
+    """Safe to fill from several threads."""
+
+    def __init__(self, memory_bytes: int = _MEMORY_BYTES) -> None:
+        self._room = memory_bytes
+        self._file: IO[bytes] | None = None
+        self._end = 0
+        self._lock = threading.Lock()
+
+    def put(self, data: bytes) -> Ticket:
+        with self._lock:
+            if len(data) <= self._room:
+                self._room -= len(data)
+                return data
+        packed = isal_zlib.compress(data, 1)
+        with self._lock:
+            try:
+                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+                self._file.write(packed)
+                self._file.flush()
+            except OSError as error:
+                folder = tempfile.gettempdir()
+                raise RunError(f"cannot write to {folder}: {describe(error)}") from None
+            self._end += len(packed)
+            return self._end - len(packed), len(packed)
+
+    def take(self, ticket: Ticket) -> bytes:
+        """Once for each ticket."""
+        if isinstance(ticket, bytes):
+            with self._lock:
+                self._room += len(ticket)
+            return ticket
+        assert self._file is not None
+        offset, length = ticket
+        return isal_zlib.decompress(os.pread(self._file.fileno(), length, offset))

@@ -1,0 +1,107 @@
+"""Where feeds go. Scrapy's own storages log a failed write and carry on."""
+
+import io
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, Self
+
+from scrapy import Spider
+from scrapy.crawler import Crawler
+from w3lib.url import file_uri_to_path
+
+from crawlerproj.errors import RunError, describe
+from crawlerproj.feeds import appending
+from crawlerproj.feeds.exporters import header_of
+from crawlerproj.rules.escaping import printable
+from crawlerproj.run import run_of
+
+
+class _Sink(io.BufferedIOBase):
+    def __init__(self, write: Callable[[bytes], object], has_header: bool = False) -> None:
+        self._write = write
+        self.has_header = has_header
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._write(data)
+        return len(data)
+
+
+class _Storage:
+    def __init__(self, crawler: Crawler, uri: str, options: dict[str, Any]) -> None:
+        self.run = run_of(crawler)
+        self.uri = uri
+        self.options = options
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, uri: str, *, feed_options: dict[str, Any]) -> Self:
+        return cls(crawler, uri, feed_options)
+
+
+class StdoutStorage(_Storage):
+    def open(self, spider: Spider) -> _Sink:
+        console = self.run.console
+        return _Sink(self._write_escaped if console.stdout_is_terminal else console.write)
+
+    def store(self, file: IO[bytes]) -> None:
+        self.run.console.flush()
+
+    def _write_escaped(self, data: bytes) -> None:
+        lines = re.split(r"\r?\n", data.decode(errors="replace"))
+        self.run.console.write("\n".join(map(printable, lines)).encode())
+
+
+class FileStorage(_Storage):
+    """Rows for an existing JSON or XML file wait in a temporary one, and join it at the end."""
+
+    def open(self, spider: Spider) -> _Sink:
+        self._path = Path(file_uri_to_path(self.uri) if self.uri.startswith("file:") else self.uri)
+        self._format = self.options["format"]
+        self._failed = False
+        appends = not self.options.get("overwrite")
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._file: IO[bytes] = self._path.open("ab" if appends else "wb")
+            plain_append = appends and self._path.is_file() and "postprocessing" not in self.options
+            has_rows = plain_append and os.fstat(self._file.fileno()).st_size > 0
+            if has_rows:
+                appending.check(self._path, self._format, header_of(self.options["fields"]))
+            self._is_staged = plain_append and self._format in appending.ENCLOSED
+            if self._is_staged:
+                self._file.close()
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            elif has_rows and not appending.ends_a_line(self._path):
+                self._file.write(b"\n")
+        except OSError as error:
+            raise self._error(error) from None
+        return _Sink(self._write, has_header=has_rows)
+
+    def store(self, file: IO[bytes]) -> None:
+        with self._reporting():
+            if self._is_staged and not self._failed:
+                appending.splice(self._path, self._format, self._file)
+            self._file.flush()
+        with suppress(OSError):
+            self._file.close()
+
+    def _write(self, data: bytes) -> None:
+        if not self._failed:
+            with self._reporting():
+                self._file.write(data)
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._failed = True
+            self.run.fail(self._error(error))
+
+    def _error(self, error: OSError) -> RunError:
+        return RunError(f"cannot write the feed {self._path}: {describe(error)}")

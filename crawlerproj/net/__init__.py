@@ -1,0 +1,1 @@
+"""The downloader: turns, name lookups, connections and bodies."""

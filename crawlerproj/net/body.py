@@ -1,0 +1,171 @@
+"""Collects a body as it streams in, undoing its Content-Encoding under a size cap."""
+
+import sys
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from io import BytesIO
+from typing import Protocol
+
+from crawlerproj.net.transfer import Transfer
+from crawlerproj.outcomes import FetchError, Reason
+
+ACCEPT_ENCODING = b"gzip, deflate, br, zstd"
+_STEP = 256 * 1024
+_MAX_CODINGS = 3
+
+
+class _Decoder(Protocol):
+    finished: bool
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        """Decoded pieces of bounded size, so that a bomb never unpacks at once."""
+
+
+class _Zlib:
+    def __init__(self, gzip: bool) -> None:
+        self._gzip = gzip
+        self._start = b""
+        self._stream: zlib._Decompress | None = None
+        self.finished = False
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        while data:
+            if self._stream is None:
+                data, self._start = self._start + data, b""
+                if len(data) < 2:
+                    self._start = data
+                    return
+                if self.finished and not (self._gzip and data.startswith(b"\x1f\x8b")):
+                    return  # Browsers ignore padding after the last member.
+                self._stream = zlib.decompressobj(self._window_bits(data))
+                self.finished = False
+            yield (piece := self._stream.decompress(data, _STEP))
+            while len(piece) == _STEP and not self._stream.eof:
+                yield (piece := self._stream.decompress(self._stream.unconsumed_tail, _STEP))
+            data = self._stream.unused_data
+            if self._stream.eof:
+                self._stream, self.finished = None, True
+
+    def _window_bits(self, start: bytes) -> int:
+        if self._gzip:
+            return 16 + zlib.MAX_WBITS
+        # Servers send "deflate" both with and without the zlib wrapper.
+        wrapped = start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0
+        return zlib.MAX_WBITS if wrapped else -zlib.MAX_WBITS
+
+
+class _Brotli:
+    def __init__(self) -> None:
+        import brotli
+
+        self._stream = brotli.Decompressor()
+        self.finished = False
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        while not self.finished:
+            piece = self._stream.process(data, output_buffer_limit=_STEP)
+            data, self.finished = b"", self._stream.is_finished()
+            if not piece:
+                return
+            yield piece
+
+
+class _Zstd:
+    def __init__(self) -> None:
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
+
+        # RFC 9659 limits the window to 8 MB, which bounds the decoder's own memory.
+        options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 23}
+        self._new_stream = partial(zstd.ZstdDecompressor, options=options)
+        self._stream = self._new_stream()
+        self.finished = False
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        while data or not (self.finished or self._stream.needs_input):
+            if self.finished:
+                self._stream = self._new_stream()
+            yield self._stream.decompress(data, _STEP)
+            self.finished = self._stream.eof
+            data = self._stream.unused_data if self.finished else b""
+
+
+def codings(content_encoding: str) -> list[str]:
+    names = (name.strip() for name in content_encoding.lower().split(","))
+    return [name for name in names if name not in ("", "identity")]
+
+
+def _decoder(coding: str) -> _Decoder:
+    if coding in ("gzip", "x-gzip", "deflate"):
+        return _Zlib(gzip=coding != "deflate")
+    if coding == "br":
+        return _Brotli()
+    if coding == "zstd":
+        return _Zstd()
+    raise FetchError(Reason.ENCODING, f"unknown Content-Encoding {coding[:40]}")
+
+
+class Body:
+    """Every fault is a FetchError."""
+
+    def __init__(self, content_encoding: str, transfer: Transfer) -> None:
+        names = codings(content_encoding) if content_encoding else []
+        if names and not transfer.accepts_compression:
+            raise FetchError(Reason.ENCODING, f"Content-Encoding {content_encoding[:40]}")
+        if len(names) > _MAX_CODINGS:
+            raise FetchError(Reason.ENCODING, "too many layers of Content-Encoding")
+        self._decoders = [_decoder(name) for name in reversed(names)]
+        self._cap = transfer.max_bytes or sys.maxsize
+        self._keeps_prefix = transfer.keeps_prefix
+        self._buffer = BytesIO()
+        self._between_layers = 0
+        self._started = False
+        self.is_full = False
+        """The prefix is complete, and nothing more need be read."""
+
+    def expect(self, length: int) -> None:
+        """Refuse by the announced length, before any of the body is downloaded."""
+        if length > self._cap and not (self._decoders or self._keeps_prefix):
+            raise self._too_large()
+
+    def feed(self, data: bytes) -> None:
+        self._started = True
+        try:
+            self._decode(data, 0)
+        except FetchError:
+            raise
+        except Exception as error:  # Each decoding library has its own error class.
+            raise FetchError(Reason.BAD_REPLY, "damaged compressed body") from error
+
+    def finish(self) -> bytes:
+        if self._started and not self.is_full and not all(d.finished for d in self._decoders):
+            raise FetchError(Reason.CONNECTION_LOST, "compressed body ends early")
+        return self._buffer.getvalue()
+
+    def _decode(self, data: bytes, layer: int) -> None:
+        if layer == len(self._decoders):
+            self._keep(data)
+            return
+        if layer:
+            # An inner layer could otherwise unpack without end and yield nothing.
+            self._between_layers += len(data)
+            if self._between_layers > self._cap * _MAX_CODINGS + _STEP:
+                raise self._too_large()
+        for piece in self._decoders[layer].feed(data):
+            self._decode(piece, layer + 1)
+            if self.is_full:
+                return
+
+    def _keep(self, data: bytes) -> None:
+        room = self._cap - self._buffer.tell()
+        if len(data) > room:
+            if not self._keeps_prefix:
+                raise self._too_large()
+            data, self.is_full = data[:room], True
+        self._buffer.write(data)
+
+    def _too_large(self) -> FetchError:
+        return FetchError(Reason.TOO_LARGE, f"more than {self._cap} bytes")

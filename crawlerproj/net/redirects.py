@@ -1,0 +1,86 @@
+"""Following a chain of redirects. Cookies last for one chain, so reply order changes nothing."""
+
+import string
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import quote
+
+from scrapy import Request
+from scrapy.http import Response
+
+from crawlerproj.net.transfer import Transfer, new_request
+from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.rules.urls import MAX_URL_LENGTH, WEB_PREFIXES, join
+
+if TYPE_CHECKING:
+    from scrapy.http.cookies import CookieJar
+
+MAX_REDIRECTS = 20
+_PERMANENT = (301, 308)
+_STATUSES = (*_PERMANENT, 302, 303, 307)
+
+
+class Redirect(NamedTuple):
+    url: str
+    fragment: str
+    permanent: bool
+    cookies: tuple[bytes, ...] = ()
+
+
+def redirect_of(response: Response) -> Redirect | None:
+    """Raises FetchError for a redirect that no crawl follows."""
+    if response.status not in _STATUSES or not (location := response.headers.get(b"Location")):
+        return None
+    try:
+        target = join(response.url, quote(location, safe=string.punctuation))
+    except ValueError:
+        raise FetchError(Reason.BAD_REDIRECT, "malformed Location", response.status) from None
+    if not target.startswith(WEB_PREFIXES):
+        detail = f"redirect to a {target.partition(':')[0][:20]}: URL"
+        raise FetchError(Reason.SCHEME, detail, response.status)
+    url, _, fragment = target.partition("#")
+    if len(url) > MAX_URL_LENGTH:
+        raise FetchError(Reason.URL_TOO_LONG, "in a redirect", response.status)
+    cookies = tuple(response.headers.getlist(b"Set-Cookie"))
+    return Redirect(url, fragment, response.status in _PERMANENT, cookies)
+
+
+class Chain:
+    __slots__ = ("_jar", "_met", "cookie", "owner", "redirects", "url")
+
+    def __init__(self, url: str, owner: object) -> None:
+        self.url = url
+        self.owner = owner
+        self.cookie = b""
+        self.redirects: tuple[Redirect, ...] = ()
+        self._met: tuple[tuple[str, bytes], ...] = ()
+        self._jar: CookieJar | None = None
+
+    def request(self) -> tuple[Request, Transfer]:
+        request, transfer = new_request(self.url, self.owner)
+        if self.cookie:
+            request.headers[b"Cookie"] = self.cookie
+            transfer.has_cookies = True
+        return request, transfer
+
+    def follow(self, redirect: Redirect) -> None:
+        if len(self.redirects) == MAX_REDIRECTS:
+            raise FetchError(Reason.REDIRECT_LOOP, f"more than {MAX_REDIRECTS} redirects")
+        self._met += ((self.url, self.cookie),)
+        self.redirects += (redirect,)
+        if redirect.cookies or self._jar is not None:
+            self.cookie = self._cookie_after(redirect)
+        self.url = redirect.url
+        if (self.url, self.cookie) in self._met:
+            raise FetchError(Reason.REDIRECT_LOOP)
+
+    def _cookie_after(self, redirect: Redirect) -> bytes:
+        from scrapy.http.cookies import CookieJar
+
+        if self._jar is None:
+            self._jar = CookieJar()
+        reply = Response(self.url, headers={b"Set-Cookie": redirect.cookies})
+        self._jar.extract_cookies(reply, new_request(self.url, None)[0])
+        following = new_request(redirect.url, None)[0]
+        self._jar.add_cookie_header(following)
+        cookie = following.headers.get(b"Cookie") or b""
+        return cookie.translate(None, bytes(range(0x20)))

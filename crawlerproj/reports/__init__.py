@@ -1,0 +1,1 @@
+"""Text, summaries and reports, computed from rows and counts."""

@@ -1,0 +1,30 @@
+"""The count of URLs accepted, and of how each one ended."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from crawlerproj.outcomes import Outcome, outcome_of
+
+
+@dataclass
+class Tally:
+    accepted: int = 0
+    endings: Counter[str | None] = field(default_factory=Counter)
+    """By reason; None stands for fetched."""
+    rows: int = 0
+    bytes: int = 0
+
+    @property
+    def ended(self) -> int:
+        return self.endings.total()
+
+    def by_outcome(self) -> dict[str, int]:
+        counts = {outcome.value: 0 for outcome in Outcome}
+        for reason, count in self.endings.items():
+            counts[outcome_of(reason)] += count
+        return counts
+
+    def by_reason(self) -> dict[str, int]:
+        """The most common first."""
+        reasons = [(reason, count) for reason, count in self.endings.items() if reason and count]
+        return dict(sorted(reasons, key=lambda each: (-each[1], each[0])))

@@ -1,0 +1,44 @@
+"""rurls: every restricted URL within N links of a root."""
+
+from scrapy.http import Response
+
+from crawlerproj.arguments.rurls import RurlsArguments
+from crawlerproj.crawl.records import Reading, Visit
+from crawlerproj.crawl.site import SiteSpider
+from crawlerproj.items import RurlRow
+from crawlerproj.net.transfer import content_type
+from crawlerproj.outcomes import UNWANTED, Reason
+from crawlerproj.reports.plain import RurlPrinter
+from crawlerproj.rules.rurl import retrievable_url, scan
+from crawlerproj.rules.text import ascii_compatible
+
+
+class RurlsSpider(SiteSpider[RurlsArguments]):
+    name = "rurls"
+    arguments_class = RurlsArguments
+    row_class = RurlRow
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.max_depth = self.arguments.depth - 1  # The last level is listed, not fetched.
+
+    def printer(self) -> RurlPrinter:
+        return RurlPrinter(self.run.console)
+
+    def starts(self) -> list[str]:
+        return [self.arguments.root]
+
+    def request_url(self, url: str) -> str:
+        return retrievable_url(url)
+
+    def parse_page(self, response: Response) -> Reading:
+        data = ascii_compatible(response.body, content_type(response))
+        return Reading(tuple(dict.fromkeys(scan(data, https=self.arguments.https))))
+
+    async def visited(self, visit: Visit) -> None:
+        error = None if visit.reason in UNWANTED else visit.reason
+        await self.emit(RurlRow(visit.url, visit.depth, visit.found_on, error))
+        if error not in (None, Reason.INTERRUPTED):
+            self.run.console.diagnostic(f"cannot retrieve {visit.url}")
+        if visit.is_start and error == Reason.ROBOTS:
+            self.run.say(visit.cause)
