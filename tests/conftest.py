@@ -1,0 +1,39 @@
+import ssl
+
+import pytest
+import trustme
+from hypothesis import settings
+
+from tests.support.running import Runner
+from tests.support.server import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(*args, **options):
+        servers.append(server := Server(*args, **options))
+        return server
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture
+def crawl(tmp_path):
+    return Runner(tmp_path)
+
+
+@pytest.fixture
+def tls(tmp_path):
+    """A server context for 127.0.0.1, and the file of the CA that signed it."""
+    authority = trustme.CA()
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1", "*.127-0-0-1.test").configure_cert(context)
+    authority.cert_pem.write_to_path(path := tmp_path / "ca.pem")
+    return context, path

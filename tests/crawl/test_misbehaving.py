@@ -1,0 +1,41 @@
+"""Every spider against every way to misbehave: each costs one outcome and nothing else."""
+
+import pytest
+
+from tests.support.misbehaving import MAX_BYTES, WAYS
+from tests.support.server import page
+
+CAPS = ("--max-bytes", MAX_BYTES, "--max-seconds", 3, "--per-host", 8)
+
+
+def rurls(crawl, start, urls):
+    return crawl("rurls", "--https", start, 2, *CAPS).column("error")
+
+
+def websearch(crawl, start, urls):
+    return crawl("websearch", "-lv", "-d1", "nowhere", start, *CAPS).column("error")
+
+
+def probe(crawl, start, urls):
+    listed = "\n".join(urls)
+    return crawl("probe", "-", "--unique=none", *CAPS, stdin=listed).column("error")
+
+
+@pytest.mark.parametrize("spider", [rurls, websearch, probe])
+def test_each_fault_gets_its_reason(serve, crawl, tls, spider):
+    site = serve({f"/{name}": route for name, (route, _) in WAYS.items()})
+    expected = {f"{site.url}/{name}": reason for name, (_, reason) in WAYS.items()}
+    if spider is probe:
+        expected |= {url: "http-302" for url in expected if "/redirect-" in url}
+    expected[serve({"/": "x"}, tls=tls[0]).url + "/"] = "tls"
+    start = serve({"/": page(*expected)})
+
+    found = spider(crawl, start.url, list(expected))
+
+    assert {url: found[url] for url in expected} == expected
+
+
+def test_markup_that_takes_quadratic_time_costs_one_row(serve, crawl):
+    site = serve({"/": page("deep", "fine"), "/deep": "<ul><li>" * 100_000, "/fine": "word"})
+    result = crawl("websearch", "-d1", "word", site.url, "--max-seconds", 2)
+    assert result.column("error") == {f"{site.url}/deep": "timeout", f"{site.url}/fine": None}

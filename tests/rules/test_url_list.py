@@ -1,0 +1,82 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crawlerproj.crawl.url_file import UrlFile
+from crawlerproj.errors import RunError
+from crawlerproj.rules.url_list import entry_url
+
+
+def entries(tmp_path, name, data):
+    (path := tmp_path / name).write_bytes(data)
+    return list(UrlFile(path).entries())
+
+
+@pytest.mark.parametrize(
+    ("entry", "url"),
+    [
+        ("HTTP://A.TEST:467?book.php#x", "http://a.test:467/?book.php"),
+        ("a.test", "http://a.test/"),
+        ("a.test:81/x", "http://a.test:81/x"),
+        ("bücher.test", "http://xn--bcher-kva.test/"),
+        ("[::1]:81", "http://[::1]:81/"),
+    ],
+)
+def test_entries_that_name_a_url(entry, url):
+    assert entry_url(entry) == url
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ("My URLs", "no URL"),
+        ("url", "no URL"),
+        ("3.5", "no URL"),
+        ("me@a.test", "no URL"),
+        ("ftp://a.test/", "invalid scheme"),
+        ("http://a.test:0/", "invalid port"),
+        ("http://a.test:99999/", "invalid port"),
+        ("http://[x", "invalid host"),
+    ],
+)
+def test_entries_that_do_not(entry, cause):
+    with pytest.raises(ValueError, match=cause):
+        entry_url(entry)
+
+
+@given(
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    end=st.sampled_from(["\n", "\r\n", "\r"]),
+    pad=st.sampled_from(["", " ", "\t", "\xa0"]),
+    last=st.booleans(),
+)
+def test_a_list_reads_the_same_however_it_was_saved(tmp_path_factory, encoding, end, pad, last):
+    lines = ["# hosts", "http://a.test/#x", "", "bücher.test  # shop"]
+    text = end.join(pad + line + pad for line in lines) + (end if last else "")
+    found = entries(tmp_path_factory.mktemp("list"), "a.txt", text.encode(encoding))
+    assert found == [(2, "http://a.test/#x"), (4, "bücher.test")]
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_a_table_gives_the_first_cell_that_is_a_url_or_host(tmp_path, separator):
+    rows = [
+        ["name", "score", "site"],
+        ['"two\nlines"', "3.5", '"http://a.test/x,y;z"'],
+        ["", "", ""],
+        ["b", "4", " b.test"],
+    ]
+    data = "\r\n".join(separator.join(row) for row in rows).encode()
+    title = separator.join(rows[0])
+    expected = [(1, title), (2, "http://a.test/x,y;z"), (5, "b.test")]
+    assert entries(tmp_path, "A.CSV", data) == expected
+
+
+def test_a_table_of_one_column_is_not_cut_inside_its_urls(tmp_path):
+    data = b'http://a.test/x;v=1\n"http://b.test/a,b"\nhttp://c.test/\n'
+    found = [entry for _, entry in entries(tmp_path, "a.csv", data)]
+    assert found == ["http://a.test/x;v=1", "http://b.test/a,b", "http://c.test/"]
+
+
+def test_a_spreadsheet_file_is_refused_by_name(tmp_path):
+    with pytest.raises(RunError, match="not plain text"):
+        entries(tmp_path, "a.xlsx", b"PK\x03\x04abc")
