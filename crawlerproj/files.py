@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import fcntl
 import os
 import tempfile
 from pathlib import Path
@@ -34,6 +35,19 @@ def write_whole(path: Path, data: bytes, what: str) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise _error(path, what, error) from None
+
+
+def lock_folder(folder: Path, if_taken: str) -> int:
+    """The lock lasts until the descriptor is closed or the process ends, however it ends."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise RunError(if_taken) from None
+    except OSError as error:
+        raise RunError(f"cannot lock {folder}: {describe(error)}") from None
+    return descriptor
 
 
 def _is_special(path: Path) -> bool:

@@ -68,6 +68,11 @@ SKIPS = (
 )
 
 
+def is_unwanted(reason: str | None, status: int | None) -> bool:
+    """A link to another scheme was never meant for us, but a redirect to one is news."""
+    return reason in UNWANTED or (reason == Reason.SCHEME and status is None)
+
+
 def outcome_of(reason: str | None) -> Outcome:
     if reason is None:
         return Outcome.FETCHED

@@ -49,8 +49,8 @@ class Run:
             self.concurrency,
             min(settings.getfloat("DNS_TIMEOUT"), arguments.max_seconds),
         )
-        agent = settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"]
-        self.robots_files = RobotsFiles(self.download, agent)
+        self.robots_agent: str = settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"]
+        self.robots_files = RobotsFiles(self.download, self.robots_agent)
         self.start_origins = list(_origins(arguments.start_urls))
 
         self.stopped = False
@@ -62,6 +62,11 @@ class Run:
         """One request through the middlewares. Raises FetchError; follows no redirect."""
         response: Response = await self.crawler.engine.downloader.download(request)  # type: ignore[attr-defined]
         return response
+
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether rows go anywhere but into the text on stdout."""
+        return bool(self.settings["FEEDS"] or self.settings["ITEM_PIPELINES"])
 
     @property
     def seconds(self) -> float:

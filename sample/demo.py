@@ -23,6 +23,7 @@ def main() -> None:
     root = f"http://127.0.0.1:{server.server_port}/"
     print(f"Serving {SITE.relative_to(SITE.parent.parent)} at {root}")
     show("scrapy", "crawl", "rurls", "-a", f"root={root}", "-a", "depth=2", expect=0)
+    show("crawlerproj", "linkcheck", "sample/site", expect=1)
 
 
 if __name__ == "__main__":

@@ -3,11 +3,20 @@
 Nothing here imports Scrapy, so that `--help` and a bad argument are answered at once.
 """
 
+from crawlerproj.arguments.linkcheck import LinkcheckArguments
+from crawlerproj.arguments.mirror import MirrorArguments
 from crawlerproj.arguments.probe import ProbeArguments
 from crawlerproj.arguments.rurls import RurlsArguments
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.arguments.websearch import WebsearchArguments
 
 BY_SPIDER: dict[str, type[Arguments]] = {
-    each.spider: each for each in (RurlsArguments, WebsearchArguments, ProbeArguments)
+    each.spider: each
+    for each in (
+        RurlsArguments,
+        WebsearchArguments,
+        LinkcheckArguments,
+        MirrorArguments,
+        ProbeArguments,
+    )
 }

@@ -27,7 +27,6 @@ class JobSpider(Spider, Generic[A]):
     arguments_class: type[A]
     row_class: ClassVar[type[Row]]
     default_settings: ClassVar[dict[str, Any]] = {}
-    status_at_limit: ClassVar[Exit] = Exit.LIMIT
 
     arguments: A
     run: Run
@@ -104,7 +103,7 @@ class JobSpider(Spider, Generic[A]):
             self.run.say(
                 f"reached the limit max_pages={self.arguments.max_pages}; URLs left: {left}"
             )
-            self.run.earn(self.status_at_limit)
+            self.run.earn(Exit.LIMIT)
 
     async def wind_down(self) -> None:
         """When Scrapy closes the spider early, as CLOSESPIDER_TIMEOUT does, let the job finish."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from crawlerproj.net.redirects import Redirect
-from crawlerproj.outcomes import UNREACHED, UNWANTED, Reason
+from crawlerproj.outcomes import UNREACHED, Reason, is_unwanted
 
 
 class Reading(NamedTuple):
@@ -55,10 +55,7 @@ class Visit:
         """It was not fetched, and the user would want to hear of this very URL."""
         if self.reason is None or self.reason in UNREACHED:
             return False
-        is_unwanted = self.reason in UNWANTED or (
-            self.reason == Reason.SCHEME and not self.was_tried
-        )
-        return self.is_start or not is_unwanted
+        return self.is_start or not is_unwanted(self.reason, self.status)
 
     @property
     def cause(self) -> str:

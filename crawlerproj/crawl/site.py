@@ -115,8 +115,5 @@ class SiteSpider(JobSpider[A]):
             raise FetchError(Reason.URL_TOO_LONG, f"over the limit of {MAX_URL_LENGTH} characters")
         return target
 
-    async def settle(self, visit: Visit) -> None:
-        await self.visited(visit)
-
     def _wants_body(self, url: str, status: int, media_type: str) -> bool:
         return 200 <= status < 300 and self.wants(url, media_type)

@@ -29,7 +29,7 @@ class Walker(Reader, Protocol):
 
     def target(self, url: str, depth: int) -> str: ...
     def uses_up_limit(self, visit: Visit) -> bool: ...
-    async def settle(self, visit: Visit) -> None: ...
+    async def visited(self, visit: Visit) -> None: ...
 
 
 class Walk:
@@ -58,8 +58,8 @@ class Walk:
             if visit.reading is not None:
                 links = visit.reading.links
                 tally.accepted += self._frontier.add(links, visit.depth + 1, visit.final_url)
-            await self._walker.settle(visit)
             tally.endings[visit.reason] += 1
+            await self._walker.visited(visit)
             self._room -= self._walker.uses_up_limit(visit)
             self._request_upcoming()
             settled += 1

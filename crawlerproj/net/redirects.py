@@ -22,8 +22,12 @@ _STATUSES = (*_PERMANENT, 302, 303, 307)
 class Redirect(NamedTuple):
     url: str
     fragment: str
-    permanent: bool
+    status: int
     cookies: tuple[bytes, ...] = ()
+
+    @property
+    def is_permanent(self) -> bool:
+        return self.status in _PERMANENT
 
 
 def redirect_of(response: Response) -> Redirect | None:
@@ -41,7 +45,7 @@ def redirect_of(response: Response) -> Redirect | None:
     if len(url) > MAX_URL_LENGTH:
         raise FetchError(Reason.URL_TOO_LONG, "in a redirect", response.status)
     cookies = tuple(response.headers.getlist(b"Set-Cookie"))
-    return Redirect(url, fragment, response.status in _PERMANENT, cookies)
+    return Redirect(url, fragment, response.status, cookies)
 
 
 class Chain:

@@ -1,7 +1,7 @@
 """The printers that write one line for a row."""
 
 from crawlerproj.console import Console
-from crawlerproj.items import MatchRow, RurlRow
+from crawlerproj.items import MatchRow, RurlRow, SavedRow
 from crawlerproj.reports.printer import Printer
 from crawlerproj.rules.grep import Matcher
 
@@ -29,3 +29,9 @@ class MatchPrinter(Printer[MatchRow]):
             self.console.highlighted([place + first, *rest])
         else:
             self.console.result(place + row.line)
+
+
+class SavedPrinter(Printer[SavedRow]):
+    def add(self, row: SavedRow) -> None:
+        if row.file:
+            self.console.result(f"{row.file} {row.url}")

@@ -29,9 +29,10 @@ class UrlFilter:
     def __init__(self, include: Sequence[str], exclude: Sequence[str]) -> None:
         self._include = [compile_pattern(each) for each in include]
         self._exclude = [compile_pattern(each) for each in exclude]
+        self.is_active = bool(include or exclude)
 
     def rejects(self, url: str) -> bool:
-        if not (self._include or self._exclude):
+        if not self.is_active:
             return False
         data = url.encode(errors="replace")
         if any(each.search(data) for each in self._exclude):

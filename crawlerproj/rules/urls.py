@@ -13,6 +13,13 @@ MAX_URL_LENGTH = 8192
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _USERINFO = re.compile(r"^(https?://)[^/?#]*@")
+# Not .js, .py or .md, which end the names of pages too, as in /wiki/Node.js.
+_NO_PAGE = re.compile(
+    r"\.(?:avif|bmp|gif|ico|jpe?g|png|svg|tiff?|webp|avi|flac|m4[av]|mkv|mov|mp[34]|mpe?g|og[gv]"
+    r"|wav|webm|7z|bz2|gz|rar|tar|tgz|xz|zip|zst|apk|deb|dmg|exe|iso|jar|msi|rpm|whl|css|eot|otf"
+    r"|ttf|woff2?|docx?|epub|od[pst]|pdf|pptx?|ps|xlsx?)$",
+    re.IGNORECASE,
+)
 _BLANKS = "".join(map(chr, range(0x21)))
 
 
@@ -50,6 +57,10 @@ def _origin(text: str) -> Origin:
 
 def is_well_formed(url: str) -> bool:
     return ada_url.URL.can_parse(url)
+
+
+def is_plainly_no_page(url: str) -> bool:
+    return _NO_PAGE.search(split_url(url)[1].partition("?")[0]) is not None
 
 
 def resolve_start(text: str) -> str:

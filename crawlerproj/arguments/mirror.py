@@ -1,0 +1,62 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+from crawlerproj.arguments import values
+from crawlerproj.arguments.declare import option
+from crawlerproj.arguments.shared import CrawlArguments
+from crawlerproj.errors import ArgumentError
+
+
+@dataclass(frozen=True, kw_only=True)
+class MirrorArguments(CrawlArguments):
+    spider = "mirror"
+    purpose = "save a site's HTML pages, breadth first"
+    usage = "-u URL -d DIRECTORY [-c COUNT] [-safe] [-slow]"
+    examples = (
+        "-u https://example.com/ -d pages -c 100",
+        "-u https://example.com/docs/ -d pages --scope directory -slow",
+    )
+    positional = ()
+
+    start: tuple[str, ...] = option(
+        values.web_urls,
+        None,
+        "the URLs to start from",
+        metavar="URL",
+        flags=("-u",),
+        separator=" ",
+        required=True,
+    )
+    directory: Path = option(
+        values.path, None, "where the pages go", metavar="DIR", flags=("-d",), required=True
+    )
+    safe: bool = option(
+        values.boolean, "false", "insist on robots=obey, which is the default", flags=("-safe",)
+    )
+    slow: bool = option(
+        values.boolean, "false", "one request at a time, a second apart", flags=("-slow",)
+    )
+    overwrite: bool = option(
+        values.boolean, "false", "replace the pages that the directory's index lists"
+    )
+
+    scope: str = CrawlArguments.changed("scope", default="site")
+    max_pages: int = CrawlArguments.changed(
+        "max_pages", default="10000", help="how many pages to save", flags=("-c",)
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.safe and self.robots == "ignore":
+            raise ArgumentError("safe and robots=ignore contradict each other")
+        if self.slow:
+            self._settle("concurrency", 1)
+            self._settle("delay", max(self.delay, 1.0))
+
+    @property
+    def start_urls(self) -> tuple[str, ...]:
+        return self.start
+
+    @property
+    def paces_all_hosts_as_one(self) -> bool:
+        return self.slow

@@ -1,0 +1,118 @@
+"""What links where, and how each target turned out. Findings are worked out from it at the end."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from crawlerproj.check.documents import Document, Documents, Form, Link
+from crawlerproj.check.verdicts import Finding, judge
+from crawlerproj.crawl.records import Visit
+from crawlerproj.items import MISSING_ANCHOR, Verdict
+from crawlerproj.outcomes import Reason, is_unwanted
+from crawlerproj.rules.fragments import is_met, needed_anchor
+from crawlerproj.rules.positions import Occurrence
+from crawlerproj.rules.suggestions import Lookalikes
+
+_MISSING = (Reason.MISSING_FILE, Reason.http(404), Reason.http(410))
+
+
+class _Source(NamedTuple):
+    url: str
+    targets: tuple[str, ...]
+    document: Document
+
+
+class Ledger:
+    def __init__(self, documents: Documents, *, lists_unwanted: bool) -> None:
+        """`lists_unwanted` is for links that the arguments leave out, which only rows show."""
+        self._documents = documents
+        self._lists_unwanted = lists_unwanted
+        self._sources: list[_Source] = []
+        self._findings: dict[str, Finding] = {}
+        self._anchored: dict[str, Document] = {}
+        self._unlinked: list[str] = []
+        self._unread: set[str] = set()
+        self._redirected_to: dict[str, str | None] = {}
+        self.existing: list[str] = []
+        """The final URLs on the site that answered."""
+        self.failing: list[str] = []
+
+    def record(self, visit: Visit, *, is_inside: bool) -> None:
+        if is_unwanted(visit.reason, visit.status) and not self._lists_unwanted:
+            return
+        if finding := judge(visit, is_inside=is_inside):
+            self._findings[visit.url] = finding
+            if visit.is_start:
+                self._unlinked.append(visit.url)
+        if visit.redirects:
+            # A redirect's own fragment replaces the link's.
+            replaced = any(redirect.fragment for redirect in visit.redirects)
+            self._redirected_to[visit.url] = None if replaced else visit.final_url
+        if visit.reason == Reason.TOO_LARGE:
+            self._unread.add(visit.final_url)
+        if is_inside and visit.was_tried and not visit.is_repeat:
+            (self.failing if visit.reason else self.existing).append(visit.final_url)
+        if visit.reading is None:
+            return
+        if (document := visit.reading.content) is not None:
+            if document.anchors is not None:
+                self._anchored[visit.final_url] = document
+            if visit.reading.links:
+                self._sources.append(_Source(visit.final_url, visit.reading.links, document))
+
+    def unlinked_findings(self) -> Iterator[tuple[str, Finding]]:
+        """Those about URLs that `all_pages` added, which no link leads to."""
+        for url in self._unlinked:
+            if self._findings[url].verdict is not Verdict.REDIRECTED:
+                yield url, self._findings[url]
+
+    def suggest_from(self, existing: Callable[[], Iterable[str]]) -> None:
+        missing = [url for url, finding in self._findings.items() if finding.reason in _MISSING]
+        lookalikes = Lookalikes(existing() if missing else ())
+        for url in missing:
+            self._findings[url] = self._findings[url]._replace(suggestion=lookalikes.of(url))
+
+    def findings(self) -> Iterator[tuple[str, Occurrence, Finding]]:
+        """Each occurrence of a link that is not plainly fine, with its source."""
+        by_target, by_anchor = self._findings, self._anchor_findings()
+
+        def is_finding(target: str, fragment: str) -> bool:
+            return target in by_target or (target, fragment) in by_anchor
+
+        for url, targets, document in self._sources:
+            fine = by_target.keys().isdisjoint(targets)
+            if fine and by_anchor.keys().isdisjoint(document.fragment_links):
+                continue
+            for occurrence in self._documents.occurrences(document, url, is_finding):
+                target, fragment = occurrence.target, occurrence.fragment
+                finding = by_anchor.get((target, fragment)) or by_target[target]
+                if fragment and finding.suggestion and "#" not in finding.suggestion:
+                    finding = finding._replace(suggestion=f"{finding.suggestion}#{fragment}")
+                yield url, occurrence, finding
+
+    def _anchor_findings(self) -> dict[Link, Finding]:
+        links_by_page: defaultdict[str | None, list[Link]] = defaultdict(list)
+        for link in {link for source in self._sources for link in source.document.fragment_links}:
+            finding = self._findings.get(link[0])
+            if finding is None or finding.verdict is Verdict.REDIRECTED:
+                links_by_page[self._redirected_to.get(link[0], link[0])].append(link)
+        findings: dict[Link, Finding] = {}
+        for page, links in links_by_page.items():
+            if page in self._anchored:
+                findings.update(_missing_anchors(self._anchored[page], links))
+            elif page in self._unread:
+                unsure = Finding(Verdict.UNSURE, Reason.TOO_LARGE)
+                findings.update((link, unsure) for link in links if needed_anchor(link[1]))
+        return findings
+
+
+def _missing_anchors(page: Document, links: list[Link]) -> Iterator[tuple[Link, Finding]]:
+    anchors = set((page.anchors or "").split("\0"))
+    missing = [link for link in links if not is_met(link[1], anchors)]
+    lookalikes = Lookalikes(anchors if missing else ())
+    # Other sites often add their anchors by script.
+    verdict = Verdict.BROKEN_ANCHOR if page.form is Form.PAGE else Verdict.UNSURE
+    for target, fragment in missing:
+        near = lookalikes.of(needed_anchor(fragment) or "")
+        suggestion = f"{target}#{near.replace(' ', '%20')}" if near else None
+        yield (target, fragment), Finding(verdict, MISSING_ANCHOR, None, suggestion)

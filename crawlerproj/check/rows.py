@@ -1,0 +1,27 @@
+"""From the ledger to linkcheck's rows."""
+
+from collections.abc import Callable, Iterator
+
+from crawlerproj.check.ledger import Ledger
+from crawlerproj.items import LinkRow, Verdict
+
+
+def link_rows(ledger: Ledger, shown: Callable[[str], str], orphans: list[str]) -> Iterator[LinkRow]:
+    for source, occurrence, finding in ledger.findings():
+        fragment = f"#{occurrence.fragment}" if occurrence.fragment else ""
+        target, mark, anchor = (finding.suggestion or "").partition("#")
+        yield LinkRow(
+            url=shown(occurrence.target) + fragment,
+            verdict=finding.verdict,
+            reason=finding.reason,
+            status=finding.status,
+            source=shown(source),
+            line=occurrence.line,
+            column=occurrence.column,
+            text=occurrence.text,
+            suggestion=shown(target) + mark + anchor or None,
+        )
+    for url, finding in ledger.unlinked_findings():
+        yield LinkRow(shown(url), finding.verdict, finding.reason, finding.status)
+    for url in orphans:
+        yield LinkRow(shown(url), Verdict.ORPHAN)

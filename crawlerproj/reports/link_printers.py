@@ -1,0 +1,79 @@
+"""linkcheck's text and `lines` formats, and what all its formats share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import unquote
+
+from crawlerproj.arguments.linkcheck import LinkcheckArguments
+from crawlerproj.console import Console
+from crawlerproj.items import LinkRow, Verdict
+from crawlerproj.outcomes import Reason, is_unwanted
+from crawlerproj.reports.printer import Printer
+
+_LABELS = {
+    Verdict.BROKEN: "broken link",
+    Verdict.BROKEN_ANCHOR: "broken anchor",
+    Verdict.REDIRECTED: "moved",
+    Verdict.UNSURE: "could not check",
+    Verdict.SKIPPED: "not checked",
+    Verdict.ORPHAN: "orphan page",
+}
+
+
+class LinkPrinter(Printer[LinkRow]):
+    """Collects the rows, since every format groups them."""
+
+    def __init__(self, console: Console, arguments: LinkcheckArguments) -> None:
+        super().__init__(console)
+        self.arguments = arguments
+        self.pages: list[str] = []
+        self.findings: list[LinkRow] = []
+
+    def add(self, row: LinkRow) -> None:
+        if row.is_page:
+            self.pages.append(row.url)
+        elif not (is_unwanted(row.reason, row.status) or row.reason == Reason.INTERRUPTED):
+            self.findings.append(row)
+
+    def file_of(self, row: LinkRow) -> str:
+        """Where an editor finds the row: a path on disk, or a URL."""
+        place, directory = row.source or row.url, self.arguments.directory
+        if directory is None or not place.startswith("/"):
+            return place
+        return str(Path(directory, unquote(place).lstrip("/")))
+
+    def located_message(self, row: LinkRow) -> str:
+        return f"{self.file_of(row)}:{row.line or 1}:{row.column or 1}: {message(row)}"
+
+
+def message(row: LinkRow) -> str:
+    cause = f" ({row.reason})" if row.reason else ""
+    advice = f"; use {row.suggestion}" if row.suggestion else ""
+    return f"{_LABELS[row.verdict]}: {row.url}{cause}{advice}"
+
+
+class TextPrinter(LinkPrinter):
+    def finish(self) -> None:
+        if not self.arguments.quiet:
+            self._section("Visited web pages:", self.pages, always=True)
+        self._section("Broken links:", self._pairs(Verdict.BROKEN), always=True)
+        self._section("Broken anchors:", self._pairs(Verdict.BROKEN_ANCHOR))
+        self._section("Could not check:", self._pairs(Verdict.UNSURE, Verdict.SKIPPED))
+        self._section("Orphan pages:", self._pairs(Verdict.ORPHAN))
+
+    def _pairs(self, *verdicts: Verdict) -> Iterable[str]:
+        return dict.fromkeys(_pair(row) for row in self.findings if row.verdict in verdicts)
+
+    def _section(self, heading: str, entries: Iterable[str], *, always: bool = False) -> None:
+        if (lines := [f"  {entry}" for entry in entries]) or always:
+            self.console.results([heading, *lines])
+
+
+def _pair(row: LinkRow) -> str:
+    pair = f"{row.target}, linked from {row.source}" if row.source else row.target
+    return f"{pair} ({row.reason})" if row.verdict in (Verdict.UNSURE, Verdict.SKIPPED) else pair
+
+
+class LinesPrinter(LinkPrinter):
+    def finish(self) -> None:
+        self.console.results([self.located_message(row) for row in self.findings])

@@ -1,0 +1,91 @@
+"""Makes a page work from disk: an absolute <base>, and its encoding declared within the file."""
+
+import codecs
+import re
+from html import escape
+
+from w3lib.encoding import html_body_declared_encoding, read_bom
+
+from crawlerproj.rules.links import base_url
+from crawlerproj.rules.positions import marked_tree, offset_of
+from crawlerproj.rules.text import decode
+
+_TAG_REST = r"""(?:=\s*+(?:"[^"]*+"|'[^']*+')|[^>])*+>"""
+_FILLER = r"(?:\s|<!--(?:-?>|.*?--!?>)|<\?[^>]*+>)*+"
+# The new tags go after these, since a doctype must come first and <head> has attributes to lose.
+_PROLOGUE = re.compile(
+    rf"(?:{_FILLER}<!doctype[^>]*+>)?(?:{_FILLER}<html(?=[\s/>]){_TAG_REST})?"
+    rf"(?:{_FILLER}<head(?=[\s/>]){_TAG_REST})?",
+    re.IGNORECASE | re.DOTALL | re.ASCII,
+)
+_XML_DECLARATION = re.compile(r"(?:<\?xml[^>]*+>)?")
+_ATTRIBUTE = re.compile(
+    r"""[\s/]*+([^\s/>][^\s/>=]*+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""", re.ASCII
+)
+_BASE = re.compile("<base", re.IGNORECASE)
+# Python's names for encodings, where browsers know them by another.
+_LABELS = {
+    "big5hkscs": "big5",
+    "cp874": "windows-874",
+    "cp932": "shift_jis",
+    "cp949": "euc-kr",
+    "euc_jp": "euc-jp",
+    "iso2022_jp": "iso-2022-jp",
+    "mac-cyrillic": "x-mac-cyrillic",
+    "mac-roman": "macintosh",
+}
+_UTF16_BOMS = {"utf-16-le": codecs.BOM_UTF16_LE, "utf-16-be": codecs.BOM_UTF16_BE}
+
+
+def with_base(body: bytes, content_type: str, url: str) -> bytes:
+    """Every byte that is not added, or part of an existing base's href, stays as it is."""
+    encoding, decoded = decode(body, content_type)
+    bom = read_bom(body)[1] or b""
+    # A view in which markup is readable, and which turns back into exactly the same bytes.
+    view, odd_byte = "latin-1", b""
+    data = body[len(bom) :]
+    if encoding in _UTF16_BOMS:
+        view, bom = encoding, _UTF16_BOMS[encoding]
+        data, odd_byte = data[: len(data) // 2 * 2], data[len(data) // 2 * 2 :]
+    text = data.decode(view, "surrogatepass")
+
+    head = _head_start(text)
+    if (span := _existing_href(text)) is None:
+        text = f'{text[:head]}<base href="{_quoted(url)}">{text[head:]}'
+    else:
+        absolute = base_url(marked_tree(decoded), url)
+        text = f'{text[: span[0]]}href="{_quoted(absolute)}"{text[span[1] :]}'
+
+    reads_as_ascii = decoded.isascii() and len(decoded) == len(body)
+    if not (bom or reads_as_ascii or _declares(text, encoding)):
+        text = f'{text[:head]}<meta charset="{_LABELS.get(encoding, encoding)}">{text[head:]}'
+    return bom + text.encode(view, "surrogatepass") + odd_byte
+
+
+def _head_start(text: str) -> int:
+    ends = (pattern.match(text) for pattern in (_PROLOGUE, _XML_DECLARATION))
+    return max(match.end() for match in ends if match)
+
+
+def _existing_href(text: str) -> tuple[int, int] | None:
+    """The span of the href attribute of the <base> that governs the page."""
+    if not _BASE.search(text):
+        return None
+    node = marked_tree(text).css_first("base[href]")
+    if node is None or (offset := offset_of(node)) is None:
+        return None
+    position = offset + len("<base")
+    while attribute := _ATTRIBUTE.match(text, position):
+        if attribute[1].lower() == "href":
+            return attribute.start(1), attribute.end()
+        position = attribute.end()
+    return None
+
+
+def _declares(text: str, encoding: str) -> bool:
+    """Within the 1024 bytes that every browser looks at."""
+    return html_body_declared_encoding(text[:1024].encode("latin-1") + b" ") == encoding
+
+
+def _quoted(url: str) -> str:
+    return escape(url).encode("ascii", "xmlcharrefreplace").decode()

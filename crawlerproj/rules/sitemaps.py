@@ -1,0 +1,61 @@
+"""The URLs that a sitemap or a sitemap index lists."""
+
+from typing import NamedTuple
+from xml.parsers import expat
+
+from crawlerproj.rules.text import decode, split_lines
+from crawlerproj.rules.urls import WEB_PREFIXES
+
+
+class Location(NamedTuple):
+    url: str
+    line: int
+    column: int
+
+
+def locations(body: bytes) -> list[Location] | None:
+    """None if it is no sitemap. Raises ValueError if it is one, but not well formed."""
+    text = decode(body, "charset=utf-8")[1]
+    if not text.lstrip().startswith("<"):
+        lines = enumerate(map(str.strip, split_lines(text)), 1)
+        return [Location(url, n, 1) for n, url in lines if url.startswith(WEB_PREFIXES)] or None
+    reader = _XmlReader(text)
+    return reader.found if reader.is_sitemap else None
+
+
+class _XmlReader:
+    def __init__(self, text: str) -> None:
+        self.found: list[Location] = []
+        self.is_sitemap = False
+        self._open: list[str] = []
+        self._pieces: list[str] = []
+        self._place = (1, 1)
+        # Many generators put blank lines before the XML declaration, which XML forbids.
+        document = text.lstrip()
+        self._lines_before = text.count("\n", 0, len(text) - len(document))
+        self._parser = expat.ParserCreate()
+        self._parser.StartElementHandler = self._start
+        self._parser.EndElementHandler = self._end
+        self._parser.CharacterDataHandler = self._pieces.append
+        self._parser.EntityDeclHandler = self._refuse_entity
+        try:
+            self._parser.Parse(document, True)
+        except expat.ExpatError as error:
+            if self.is_sitemap:
+                raise ValueError(str(error)) from None
+
+    def _start(self, name: str, attributes: object) -> None:
+        self._open.append(name.rpartition(":")[2])
+        self.is_sitemap = self._open[0] in ("urlset", "sitemapindex")
+        self._pieces.clear()
+        line = self._parser.CurrentLineNumber + self._lines_before
+        self._place = (line, self._parser.CurrentColumnNumber + 1)
+
+    def _end(self, name: str) -> None:
+        is_location = len(self._open) == 3 and self._open[2] == "loc"
+        if is_location and (url := "".join(self._pieces).strip()):
+            self.found.append(Location(url, *self._place))
+        self._open.pop()
+
+    def _refuse_entity(self, *declaration: object) -> None:
+        raise expat.ExpatError("entities can expand without bound")

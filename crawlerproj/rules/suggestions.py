@@ -1,0 +1,26 @@
+"""The one name that differs from a missing one only in case or punctuation."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)[-_. ]+(?=\d)")
+# Not + and #, which tell C from C++ and C#; nor what gives a URL its structure.
+_PUNCTUATION = re.compile(r"[-_. ,;'()!~]")
+
+
+class Lookalikes:
+    def __init__(self, names: Iterable[str]) -> None:
+        self._by_key: dict[str, str | None] = {}
+        for name in names:
+            if self._by_key.setdefault(key := _key(name), name) != name:
+                self._by_key[key] = None
+
+    def of(self, missing: str) -> str | None:
+        found = self._by_key.get(key) if (key := _key(missing)) else None
+        return None if found == missing else found
+
+
+def _key(name: str) -> str:
+    """Digits stay apart: v1.10 is not v11.0."""
+    return _PUNCTUATION.sub("", _BETWEEN_DIGITS.sub("\0", unquote(name).casefold()))

@@ -1,0 +1,92 @@
+"""The directory of saved pages and its index."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from crawlerproj.errors import RunError, describe
+from crawlerproj.files import check_writable, lock_folder
+
+INDEX = "index.jsonl"
+_PARTIAL = ".crawlerproj-page.part"
+_PAGE_NAME = re.compile(r"P([0-9]+)\.html")
+
+
+class PageStore:
+    """A page enters the index before it gets its name, so no file of ours is ever unlisted."""
+
+    def __init__(self, directory: Path, count: int, *, overwrite: bool) -> None:
+        self._directory = directory
+        self._index = directory / INDEX
+        self._width = len(str(count))
+        self.saved = 0
+        check_writable(self._index, "index")
+        self._lock = lock_folder(directory, f"another mirror is writing to {directory}")
+        with self._reporting(self._index):
+            earlier = self._read_index()
+            names = os.listdir(directory)  # noqa: PTH208
+        self._old_files = {entry["file"] for entry in earlier}
+        if earlier and not overwrite:
+            raise RunError(f"{directory} holds another crawl's pages; overwrite=true replaces them")
+        for name in sorted(set(names) - self._old_files):
+            match = _PAGE_NAME.fullmatch(name)
+            if match and (
+                not overwrite or (len(match[1]) == self._width and int(match[1]) <= count)
+            ):
+                raise RunError(f"{directory / name} is in the way, and mirror did not write it")
+
+    def save(self, url: str, data: bytes) -> str:
+        name = f"P{self.saved + 1:0{self._width}}.html"
+        path, partial = self._directory / name, self._directory / _PARTIAL
+        with self._reporting(path):
+            try:
+                partial.unlink(missing_ok=True)
+                with partial.open("xb") as file:
+                    file.write(data)
+                if not self.saved:
+                    self._clear()  # Only now, so that a crawl that gets nothing loses nothing.
+                if os.path.lexists(path):
+                    raise RunError(f"{path} is in the way, and mirror did not write it")
+                self._list({"url": url, "file": name})
+                partial.rename(path)
+            except BaseException:
+                partial.unlink(missing_ok=True)
+                raise
+        self.saved += 1
+        return name
+
+    def _clear(self) -> None:
+        for name in self._old_files:
+            (self._directory / name).unlink(missing_ok=True)
+        self._index.write_bytes(b"")
+
+    def _list(self, entry: dict[str, str]) -> None:
+        size = self._index.stat().st_size
+        try:
+            with self._index.open("ab") as index:
+                index.write(json.dumps(entry).encode() + b"\n")
+        except OSError:
+            with suppress(OSError):
+                os.truncate(self._index, size)
+            raise
+
+    def _read_index(self) -> list[dict[str, Any]]:
+        if not self._index.exists():
+            return []
+        lines = self._index.read_text("utf-8-sig", errors="replace").splitlines()
+        with suppress(ValueError, TypeError, KeyError):
+            entries = [json.loads(line) for line in lines if line.strip()]
+            if all(_PAGE_NAME.fullmatch(entry["file"]) and entry["url"] for entry in entries):
+                return entries
+        raise RunError(f"{self._index} is in the way, and is not a mirror's index")
+
+    @contextmanager
+    def _reporting(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise RunError(f"cannot write {path}: {describe(error)}") from None

@@ -1,0 +1,139 @@
+"""linkcheck: broken links and anchors, in a directory or on a live site."""
+
+import asyncio
+from collections import Counter
+from typing import Any
+
+from scrapy.http import Response
+
+from crawlerproj.arguments.linkcheck import LinkcheckArguments
+from crawlerproj.check.documents import Documents, Form
+from crawlerproj.check.ledger import Ledger
+from crawlerproj.check.places import Place, place_for
+from crawlerproj.check.rows import link_rows
+from crawlerproj.crawl.records import Reading, Visit
+from crawlerproj.crawl.site import SiteSpider
+from crawlerproj.errors import Exit, RunError
+from crawlerproj.items import LinkRow, Verdict
+from crawlerproj.net.redirects import Chain
+from crawlerproj.net.transfer import content_type
+from crawlerproj.outcomes import UNREACHED, Reason, is_unwanted
+from crawlerproj.reports.junit import JunitPrinter
+from crawlerproj.reports.link_printers import LinesPrinter, LinkPrinter, TextPrinter
+from crawlerproj.reports.sarif import SarifPrinter
+from crawlerproj.rules.text import HTML_TYPES, media_type
+
+_PRINTERS = {
+    "text": TextPrinter,
+    "lines": LinesPrinter,
+    "junit": JunitPrinter,
+    "sarif": SarifPrinter,
+}
+
+
+class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
+    name = "linkcheck"
+    arguments_class = LinkcheckArguments
+    row_class = LinkRow
+
+    def prepare(self) -> None:
+        super().prepare()
+        self._place: Place = place_for(self.run, self.arguments, self.scope)
+        self._documents = Documents()
+        self._ledger = Ledger(self._documents, lists_unwanted=self.run.keeps_rows)
+        self._pages: list[str] = []
+        self._verdicts: Counter[str] = Counter()
+
+    def printer(self) -> LinkPrinter:
+        return _PRINTERS[self.arguments.format](self.run.console, self.arguments)
+
+    def summary_details(self) -> dict[str, Any]:
+        return {"pages": len(self._pages), "findings": dict(self._verdicts)}
+
+    def summary_lines(self) -> list[str]:
+        counts = ", ".join(f"{count:,} {verdict}" for verdict, count in self._verdicts.items())
+        return [f"{len(self._pages):,} pages visited; findings: {counts or 'none'}"]
+
+    def starts(self) -> list[str]:
+        return self._place.starts()
+
+    async def crawl(self) -> None:
+        await super().crawl()
+        if self.starts() and not (self._pages or self.run.stopped):
+            raise RunError(f"the start {self._place.shown(self.starts()[0])} is not an HTML page")
+        reached = [*self._ledger.existing, *self._ledger.failing]
+        is_whole = not (self.run.stopped or self.run.tally.endings[Reason.LIMIT])
+        orphans = self._wanted(self._place.orphans(reached)) if is_whole else []
+        if self.arguments.all_pages and not self.run.stopped:
+            await self.walk.cover(await self._place.more_starts(self._pages, self._wanted))
+        if self.run.error is None:
+            await self._report(orphans)
+
+    def refusal(self, url: str) -> str | None:
+        if not (self.arguments.external or self._place.is_internal(url)):
+            return Reason.OUT_OF_SCOPE
+        return Reason.EXCLUDED if self._is_excluded(url) else None
+
+    async def download(self, chain: Chain) -> Response:
+        return self._place.answer(chain.url, self.wants) or await super().download(chain)
+
+    def wants(self, url: str, media_type: str) -> bool:
+        return self._form(url, media_type) is not None
+
+    async def read(self, response: Response) -> Reading:
+        if self.wants(response.url, media_type(content_type(response))):
+            return await super().read(response)
+        return Reading()  # Its headers show that it exists.
+
+    def parse_page(self, response: Response) -> Reading:
+        url, kind = response.url, content_type(response)
+        form = self._form(url, media_type(kind))
+        assert form is not None
+        body = self._place.unpack(url, response.body) if form is Form.SITEMAP else response.body
+        return self._documents.read(form, url, body, kind)
+
+    def uses_up_limit(self, visit: Visit) -> bool:
+        return _form_of(visit) not in (None, Form.OUTSIDE_PAGE)
+
+    async def visited(self, visit: Visit) -> None:
+        shown = self._place.shown
+        if visit.is_start and visit.reason not in (None, *UNREACHED) and visit.url in self.starts():
+            raise RunError(f"cannot read the start {shown(visit.url)}: {visit.cause}")
+        if visit.is_start and visit.url == self._place.guessed_sitemap and not _form_of(visit):
+            self.run.say(f"all_pages found no sitemap, in robots.txt or at {visit.url}")
+            return
+        self._ledger.record(visit, is_inside=self.scope.admits(visit.final_url))
+        if _form_of(visit) is Form.PAGE:
+            self._pages.append(visit.final_url)
+            await self.emit(LinkRow(shown(visit.final_url), Verdict.OK, status=visit.status))
+
+    def _form(self, url: str, kind: str) -> Form | None:
+        is_inside = self.scope.admits(url)
+        if kind in HTML_TYPES:
+            return Form.PAGE if is_inside else Form.OUTSIDE_PAGE
+        if kind == "text/css":
+            return Form.STYLE_SHEET if is_inside else None
+        return Form.SITEMAP if self._place.may_be_sitemap(url, kind) else None
+
+    def _is_excluded(self, url: str) -> bool:
+        return self.filter.is_active and self.filter.rejects(self._place.shown(url))
+
+    def _wanted(self, urls: list[str]) -> list[str]:
+        return [url for url in urls if not self._is_excluded(url)]
+
+    async def _report(self, orphans: list[str]) -> None:
+        ledger, place = self._ledger, self._place
+        ledger.suggest_from(lambda: place.existing(ledger.existing))
+        for count, row in enumerate(link_rows(ledger, place.shown, orphans)):
+            if not is_unwanted(row.reason, row.status):
+                self._verdicts[row.verdict] += 1
+            if row.fails:
+                self.run.earn(Exit.FINDING)
+            await self.emit(row)
+            if not count % 256:
+                await asyncio.sleep(0)
+
+
+def _form_of(visit: Visit) -> Form | None:
+    document = visit.reading.content if visit.reading else None
+    return document.form if document else None
