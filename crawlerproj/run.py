@@ -15,6 +15,7 @@ from scrapy.utils.misc import load_object
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.console import Console
 from crawlerproj.errors import Exit, RunError, describe
+from crawlerproj.journal import Journal
 from crawlerproj.net.connector import MAX_IDLE_CONNECTIONS
 from crawlerproj.net.resolver import Resolver
 from crawlerproj.net.robots_files import RobotsFiles
@@ -34,6 +35,7 @@ class Run:
         self.settings = settings = crawler.settings
         self.console = Console(self._stdout_failed, logs=bool(settings["LOG_FILE"]))
         self.tally = Tally()
+        self.journal = Journal() if arguments.report else None
         self.started = datetime.now(UTC)
         self._clock = monotonic()
 
@@ -66,7 +68,7 @@ class Run:
     @property
     def keeps_rows(self) -> bool:
         """Whether rows go anywhere but into the text on stdout."""
-        return bool(self.settings["FEEDS"] or self.settings["ITEM_PIPELINES"])
+        return bool(self.settings["FEEDS"] or self.settings["ITEM_PIPELINES"] or self.journal)
 
     @property
     def seconds(self) -> float:

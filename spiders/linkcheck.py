@@ -69,6 +69,9 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
         if self.run.error is None:
             await self._report(orphans)
 
+    def shown(self, url: str) -> str:
+        return self._place.shown(url)
+
     def refusal(self, url: str) -> str | None:
         if not (self.arguments.external or self._place.is_internal(url)):
             return Reason.OUT_OF_SCOPE
@@ -96,7 +99,7 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
         return _form_of(visit) not in (None, Form.OUTSIDE_PAGE)
 
     async def visited(self, visit: Visit) -> None:
-        shown = self._place.shown
+        shown = self.shown
         if visit.is_start and visit.reason not in (None, *UNREACHED) and visit.url in self.starts():
             raise RunError(f"cannot read the start {shown(visit.url)}: {visit.cause}")
         if visit.is_start and visit.url == self._place.guessed_sitemap and not _form_of(visit):

@@ -81,6 +81,7 @@ class Arguments(Declared):
         values.boolean, "true", "check certificates; SSL_CERT_FILE names a private CA"
     )
     summary: Path | None = option(values.path, None, "write a JSON summary", metavar="FILE")
+    report: Path | None = option(values.path, None, "write an HTML report", metavar="FILE")
 
     def __post_init__(self) -> None:
         for name in self.options():
@@ -128,4 +129,10 @@ class CrawlArguments(Arguments):
         "web",
         "where links are followed: web, site or directory",
         metavar="SCOPE",
+    )
+    render: str = option(
+        values.choice("none", "splash", "browser"),
+        "none",
+        "read HTML pages after their scripts ran: none, splash or browser",
+        metavar="ENGINE",
     )

@@ -72,6 +72,10 @@ class SiteSpider(JobSpider[A]):
             raise ValueError(url)
         return url
 
+    def shown(self, url: str) -> str:
+        """The URL as the user knows it."""
+        return url
+
     def uses_up_limit(self, visit: Visit) -> bool:
         return visit.was_tried and not visit.is_repeat
 

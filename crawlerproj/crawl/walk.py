@@ -14,6 +14,7 @@ from typing import Protocol
 from crawlerproj.crawl.fetcher import Fetch, Fetcher, Reader
 from crawlerproj.crawl.frontier import Entry, Frontier
 from crawlerproj.crawl.records import Visit
+from crawlerproj.journal import Step
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.scope import Scope
 from crawlerproj.run import Run
@@ -28,6 +29,7 @@ class Walker(Reader, Protocol):
     settles_past_gaps: bool
 
     def target(self, url: str, depth: int) -> str: ...
+    def shown(self, url: str) -> str: ...
     def uses_up_limit(self, visit: Visit) -> bool: ...
     async def visited(self, visit: Visit) -> None: ...
 
@@ -59,6 +61,8 @@ class Walk:
                 links = visit.reading.links
                 tally.accepted += self._frontier.add(links, visit.depth + 1, visit.final_url)
             tally.endings[visit.reason] += 1
+            if self._run.journal is not None:
+                self._run.journal.steps.append(self._step(visit))
             await self._walker.visited(visit)
             self._room -= self._walker.uses_up_limit(visit)
             self._request_upcoming()
@@ -68,6 +72,12 @@ class Walk:
 
     async def close(self) -> None:
         await self._fetcher.close()
+
+    def _step(self, visit: Visit) -> Step:
+        shown = self._walker.shown
+        found_on = visit.found_on and shown(visit.found_on)
+        url, final_url = shown(visit.url), shown(visit.final_url)
+        return Step(url, found_on, final_url, visit.status, visit.reason, visit.detail)
 
     async def _settle_scope(self, starts: Sequence[str]) -> None:
         ends = {}

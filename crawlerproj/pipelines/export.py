@@ -25,6 +25,8 @@ class Export:
             self._feeds.item_scraped(item, self._spider)
         if self._printer is not None:
             self._printer.add(item)
+        if self._run.journal is not None:
+            self._run.journal.rows.append(item)
         self._run.tally.rows += 1
         return item
 

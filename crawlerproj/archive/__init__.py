@@ -1,0 +1,1 @@
+"""The WARC archive: journal of a crawl, and source of a replay."""

@@ -1,0 +1,1 @@
+"""Reads pages after their scripts ran."""
