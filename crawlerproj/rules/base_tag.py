@@ -31,6 +31,7 @@ _LABELS = {
     "cp949": "euc-kr",
     "euc_jp": "euc-jp",
     "iso2022_jp": "iso-2022-jp",
+    "iso8859-16": "iso-8859-16",
     "mac-cyrillic": "x-mac-cyrillic",
     "mac-roman": "macintosh",
 }

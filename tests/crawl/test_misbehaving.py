@@ -16,21 +16,29 @@ def websearch(crawl, start, urls):
     return crawl("websearch", "-lv", "-d1", "nowhere", start, *CAPS).column("error")
 
 
+def linkcheck(crawl, start, urls):
+    return dict.fromkeys(urls) | crawl("linkcheck", start, *CAPS).column("reason")
+
+
+def mirror(crawl, start, urls):
+    return crawl("mirror", "-u", start, "-d", "out", "--scope=web", *CAPS).column("error")
+
+
 def probe(crawl, start, urls):
     listed = "\n".join(urls)
     return crawl("probe", "-", "--unique=none", *CAPS, stdin=listed).column("error")
 
 
-@pytest.mark.parametrize("spider", [rurls, websearch, probe])
+@pytest.mark.parametrize("spider", [rurls, websearch, linkcheck, mirror, probe])
 def test_each_fault_gets_its_reason(serve, crawl, tls, spider):
     site = serve({f"/{name}": route for name, (route, _) in WAYS.items()})
     expected = {f"{site.url}/{name}": reason for name, (_, reason) in WAYS.items()}
     if spider is probe:
         expected |= {url: "http-302" for url in expected if "/redirect-" in url}
     expected[serve({"/": "x"}, tls=tls[0]).url + "/"] = "tls"
-    start = serve({"/": page(*expected)})
+    site.routes["/"] = page(*expected)
 
-    found = spider(crawl, start.url, list(expected))
+    found = spider(crawl, site.url, list(expected))
 
     assert {url: found[url] for url in expected} == expected
 
