@@ -1,0 +1,56 @@
+// Text from a crawl enters the page only through these, and only as text nodes.
+
+const byId = (id) => document.getElementById(id);
+const number = new Intl.NumberFormat("en").format;
+
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+function labelled(className, text) {
+  return text && element("span", className, text);
+}
+
+function link(url) {
+  const isBelowHome = home && url.startsWith(`${home}/`) && url !== `${home}/`;
+  const shown = isBelowHome ? url.slice(home.length) : url;
+  if (!/^https?:\/\//i.test(url) || url.includes("•••")) return labelled("url", shown);
+  const anchor = element("a", "url", shown);
+  return Object.assign(anchor, { href: url, target: "_blank", rel: "noopener noreferrer" });
+}
+
+function countOf(shown, total) {
+  return shown === total ? number(total) : `${number(shown)} of ${number(total)}`;
+}
+
+// Its content is made when it is first opened, so a closed one costs a single line.
+function expandable(line, makeContent, isOpen) {
+  const box = element("details", "", element("summary", "line", ...line));
+  const fill = () => box.children.length === 1 && box.append(makeContent());
+  box.addEventListener("toggle", fill);
+  if (isOpen) {
+    fill();
+    box.open = true;
+  }
+  return box;
+}
+
+const MORE_AT_A_TIME = 500;
+
+function fillList(list, items, makeRow, size, start = 0) {
+  const end = start + size;
+  list.append(...items.slice(start, end).map((item) => makeRow(item)));
+  if (end < items.length) {
+    const button = element("button", "", `Show more (${number(items.length - end)} left)`);
+    const last = list.appendChild(element("li", "more", button));
+    button.addEventListener("click", () => {
+      fillList(list, items, makeRow, MORE_AT_A_TIME, end);
+      last.nextElementSibling.querySelector("summary, a")?.focus({ preventScroll: true });
+      last.remove();
+    });
+  }
+  return list;
+}

@@ -1,0 +1,42 @@
+"""What the run was asked to do."""
+
+from crawlerproj.arguments.linkcheck import LinkcheckArguments
+from crawlerproj.arguments.probe import ProbeArguments
+from crawlerproj.arguments.shared import Arguments
+from crawlerproj.reports.html.redaction import MASK
+from crawlerproj.rules.urls import without_credentials
+
+_OUTPUTS = ("report", "summary")
+
+
+def subject(given: Arguments) -> str:
+    if isinstance(given, LinkcheckArguments) and given.directory is not None:
+        return str(given.directory)
+    if isinstance(given, ProbeArguments) and given.file is not None:
+        return "standard input" if str(given.file) == "-" else str(given.file)
+    first, *others = given.start_urls
+    return _text(first) + (f" and {len(others):,} more" if others else "")
+
+
+def chosen_arguments(given: Arguments) -> dict[str, str]:
+    """Those that differ from their defaults."""
+    chosen = {}
+    for name, option in given.options().items():
+        default = None if option.default is None else option.parse(option.default)
+        if (value := getattr(given, name)) != default and name not in _OUTPUTS:
+            if name == "headers":
+                value = ", ".join(f"{header}: {MASK}" for header, _ in given.headers)
+            chosen[name] = _text(value)
+    return chosen
+
+
+def _text(value: object) -> str:
+    match value:
+        case bool():
+            return str(value).lower()
+        case tuple():
+            return " ".join(map(_text, value))
+        case frozenset():
+            return ",".join(sorted(value)) or "none"
+        case _:
+            return without_credentials(str(value))

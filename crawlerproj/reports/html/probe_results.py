@@ -1,0 +1,69 @@
+"""probe's results: each URL of the list, and where it was dropped."""
+
+import re
+
+from crawlerproj.items import ProbeRow
+from crawlerproj.outcomes import Outcome, Reason, outcome_of
+from crawlerproj.reports.html.findings import (
+    FAILED,
+    SKIPPED,
+    Detail,
+    Finding,
+    Kind,
+    Results,
+    Tone,
+    counted,
+)
+from crawlerproj.reports.html.redaction import MASK
+from crawlerproj.reports.html.stages import STEP_TIMES
+
+_KINDS = {
+    Outcome.FAILED: FAILED,
+    Outcome.SKIPPED: SKIPPED,
+    Outcome.FETCHED: Kind("passed", Tone.GOOD),
+}
+_ORDER = list(_KINDS.values())
+_BEFORE_AT_SIGN = re.compile(r"^(\w+://)?.*@")
+
+
+def probe_results(rows: list[ProbeRow]) -> Results:
+    groups: dict[tuple[str, str | None], Finding] = {}
+    for row in rows:
+        if (finding := groups.get((row.url, row.error))) is None:
+            kind = _KINDS[outcome_of(row.error)]
+            finding = groups[row.url, row.error] = Finding(kind, _shown(row), row.error or "")
+        finding.details.append(Detail(position=f"line {row.line}", text=_story(row)))
+        finding.note = _note(row, len(finding.details))
+    passed = sum(row.error is None for row in rows)
+    failed = sum(outcome_of(row.error) is Outcome.FAILED for row in rows)
+    skipped = len(rows) - passed - failed
+    remarks = [f"{failed:,} failed, {skipped:,} skipped."] if failed or skipped else []
+    tone = Tone.GOOD if passed and not failed else Tone.WARN
+    findings = sorted(groups.values(), key=lambda finding: _ORDER.index(finding.kind))
+    headline = f"{passed:,} of {counted(len(rows), 'URL')} passed every stage"
+    return Results(headline, tone, remarks, findings)
+
+
+def _shown(row: ProbeRow) -> str:
+    """A line that is no proper URL can hold a password where no rule for URLs would find it."""
+    if "@" in row.url and (row.error == Reason.BAD_URL or "://" not in row.url):
+        return _BEFORE_AT_SIGN.sub(rf"\1{MASK}@", row.url)
+    return row.url
+
+
+def _note(row: ProbeRow, lines: int) -> str:
+    note = f"dropped at {row.stage}" if row.error else counted(row.links or 0, "link")
+    return f"{counted(lines, 'line')}, {note}" if lines > 1 else note
+
+
+def _story(row: ProbeRow) -> str:
+    times = ((label, getattr(row, column)) for column, label in STEP_TIMES.items())
+    parts = [
+        row.detail,
+        row.ip,
+        row.robots_status and f"robots.txt {row.robots_status}",
+        row.status and f"status {row.status}",
+        row.bytes and counted(row.bytes, "byte"),
+        *(f"{label} {time} ms" for label, time in times if time is not None),
+    ]
+    return " · ".join(str(part) for part in parts if part)

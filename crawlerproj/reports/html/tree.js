@@ -1,0 +1,89 @@
+// The crawl tree. Nothing here recurses over the data: a crawler trap is 100,000 levels deep.
+
+const FIRST_CHILDREN = 50;
+const MOST_ROWS_OPENED = 300;
+const LEVELS_BEFORE_SHORTCUTS = 6;
+const MOST_LEVELS_OPENED = 20;
+const SMALL_TREE = 20;
+
+const hasFailed = (node) => texts[node.outcome] === "failed";
+
+function showTree({ bits, all }) {
+  const onlyFailures = byId("only-failures").checked;
+  const view = prune((node) => {
+    const { url, finalUrl, side, outcome, reason, detail } = node;
+    const own = bits[url] | bits[finalUrl] | bits[side] | bits[outcome] | bits[reason] | bits[detail];
+    return own === all && (!onlyFailures || hasFailed(node));
+  });
+  const opensFully = all !== 0 || onlyFailures || nodes.length <= SMALL_TREE;
+  let rowsToOpen = MOST_ROWS_OPENED;
+
+  function row(wanted, level) {
+    let index = wanted;
+    let skipped = 0;
+    while (level >= LEVELS_BEFORE_SHORTCUTS && view.isMereLink(index)) {
+      [index] = view.children(index);
+      skipped++;
+    }
+    rowsToOpen--;
+    const line = nodeLine(nodes[index], view.below[index], view.failedBelow[index], skipped);
+    const className = `node ${texts[nodes[index].side]}${view.matches[index] ? "" : " on-the-way"}`;
+    if (!view.below[index]) return element("li", className, element("div", "line", ...line));
+    const children = () => fillList(
+      element("ul"), view.children(index), (child) => row(child, level + 1), FIRST_CHILDREN,
+    );
+    const leadsOn = level < (view.matches[index] ? LEVELS_BEFORE_SHORTCUTS : MOST_LEVELS_OPENED);
+    const isOpen = rowsToOpen > 0 && (opensFully ? leadsOn : level === 0);
+    return element("li", className, expandable(line, children, isOpen));
+  }
+
+  const list = byId("node-list");
+  list.replaceChildren();
+  fillList(list, view.children(-1), (root) => row(root, 0), FIRST_CHILDREN);
+  if (!view.count) list.append(element("li", "empty", "No URL matches."));
+  byId("node-count").textContent = countOf(view.count, nodes.length);
+}
+
+// Keeps the nodes that match and those on the way to them.
+function prune(isMatch) {
+  const column = () => new Int32Array(nodes.length);
+  const [matches, below, failedBelow, nextSibling] = [column(), column(), column(), column()];
+  const firstChild = new Int32Array(nodes.length + 1).fill(-1); // Shifted by one, for the roots.
+  let count = 0;
+  for (let index = nodes.length - 1; index >= 0; index--) {
+    const node = nodes[index];
+    count += matches[index] = Number(isMatch(node));
+    if (!matches[index] && !below[index]) continue;
+    nextSibling[index] = firstChild[node.parent + 1];
+    firstChild[node.parent + 1] = index;
+    if (node.parent < 0) continue;
+    below[node.parent] += below[index] + matches[index];
+    failedBelow[node.parent] += failedBelow[index] + (matches[index] && hasFailed(node));
+  }
+
+  function children(parent) {
+    const found = [];
+    for (let child = firstChild[parent + 1]; child >= 0; child = nextSibling[child]) found.push(child);
+    return found;
+  }
+
+  const isMereLink = (index) => !matches[index] && nextSibling[firstChild[index + 1]] < 0;
+  return { count, matches, below, failedBelow, children, isMereLink };
+}
+
+function nodeLine(node, below, failedBelow, skipped) {
+  const what = element(
+    "span",
+    "what",
+    skipped && labelled("faint", `… ${number(skipped)} more down:`),
+    link(texts[node.url]),
+    node.finalUrl && element("span", "faint", "→ ", link(texts[node.finalUrl])),
+    texts[node.side] === "remote" && labelled("tag", "remote"),
+    node.reason && (hasFailed(node)
+      ? labelled("badge bad", texts[node.reason])
+      : labelled("faint", `skipped: ${texts[node.reason]}`)),
+    labelled("faint", texts[node.detail]),
+  );
+  const failures = failedBelow && labelled("failures", `${number(failedBelow)} failed`);
+  return [what, below && element("span", "note", failures, `${number(below)} below`)];
+}

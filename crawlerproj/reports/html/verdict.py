@@ -1,0 +1,24 @@
+"""The report's first words. An unfinished run never looks like a clean one."""
+
+from crawlerproj.errors import Exit
+from crawlerproj.outcomes import Reason
+from crawlerproj.reports.html.findings import Results, Tone, counted
+from crawlerproj.run import Run
+
+
+def with_fate(results: Results, run: Run) -> Results:
+    if run.error is not None:
+        return results._replace(headline="The run failed", tone=Tone.BAD, remarks=[run.error])
+    fates = {
+        Exit.FAILED: "A start URL failed",
+        Exit.LIMIT: "Cut short by a limit",
+        Exit.INTERRUPTED: "Interrupted",
+    }
+    if (fate := fates.get(run.exit_status)) is None:
+        return results
+    is_bad = results.tone is Tone.BAD or run.exit_status is Exit.FAILED
+    remarks = [f"Of what was reached: {results.headline[0].lower()}{results.headline[1:]}."]
+    if left := run.tally.endings[Reason.LIMIT] + run.tally.endings[Reason.INTERRUPTED]:
+        remarks.append(f"{counted(left, 'URL')} left.")
+    tone = Tone.BAD if is_bad else Tone.WARN
+    return Results(fate, tone, remarks + results.remarks, results.findings)
