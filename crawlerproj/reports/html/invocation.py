@@ -3,8 +3,7 @@
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.arguments.probe import ProbeArguments
 from crawlerproj.arguments.shared import Arguments
-from crawlerproj.reports.html.redaction import MASK
-from crawlerproj.rules.urls import without_credentials
+from crawlerproj.reports.html.redaction import MASK, typed_url
 
 _OUTPUTS = ("report", "summary")
 
@@ -15,7 +14,7 @@ def subject(given: Arguments) -> str:
     if isinstance(given, ProbeArguments) and given.file is not None:
         return "standard input" if str(given.file) == "-" else str(given.file)
     first, *others = given.start_urls
-    return _text(first) + (f" and {len(others):,} more" if others else "")
+    return typed_url(first) + (f" and {len(others):,} more" if others else "")
 
 
 def chosen_arguments(given: Arguments) -> dict[str, str]:
@@ -26,17 +25,17 @@ def chosen_arguments(given: Arguments) -> dict[str, str]:
         if (value := getattr(given, name)) != default and name not in _OUTPUTS:
             if name == "headers":
                 value = ", ".join(f"{header}: {MASK}" for header, _ in given.headers)
-            chosen[name] = _text(value)
+            chosen[name] = _text(value, given)
     return chosen
 
 
-def _text(value: object) -> str:
+def _text(value: object, given: Arguments) -> str:
     match value:
         case bool():
             return str(value).lower()
         case tuple():
-            return " ".join(map(_text, value))
+            return " ".join(_text(each, given) for each in value)
         case frozenset():
             return ",".join(sorted(value)) or "none"
         case _:
-            return without_credentials(str(value))
+            return typed_url(str(value)) if value in given.start_urls else str(value)

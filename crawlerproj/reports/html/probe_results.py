@@ -1,9 +1,7 @@
 """probe's results: each URL of the list, and where it was dropped."""
 
-import re
-
 from crawlerproj.items import ProbeRow
-from crawlerproj.outcomes import Outcome, Reason, outcome_of
+from crawlerproj.outcomes import Outcome, outcome_of
 from crawlerproj.reports.html.findings import (
     FAILED,
     SKIPPED,
@@ -14,7 +12,7 @@ from crawlerproj.reports.html.findings import (
     Tone,
     counted,
 )
-from crawlerproj.reports.html.redaction import MASK
+from crawlerproj.reports.html.redaction import typed_url
 from crawlerproj.reports.html.stages import STEP_TIMES
 
 _KINDS = {
@@ -23,7 +21,6 @@ _KINDS = {
     Outcome.FETCHED: Kind("passed", Tone.GOOD),
 }
 _ORDER = list(_KINDS.values())
-_BEFORE_AT_SIGN = re.compile(r"^(\w+://)?.*@")
 
 
 def probe_results(rows: list[ProbeRow]) -> Results:
@@ -31,7 +28,9 @@ def probe_results(rows: list[ProbeRow]) -> Results:
     for row in rows:
         if (finding := groups.get((row.url, row.error))) is None:
             kind = _KINDS[outcome_of(row.error)]
-            finding = groups[row.url, row.error] = Finding(kind, _shown(row), row.error or "")
+            finding = groups[row.url, row.error] = Finding(
+                kind, typed_url(row.url), row.error or ""
+            )
         finding.details.append(Detail(position=f"line {row.line}", text=_story(row)))
         finding.note = _note(row, len(finding.details))
     passed = sum(row.error is None for row in rows)
@@ -42,13 +41,6 @@ def probe_results(rows: list[ProbeRow]) -> Results:
     findings = sorted(groups.values(), key=lambda finding: _ORDER.index(finding.kind))
     headline = f"{passed:,} of {counted(len(rows), 'URL')} passed every stage"
     return Results(headline, tone, remarks, findings)
-
-
-def _shown(row: ProbeRow) -> str:
-    """A line that is no proper URL can hold a password where no rule for URLs would find it."""
-    if "@" in row.url and (row.error == Reason.BAD_URL or "://" not in row.url):
-        return _BEFORE_AT_SIGN.sub(rf"\1{MASK}@", row.url)
-    return row.url
 
 
 def _note(row: ProbeRow, lines: int) -> str:

@@ -9,18 +9,19 @@ from urllib.parse import quote, quote_plus
 
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.rules.escaping import printable
-from crawlerproj.rules.urls import credentials, without_credentials
+from crawlerproj.rules.urls import credentials, has_scheme, is_well_formed, without_credentials
 
 MASK = "•••"
 # Masking every "1" or "en" would wreck the report, and show what the value is.
 _SHORTEST_SECRET = 6
 _USERINFO = re.compile(r'(?<=://)[^/?#\s"<>]+(?=@)|(?<=//)[^/?#\s"<>:]*:[^/?#\s"<>]*(?=@)')
+_BEFORE_AT_SIGN = re.compile(r"^(\w+://)?.*@")
 
 
 class Redactor:
     def __init__(self, arguments: Arguments) -> None:
         # Such as a Referer or Host that names the site, which the report must do too.
-        public = " ".join(map(without_credentials, arguments.start_urls))
+        public = " ".join(map(typed_url, arguments.start_urls))
         secrets = {
             spelling
             for secret in _secrets(arguments)
@@ -36,6 +37,13 @@ class Redactor:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
         return text if text.isprintable() else printable(text)
+
+
+def typed_url(text: str) -> str:
+    """What is no proper URL can hold a password where no rule for URLs would find it."""
+    if "@" in text and not (has_scheme(text) and is_well_formed(text)):
+        return _BEFORE_AT_SIGN.sub(rf"\1{MASK}@", text)
+    return without_credentials(text)
 
 
 def _secrets(arguments: Arguments) -> Iterator[str]:

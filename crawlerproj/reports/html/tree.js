@@ -84,6 +84,6 @@ function nodeLine(node, below, failedBelow, skipped) {
       : labelled("faint", `skipped: ${texts[node.reason]}`)),
     labelled("faint", texts[node.detail]),
   );
-  const failures = failedBelow && labelled("failures", `${number(failedBelow)} failed`);
+  const failures = failedBelow && labelled("failures", `${number(failedBelow)} failed `);
   return [what, below && element("span", "note", failures, `${number(below)} below`)];
 }
