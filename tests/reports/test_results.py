@@ -1,8 +1,9 @@
 import pytest
 
+from crawlerproj.arguments import BY_SPIDER
 from crawlerproj.items import Change, LinkRow, ProbeRow, Verdict
 from crawlerproj.outcomes import Reason
-from crawlerproj.reports.html.coverage import MEANINGS
+from crawlerproj.reports.html.coverage import MEANINGS, bounds
 from crawlerproj.reports.html.excerpts import excerpt
 from crawlerproj.reports.html.link_results import link_results
 from crawlerproj.reports.html.stages import stages_of
@@ -63,6 +64,19 @@ def test_excerpt(pieces, text, marks):
 def test_timings_leave_out_the_urls_that_never_reached_a_step():
     rows = [ProbeRow(time, "", dns_ms=time) for time in range(100, 0, -1)] + [ProbeRow(0, "")]
     assert stages_of(rows, 1, "head").timings == [("DNS", 100, 50, 95, 100)]
+
+
+@pytest.mark.parametrize(
+    ("spider", "given", "words"),
+    [
+        ("rurls", {"root": "http://a.test/"}, "Links were followed to any site, to depth 1."),
+        ("websearch", {"pattern": "a", "urls": "http://a.test/"}, "No link was followed."),
+        ("linkcheck", {"directory": "."}, "Links that leave it were not checked."),
+        ("probe", {"file": "-", "verify_tls": "no"}, "Certificates were not checked."),
+    ],
+)
+def test_coverage_names_the_blind_spots(spider, given, words):
+    assert words in bounds(BY_SPIDER[spider].parse(given))
 
 
 def test_every_reason_is_explained():

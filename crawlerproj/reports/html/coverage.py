@@ -5,7 +5,9 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
+from crawlerproj.arguments.rurls import RurlsArguments
 from crawlerproj.arguments.shared import Arguments, CrawlArguments
+from crawlerproj.arguments.websearch import WebsearchArguments
 from crawlerproj.outcomes import Outcome, Reason, outcome_of
 from crawlerproj.tally import Tally
 
@@ -42,9 +44,9 @@ MEANINGS = {
     **{Reason.http(status): status.phrase.lower() for status in HTTPStatus},
 }
 _SCOPES = {
-    "web": "Links were followed to any site.",
-    "site": "Links were followed within the site.",
-    "directory": "Links were followed within the start's folder.",
+    "web": "to any site",
+    "site": "within the site",
+    "directory": "within the start's folder",
 }
 
 
@@ -72,8 +74,13 @@ def shares(tally: Tally) -> dict[str, Share]:
 
 def bounds(given: Arguments) -> Iterator[str]:
     """The blind spots that no count shows."""
-    if isinstance(given, CrawlArguments):
-        yield _SCOPES[given.scope]
+    if isinstance(given, RurlsArguments | WebsearchArguments):
+        reach = f"Links were followed {_SCOPES[given.scope]}, to depth {given.depth}."
+        yield reach if given.depth else "No link was followed."
+    elif isinstance(given, CrawlArguments):
+        yield f"Links were followed {_SCOPES[given.scope]}."
+    else:
+        yield "No link or redirect was followed."
     if isinstance(given, LinkcheckArguments):
         yield f"Links that leave it were {'checked once' if given.external else 'not checked'}."
         if not given.all_pages:
