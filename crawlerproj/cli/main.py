@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from crawlerproj import __version__
 from crawlerproj.arguments import BY_SPIDER
 from crawlerproj.arguments.declare import unknown
-from crawlerproj.cli.options import overview, read_command_line
-from crawlerproj.errors import ArgumentError, Exit, print_error
+from crawlerproj.cli.options import COMMANDS, overview, read_command_line
+from crawlerproj.errors import ArgumentError, Exit, RunError, print_error
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,16 +18,27 @@ def main(argv: Sequence[str] | None = None) -> int:
     if name == "--version":
         print(f"crawlerproj {__version__}")
         return Exit.DONE
-    if name not in BY_SPIDER:
-        print_error("crawlerproj", unknown("spider", name, BY_SPIDER))
+    if name not in (known := [*BY_SPIDER, *COMMANDS]):
+        print_error("crawlerproj", unknown("spider", name, known))
         return Exit.FAILED
     try:
-        return _run(name, rest)
+        return _run_command(name, rest) if name in COMMANDS else _run_spider(name, rest)
     except KeyboardInterrupt:
         return Exit.INTERRUPTED
 
 
-def _run(name: str, words: Sequence[str]) -> int:
+def _run_command(name: str, words: Sequence[str]) -> int:
+    from crawlerproj.cli.deploy import deploy
+    from crawlerproj.cli.schedule import schedule
+
+    try:
+        return {"deploy": deploy, "schedule": schedule}[name](words)
+    except RunError as error:
+        print_error(f"crawlerproj {name}", error)
+        return Exit.FAILED
+
+
+def _run_spider(name: str, words: Sequence[str]) -> int:
     declared = BY_SPIDER[name]
     try:
         values, scrapy_options = read_command_line(declared, words)

@@ -10,6 +10,11 @@ from crawlerproj.arguments.declare import Option, unknown
 from crawlerproj.arguments.shared import Arguments, CrawlArguments
 from crawlerproj.errors import ArgumentError
 
+COMMANDS = {
+    "deploy": "pack this clone and upload it to scrapyd",
+    "schedule": "run a spider on scrapyd, wait, and exit with the job's status",
+}
+TARGET_HELP = "the NAME of a [deploy:NAME] in scrapy.cfg, or a URL (default: the node in [deploy])"
 _SCRAPY_OPTIONS = {
     "--output": ("-o", "FILE", "append rows to a feed: .json, .jsonl, .csv, .xml, or -:FORMAT"),
     "--overwrite-output": ("-O", "FILE", "write rows to a feed, replacing the file"),
@@ -19,7 +24,7 @@ _SCRAPY_OPTIONS = {
 _BOOLEAN_WORDS = ("true", "false", "yes", "no")
 
 
-class _Parser(argparse.ArgumentParser):
+class OneLineParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise ArgumentError(message)
 
@@ -29,7 +34,8 @@ def overview() -> str:
     examples = [f"  crawlerproj {name} {each.examples[0]}" for name, each in BY_SPIDER.items()]
     head = ["usage: crawlerproj SPIDER [options] ...", "", "spiders:"]
     foot = ["", "'crawlerproj SPIDER --help' lists a spider's options."]
-    return "\n".join([*head, *spiders, "", "examples:", *examples, *foot])
+    commands = ["", "commands:", *(f"  {name:<10} {text}" for name, text in COMMANDS.items())]
+    return "\n".join([*head, *spiders, *commands, "", "examples:", *examples, *foot])
 
 
 def flag_of(name: str) -> str:
@@ -86,7 +92,7 @@ def _parser(declared: type[Arguments]) -> argparse.ArgumentParser:
     options = declared.options()
     operands = [f"  {name:<10} {_help(options[name])}" for name in declared.positional]
     examples = [f"  {program} {example}" for example in declared.examples]
-    parser = _Parser(
+    parser = OneLineParser(
         prog=program,
         usage=f"{program} [options] {declared.usage}",
         description="\n".join([declared.purpose, "", *operands, "", "examples:", *examples]),

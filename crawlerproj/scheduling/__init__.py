@@ -1,1 +1,1 @@
-"""Running under scrapyd."""
+"""Running under scrapyd: the job's side, and the client that deploys, schedules and waits."""

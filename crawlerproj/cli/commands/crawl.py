@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import gc
+import logging
 import os
 import signal
 import sys
@@ -13,22 +14,35 @@ from scrapy import signals
 from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError
+from scrapy.settings import Settings
 
 from crawlerproj.arguments.declare import unknown
 from crawlerproj.crawl.job import JobSpider
 from crawlerproj.errors import ArgumentError, Exit, RunError, print_error
 from crawlerproj.run import run_of
+from crawlerproj.scheduling.node_job import NodeJob
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Command(crawl.Command):
+    _job: NodeJob | None = None
+
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        name = args[0] if args else "scrapy crawl"
+        settings = cast(Settings, self.settings)
         try:
+            if job := NodeJob.detect(name, opts.spargs, opts.set):
+                job.begin()
+                self._job = job
             super().process_options(args, opts)
-        except UsageError as error:
-            print_error(args[0] if args else "scrapy crawl", RunError(error))
-            sys.exit(Exit.FAILED)
+            _check_log_level(settings["LOG_LEVEL"])
+            if job:
+                job.adjust_settings(settings)
+        except (UsageError, RunError) as error:
+            print_error(name, RunError(error))
+            self._end(name, Exit.FAILED, str(error))
+            sys.exit(self.exitcode)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if not args:
@@ -36,23 +50,43 @@ class Command(crawl.Command):
         name, *extra = args
         process = cast(AsyncCrawlerProcess, self.crawler_process)
         if name not in (names := process.spider_loader.list()):
-            print_error("scrapy crawl", unknown("spider", name, names))
-            self.exitcode = Exit.FAILED
+            print_error("scrapy crawl", mistake := unknown("spider", name, names))
+            self._end(name, Exit.FAILED, str(mistake))
             return
         spider_class = process.spider_loader.load(name)
         if not issubclass(spider_class, JobSpider):
             super().run(args, opts)
+            self._end(name, self.exitcode)
             return
         try:
             if extra:
                 raise ArgumentError(f"unexpected argument '{extra[0]}'; write -a NAME=VALUE")
-            self.exitcode = _crawl(process, process.create_crawler(spider_class), opts.spargs)
+            values = self._job.adjust_arguments(opts.spargs) if self._job else opts.spargs
+            status = _crawl(process, process.create_crawler(spider_class), values)
         except RunError as error:
             print_error(name, error)
             bad_argument = spider_class.arguments_class.bad_argument_status
-            self.exitcode = bad_argument if isinstance(error, ArgumentError) else Exit.FAILED
+            status = bad_argument if isinstance(error, ArgumentError) else Exit.FAILED
+            self._end(name, status, str(error))
         except KeyboardInterrupt:
-            self.exitcode = Exit.INTERRUPTED
+            self._end(name, Exit.INTERRUPTED)
+        except Exception as error:
+            sys.excepthook(type(error), error, error.__traceback__)
+            self._end(name, Exit.FAILED, f"internal error: {error!r}")
+        else:
+            self._end(name, status)
+
+    def _end(self, name: str, status: int, error: str | None = None) -> None:
+        try:
+            self.exitcode = self._job.end(status, error) if self._job else status
+        except RunError as fault:
+            print_error(name, fault)
+            self.exitcode = Exit.FAILED
+
+
+def _check_log_level(level: str | int) -> None:
+    if isinstance(level, str) and level not in logging.getLevelNamesMapping():
+        raise RunError("the log level is not one of DEBUG, INFO, WARNING, ERROR, CRITICAL")
 
 
 def _crawl(process: AsyncCrawlerProcess, crawler: Crawler, values: dict[str, str]) -> int:
@@ -65,13 +99,7 @@ def _crawl(process: AsyncCrawlerProcess, crawler: Crawler, values: dict[str, str
     crawler.signals.connect(begin, signals.spider_opened)
     task = process.crawl(crawler, **values)
     process.start(install_signal_handlers=False)
-    try:
-        task.result()
-    except RunError:
-        raise
-    except Exception as error:
-        sys.excepthook(type(error), error, error.__traceback__)
-        return Exit.FAILED
+    task.result()
     return run_of(crawler).exit_status
 
 
