@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+SCRAPYD_VENV := .venv-scrapyd
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install scrapyd scrapyd-install deploy
 
 install: $(VENV)/.base
 
@@ -16,6 +17,23 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+scrapyd: scrapyd-install
+	deploy/start-scrapyd
+
+# The project's dependencies without the project. EXTRAS=browser adds that extra's.
+scrapyd-install: | $(SCRAPYD_VENV)/bin/python
+	@$(SCRAPYD_VENV)/bin/python deploy/requirements.py $(EXTRAS) >$(SCRAPYD_VENV)/wanted.txt
+	@cd $(SCRAPYD_VENV) && if ! cmp -s wanted.txt installed.txt; then \
+		echo "Installing scrapyd in $(SCRAPYD_VENV)" && \
+		bin/python -m pip install --quiet --requirement wanted.txt && cp wanted.txt installed.txt; fi
+
+# TARGETS="north south" names other nodes than the default.
+deploy: $(VENV)/.deploy
+	$(BIN)/crawlerproj deploy $(TARGETS)
+
+$(SCRAPYD_VENV)/bin/python:
+	$(PYTHON) -m venv $(SCRAPYD_VENV)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
