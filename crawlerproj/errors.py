@@ -25,6 +25,10 @@ class ArgumentError(RunError):
     """An argument is missing, unknown or has a bad value."""
 
 
+class StartError(RunError):
+    """The site gave nothing to start from. That is an answer, and leaves nothing to resume."""
+
+
 def describe(error: OSError) -> str:
     """The system's words for an error, without its number and path."""
     return error.strerror or str(error)

@@ -74,12 +74,13 @@ class LinkRow(Row):
     change: Change | None = None
 
     def identity(self) -> Hashable:
-        return self.url, self.verdict, self.source, self.line, self.column
+        return self.url, self.verdict, self.source, self.line, self.column, self.change
 
     @property
     def target(self) -> str:
         """What is at fault: the anchor if that is missing, else the URL without its fragment."""
-        return self.url if self.reason == MISSING_ANCHOR else self.url.partition("#")[0]
+        is_anchor = self.verdict is Verdict.BROKEN_ANCHOR or self.reason == MISSING_ANCHOR
+        return self.url if is_anchor or self.change is Change.FIXED else self.url.partition("#")[0]
 
     @property
     def is_page(self) -> bool:

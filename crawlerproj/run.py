@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -14,14 +15,18 @@ from scrapy.utils.misc import load_object
 
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.console import Console
-from crawlerproj.errors import Exit, RunError, describe
+from crawlerproj.errors import Exit, RunError, StartError, describe
 from crawlerproj.journal import Journal
 from crawlerproj.net.connector import MAX_IDLE_CONNECTIONS
 from crawlerproj.net.resolver import Resolver
 from crawlerproj.net.robots_files import RobotsFiles
 from crawlerproj.net.turns import Turns
+from crawlerproj.outcomes import Reason
 from crawlerproj.rules.urls import Origin, split_url
 from crawlerproj.tally import Tally
+
+if TYPE_CHECKING:
+    from crawlerproj.archive.recording import Recording
 
 logger = logging.getLogger("crawlerproj")
 _OTHER_OPEN_FILES = MAX_IDLE_CONNECTIONS + 64
@@ -55,7 +60,11 @@ class Run:
         self.robots_files = RobotsFiles(self.download, self.robots_agent)
         self.start_origins = list(_origins(arguments.start_urls))
 
+        self.recording = self._open_archive()
+
         self.stopped = False
+        self.is_unfinished = False
+        """Something cut the run off, so that its archive is to be resumed."""
         self.error: str | None = None
         self._statuses = {Exit.DONE}
         self._on_stop: list[Callable[[], None]] = []
@@ -69,6 +78,11 @@ class Run:
     def keeps_rows(self) -> bool:
         """Whether rows go anywhere but into the text on stdout."""
         return bool(self.settings["FEEDS"] or self.settings["ITEM_PIPELINES"] or self.journal)
+
+    @property
+    def is_whole(self) -> bool:
+        """Nothing has kept the crawl from a URL that it wanted."""
+        return not (self.stopped or self.tally.endings[Reason.LIMIT])
 
     @property
     def seconds(self) -> float:
@@ -92,6 +106,7 @@ class Run:
     def stop(self, status: Exit) -> None:
         """Send no more requests, give up those under way, and finish with what there is."""
         self.earn(status)
+        self.is_unfinished = True
         if not self.stopped:
             self.stopped = True
             for callback in self._on_stop:
@@ -106,6 +121,7 @@ class Run:
             if not isinstance(error, RunError):
                 logger.error("Traceback of the internal error", exc_info=error)
         self.stop(Exit.FAILED)
+        self.is_unfinished = not isinstance(error, StartError)
 
     @contextmanager
     def guard(self) -> Iterator[None]:
@@ -114,6 +130,13 @@ class Run:
             yield
         except Exception as error:
             self.fail(error)
+
+    def _open_archive(self) -> "Recording | None":
+        if self.arguments.archive is None:
+            return None
+        from crawlerproj.archive.recording import Recording
+
+        return Recording(self.arguments.archive, self.name, self.arguments, self.say)
 
     def _stdout_failed(self, error: OSError) -> None:
         if isinstance(error, BrokenPipeError):

@@ -1,24 +1,25 @@
 """linkcheck: broken links and anchors, in a directory or on a live site."""
 
 import asyncio
-from collections import Counter
 from typing import Any
 
 from scrapy.http import Response
 
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
+from crawlerproj.check.baseline import Baseline
 from crawlerproj.check.documents import Documents, Form
 from crawlerproj.check.ledger import Ledger
 from crawlerproj.check.places import Place, place_for
 from crawlerproj.check.rows import link_rows
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
-from crawlerproj.errors import Exit, RunError
+from crawlerproj.errors import Exit, StartError
 from crawlerproj.items import LinkRow, Verdict
 from crawlerproj.net.redirects import Chain
 from crawlerproj.net.transfer import content_type
-from crawlerproj.outcomes import UNREACHED, Reason, is_unwanted
+from crawlerproj.outcomes import UNREACHED, Reason
 from crawlerproj.reports.junit import JunitPrinter
+from crawlerproj.reports.link_counts import LinkCounts
 from crawlerproj.reports.link_printers import LinesPrinter, LinkPrinter, TextPrinter
 from crawlerproj.reports.sarif import SarifPrinter
 from crawlerproj.rules.text import HTML_TYPES, media_type
@@ -40,19 +41,20 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
         super().prepare()
         self._place: Place = place_for(self.run, self.arguments, self.scope)
         self._documents = Documents()
-        self._ledger = Ledger(self._documents, lists_unwanted=self.run.keeps_rows)
+        path, updates = self.arguments.baseline, self.arguments.update_baseline
+        self._baseline = Baseline(path, updates=updates) if path else None
+        self._ledger = Ledger(self._documents, lists_unwanted=self.run.keeps_rows or bool(path))
         self._pages: list[str] = []
-        self._verdicts: Counter[str] = Counter()
+        self._counts = LinkCounts()
 
     def printer(self) -> LinkPrinter:
         return _PRINTERS[self.arguments.format](self.run.console, self.arguments)
 
     def summary_details(self) -> dict[str, Any]:
-        return {"pages": len(self._pages), "findings": dict(self._verdicts)}
+        return self._counts.details()
 
     def summary_lines(self) -> list[str]:
-        counts = ", ".join(f"{count:,} {verdict}" for verdict, count in self._verdicts.items())
-        return [f"{len(self._pages):,} pages visited; findings: {counts or 'none'}"]
+        return [self._counts.line()]
 
     def starts(self) -> list[str]:
         return self._place.starts()
@@ -60,10 +62,9 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
     async def crawl(self) -> None:
         await super().crawl()
         if self.starts() and not (self._pages or self.run.stopped):
-            raise RunError(f"the start {self._place.shown(self.starts()[0])} is not an HTML page")
+            raise StartError(f"the start {self._place.shown(self.starts()[0])} is not an HTML page")
         reached = [*self._ledger.existing, *self._ledger.failing]
-        is_whole = not (self.run.stopped or self.run.tally.endings[Reason.LIMIT])
-        orphans = self._wanted(self._place.orphans(reached)) if is_whole else []
+        orphans = self._wanted(self._place.orphans(reached)) if self.run.is_whole else None
         if self.arguments.all_pages and not self.run.stopped:
             await self.walk.cover(await self._place.more_starts(self._pages, self._wanted))
         if self.run.error is None:
@@ -101,14 +102,14 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
     async def visited(self, visit: Visit) -> None:
         shown = self.shown
         if visit.is_start and visit.reason not in (None, *UNREACHED) and visit.url in self.starts():
-            raise RunError(f"cannot read the start {shown(visit.url)}: {visit.cause}")
+            raise StartError(f"cannot read the start {shown(visit.url)}: {visit.cause}")
         if visit.is_start and visit.url == self._place.guessed_sitemap and not _form_of(visit):
             self.run.say(f"all_pages found no sitemap, in robots.txt or at {visit.url}")
             return
         self._ledger.record(visit, is_inside=self.scope.admits(visit.final_url))
         if _form_of(visit) is Form.PAGE:
             self._pages.append(visit.final_url)
-            await self.emit(LinkRow(shown(visit.final_url), Verdict.OK, status=visit.status))
+            await self._add(LinkRow(shown(visit.final_url), Verdict.OK, status=visit.status))
 
     def _form(self, url: str, kind: str) -> Form | None:
         is_inside = self.scope.admits(url)
@@ -124,17 +125,27 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
     def _wanted(self, urls: list[str]) -> list[str]:
         return [url for url in urls if not self._is_excluded(url)]
 
-    async def _report(self, orphans: list[str]) -> None:
-        ledger, place = self._ledger, self._place
-        ledger.suggest_from(lambda: place.existing(ledger.existing))
-        for count, row in enumerate(link_rows(ledger, place.shown, orphans)):
-            if not is_unwanted(row.reason, row.status):
-                self._verdicts[row.verdict] += 1
-            if row.fails:
-                self.run.earn(Exit.FINDING)
-            await self.emit(row)
+    async def _report(self, orphans: list[str] | None) -> None:
+        ledger, baseline = self._ledger, self._baseline
+        ledger.suggest_from(lambda: self._place.existing(ledger.existing))
+        for count, row in enumerate(link_rows(ledger, self.shown, orphans or [])):
+            if baseline:
+                baseline.compare(row)
+            await self._add(row)
             if not count % 256:
                 await asyncio.sleep(0)
+        if baseline:
+            checked = set(map(self.shown, ledger.existing))
+            for row in baseline.fixed(checked, knows_orphans=orphans is not None):
+                await self._add(row)
+            if self.arguments.update_baseline and self.run.is_whole:
+                baseline.save()
+
+    async def _add(self, row: LinkRow) -> None:
+        self._counts.add(row)
+        if row.fails:
+            self.run.earn(Exit.FINDING)
+        await self.emit(row)
 
 
 def _form_of(visit: Visit) -> Form | None:

@@ -9,7 +9,7 @@ from crawlerproj.arguments.mirror import MirrorArguments
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.crawl.spool import Spool
-from crawlerproj.errors import RunError
+from crawlerproj.errors import StartError
 from crawlerproj.items import SavedRow
 from crawlerproj.net.transfer import content_type
 from crawlerproj.outcomes import Reason
@@ -47,7 +47,10 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
     def prepare(self) -> None:
         super().prepare()
         given = self.arguments
-        self._store = PageStore(given.directory, given.max_pages, overwrite=given.overwrite)
+        archive = self.run.recording.identity if self.run.recording else None
+        self._store = PageStore(
+            given.directory, given.max_pages, overwrite=given.overwrite, archive=archive
+        )
         self._spool = Spool()
         self._has_start = False
 
@@ -57,7 +60,7 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
     async def crawl(self) -> None:
         await super().crawl()
         if not (self._has_start or self.run.stopped):
-            raise RunError("no start URL could be fetched")
+            raise StartError("no start URL could be fetched")
 
     def refusal(self, url: str) -> str | None:
         return super().refusal(url) or (None if self.is_page_link(url) else Reason.CONTENT_TYPE)

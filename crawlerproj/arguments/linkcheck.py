@@ -42,6 +42,15 @@ class LinkcheckArguments(CrawlArguments):
         "what is printed: text, lines, junit or sarif",
     )
     quiet: bool = option(values.boolean, "false", "leave out the visited pages", flags=("-q",))
+    baseline: Path | None = option(
+        values.path,
+        None,
+        "an earlier feed; only findings that it lacks fail the run",
+        metavar="FILE",
+    )
+    update_baseline: bool = option(
+        values.boolean, "false", "create or replace the baseline after a complete run"
+    )
 
     scope: str = CrawlArguments.changed("scope", default="site")
     max_pages: int | None = CrawlArguments.changed(
@@ -59,6 +68,8 @@ class LinkcheckArguments(CrawlArguments):
                 raise ArgumentError(f"start {error}") from None
         elif self.start and has_scheme(self.start):
             raise ArgumentError("start is a URL; give it without a directory")
+        if self.update_baseline and self.baseline is None:
+            raise ArgumentError("update_baseline needs baseline=FILE")
         if self.external is None:
             self._settle("external", self.directory is None)
 
@@ -83,6 +94,10 @@ class LinkcheckArguments(CrawlArguments):
     @property
     def start_urls(self) -> tuple[str, ...]:
         return (self.start,) if self.start and self.directory is None else ()
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (str(self.directory.resolve()),) if self.directory else self.start_urls
 
     @property
     def starts_on_disk(self) -> bool:

@@ -43,3 +43,7 @@ class ProbeArguments(Arguments):
     @property
     def start_urls(self) -> tuple[str, ...]:
         return () if self.url is None else (self.url,)
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (str(self.file.resolve()),) if self.file else self.start_urls

@@ -80,6 +80,12 @@ class Arguments(Declared):
     verify_tls: bool = option(
         values.boolean, "true", "check certificates; SSL_CERT_FILE names a private CA"
     )
+    archive: Path | None = option(
+        values.path,
+        None,
+        "keep every response in this folder; the same command then resumes or refreshes",
+        metavar="DIR",
+    )
     summary: Path | None = option(values.path, None, "write a JSON summary", metavar="FILE")
     report: Path | None = option(values.path, None, "write an HTML report", metavar="FILE")
 
@@ -110,6 +116,15 @@ class Arguments(Declared):
         raise NotImplementedError
 
     @property
+    def sources(self) -> tuple[str, ...]:
+        """What the job starts from. Runs with the same sources are runs of the same job."""
+        return self.start_urls
+
+    @property
+    def replay_path(self) -> Path | None:
+        return None
+
+    @property
     def starts_on_disk(self) -> bool:
         return False
 
@@ -136,3 +151,18 @@ class CrawlArguments(Arguments):
         "read HTML pages after their scripts ran: none, splash or browser",
         metavar="ENGINE",
     )
+    replay: Path | None = option(
+        values.path,
+        None,
+        "crawl this archive folder or WARC file instead of the network",
+        metavar="PATH",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.archive and self.replay:
+            raise ArgumentError("give either archive or replay")
+
+    @property
+    def replay_path(self) -> Path | None:
+        return self.replay

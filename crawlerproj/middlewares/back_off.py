@@ -21,7 +21,7 @@ class BackOff(Middleware):
         self._first_pause = run.settings.getfloat("BACK_OFF_SECONDS")
 
     def process_response(self, request: Request, response: Response) -> Response | Request:
-        if response.status not in BUSY_STATUSES or "archived" in response.flags:
+        if response.status not in BUSY_STATUSES or transfer_of(request).is_archived:
             return response
         transfer = transfer_of(request)
         pause = self._first_pause * 2**transfer.retries

@@ -25,7 +25,7 @@ class PrivateAddressGuard(Middleware):
 
     @classmethod
     def applies(cls, run: Run) -> bool:
-        return not run.arguments.allow_private
+        return not (run.arguments.allow_private or run.arguments.replay_path)
 
     def process_request(self, request: Request) -> Awaitable[None] | None:
         transfer = transfer_of(request)

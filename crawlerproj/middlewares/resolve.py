@@ -9,6 +9,10 @@ from crawlerproj.run import Run
 class Resolve(Middleware):
     """Looks the host up before anything connects, so that later rules can judge the address."""
 
+    @classmethod
+    def applies(cls, run: Run) -> bool:
+        return run.arguments.replay_path is None
+
     async def process_request(self, request: Request) -> None:
         transfer = transfer_of(request)
         if transfer.addresses:

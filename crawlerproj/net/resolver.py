@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from time import monotonic
 from typing import NamedTuple
 
@@ -21,6 +21,9 @@ class Lookup(NamedTuple):
     ms: int
 
 
+Ask = Callable[[str], Awaitable[Lookup]]
+
+
 def system_lookup(host: str) -> list[str]:
     """The default of the DNS_LOOKUP setting. It blocks, and raises OSError for an unknown name."""
     found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
@@ -36,6 +39,8 @@ class Resolver:
         self._turns = asyncio.Semaphore(min(concurrency, _MAX_LOOKUPS))
         self._threads = DaemonThreads()
         self._known: Once[Lookup] = Once()
+        self.ask: Ask = self._ask
+        """An archive puts itself in here."""
 
     async def lookup(self, host: str) -> Lookup:
         """An answer holds for the whole run, so the address checked is the address contacted."""
@@ -43,7 +48,7 @@ class Resolver:
             return Lookup((host,), 0)
         return await self._known.get(host, lambda: self.ask(host))
 
-    async def ask(self, host: str) -> Lookup:
+    async def _ask(self, host: str) -> Lookup:
         async with self._turns:
             with Deadline(self._timeout, f"no address for {host}"):
                 return await self._threads.run(lambda: self._timed_lookup(host))

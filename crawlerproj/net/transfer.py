@@ -46,6 +46,8 @@ class Transfer:
     """Bytes on the wire, headers included."""
     status: int | None = None
     body_dropped: bool = False
+    is_archived: bool = False
+    """The answer came from an archive."""
     robots: "Transfer | None" = None
     """The request for robots.txt that decided about this one."""
     robots_refused: bool = False

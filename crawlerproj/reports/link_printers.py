@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.console import Console
-from crawlerproj.items import LinkRow, Verdict
+from crawlerproj.items import Change, LinkRow, Verdict
 from crawlerproj.outcomes import Reason, is_unwanted
 from crawlerproj.reports.printer import Printer
 
@@ -27,13 +27,21 @@ class LinkPrinter(Printer[LinkRow]):
         super().__init__(console)
         self.arguments = arguments
         self.pages: list[str] = []
-        self.findings: list[LinkRow] = []
+        self._findings: list[LinkRow] = []
+        self.fixed: list[LinkRow] = []
+
+    @property
+    def findings(self) -> list[LinkRow]:
+        """Those that the baseline knew come last."""
+        return sorted(self._findings, key=lambda row: row.change is Change.KNOWN)
 
     def add(self, row: LinkRow) -> None:
         if row.is_page:
             self.pages.append(row.url)
+        elif row.change is Change.FIXED:
+            self.fixed.append(row)
         elif not (is_unwanted(row.reason, row.status) or row.reason == Reason.INTERRUPTED):
-            self.findings.append(row)
+            self._findings.append(row)
 
     def file_of(self, row: LinkRow) -> str:
         """Where an editor finds the row: a path on disk, or a URL."""
@@ -49,7 +57,8 @@ class LinkPrinter(Printer[LinkRow]):
 def message(row: LinkRow) -> str:
     cause = f" ({row.reason})" if row.reason else ""
     advice = f"; use {row.suggestion}" if row.suggestion else ""
-    return f"{_LABELS[row.verdict]}: {row.url}{cause}{advice}"
+    known = "known " if row.change is Change.KNOWN else ""
+    return f"{known}{_LABELS[row.verdict]}: {row.url}{cause}{advice}"
 
 
 class TextPrinter(LinkPrinter):
@@ -60,18 +69,27 @@ class TextPrinter(LinkPrinter):
         self._section("Broken anchors:", self._pairs(Verdict.BROKEN_ANCHOR))
         self._section("Could not check:", self._pairs(Verdict.UNSURE, Verdict.SKIPPED))
         self._section("Orphan pages:", self._pairs(Verdict.ORPHAN))
+        known = (row for row in self._findings if row.change is Change.KNOWN)
+        self._section("Known findings:", dict.fromkeys(_pair(row, row.verdict) for row in known))
+        self._section("Fixed:", map(_pair, self.fixed))
 
     def _pairs(self, *verdicts: Verdict) -> Iterable[str]:
-        return dict.fromkeys(_pair(row) for row in self.findings if row.verdict in verdicts)
+        rows = (row for row in self._findings if row.change is not Change.KNOWN)
+        # Only where a heading covers several verdicts does a line need its reason.
+        return dict.fromkeys(
+            _pair(row, row.reason if verdicts[1:] else None)
+            for row in rows
+            if row.verdict in verdicts
+        )
 
     def _section(self, heading: str, entries: Iterable[str], *, always: bool = False) -> None:
         if (lines := [f"  {entry}" for entry in entries]) or always:
             self.console.results([heading, *lines])
 
 
-def _pair(row: LinkRow) -> str:
+def _pair(row: LinkRow, remark: str | None = None) -> str:
     pair = f"{row.target}, linked from {row.source}" if row.source else row.target
-    return f"{pair} ({row.reason})" if row.verdict in (Verdict.UNSURE, Verdict.SKIPPED) else pair
+    return f"{pair} ({remark})" if remark else pair
 
 
 class LinesPrinter(LinkPrinter):

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from crawlerproj import __version__
-from crawlerproj.items import LinkRow, Verdict
+from crawlerproj.items import Change, LinkRow, Verdict
 from crawlerproj.reports.link_printers import LinkPrinter, message
 from crawlerproj.rules.urls import has_scheme
 
@@ -18,6 +18,7 @@ _RULES = {
     Verdict.SKIPPED: ("note", "The link was not checked"),
     Verdict.ORPHAN: ("note", "No link leads to the page"),
 }
+_BASELINE_STATES = {Change.NEW: "new", Change.KNOWN: "unchanged"}
 
 
 class SarifPrinter(LinkPrinter):
@@ -39,7 +40,9 @@ class SarifPrinter(LinkPrinter):
             place["region"] = {"startLine": row.line, "startColumn": row.column}
         # In a SARIF message, brackets make a link.
         text = message(row).replace("[", "\\[").replace("]", "\\]")
+        state = {"baselineState": _BASELINE_STATES[row.change]} if row.change else {}
         return {
+            **state,
             "ruleId": row.verdict,
             "level": _RULES[row.verdict][0],
             "message": {"text": text},

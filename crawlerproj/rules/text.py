@@ -1,6 +1,6 @@
 """From the bytes of a document to its text and lines."""
 
-from w3lib.encoding import html_to_unicode, http_content_type_encoding, read_bom
+from w3lib.encoding import html_encoding, html_to_unicode, http_content_type_encoding, read_bom
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 TEXT_TYPES = HTML_TYPES | {"text/plain"}
@@ -12,6 +12,9 @@ def media_type(content_type: str) -> str:
 
 def decode(body: bytes, content_type: str) -> tuple[str, str]:
     """The encoding, chosen as a browser would, and the text."""
+    if content_type.strip().lower() == "text/plain":
+        # In plain text a <meta charset> is just text, and must not be obeyed.
+        content_type = f"text/plain; charset={html_encoding(None, body.replace(b'<', b' '))}"
     # w3lib's charset prescan panics, beyond the reach of `except Exception`, on this ending.
     if body[-5:].lower() == b"<meta":
         encoding, text = html_to_unicode(content_type, body + b" ")

@@ -12,7 +12,7 @@ WEB_PREFIXES = ("http://", "https://")
 MAX_URL_LENGTH = 8192
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
-_USERINFO = re.compile(r"^(https?://)[^/?#]*@")
+_USERINFO = re.compile(r"^([a-z][a-z0-9+.-]*://)[^/?#]*@", re.IGNORECASE)
 # Not .js, .py or .md, which end the names of pages too, as in /wiki/Node.js.
 _NO_PAGE = re.compile(
     r"\.(?:avif|bmp|gif|ico|jpe?g|png|svg|tiff?|webp|avi|flac|m4[av]|mkv|mov|mp[34]|mpe?g|og[gv]"

@@ -19,7 +19,11 @@ _PAGE_NAME = re.compile(r"P([0-9]+)\.html")
 class PageStore:
     """A page enters the index before it gets its name, so no file of ours is ever unlisted."""
 
-    def __init__(self, directory: Path, count: int, *, overwrite: bool) -> None:
+    def __init__(
+        self, directory: Path, count: int, *, overwrite: bool, archive: str | None
+    ) -> None:
+        """`archive` identifies an archived job, whose own earlier pages it may replace."""
+        self._mark = {"archive": archive} if archive else {}
         self._directory = directory
         self._index = directory / INDEX
         self._width = len(str(count))
@@ -30,6 +34,7 @@ class PageStore:
             earlier = self._read_index()
             names = os.listdir(directory)  # noqa: PTH208
         self._old_files = {entry["file"] for entry in earlier}
+        overwrite = overwrite or bool(archive and earlier and earlier[0].get("archive") == archive)
         if earlier and not overwrite:
             raise RunError(f"{directory} holds another crawl's pages; overwrite=true replaces them")
         for name in sorted(set(names) - self._old_files):
@@ -51,7 +56,7 @@ class PageStore:
                     self._clear()  # Only now, so that a crawl that gets nothing loses nothing.
                 if os.path.lexists(path):
                     raise RunError(f"{path} is in the way, and mirror did not write it")
-                self._list({"url": url, "file": name})
+                self._list({"url": url, "file": name, **self._mark})
                 partial.rename(path)
             except BaseException:
                 partial.unlink(missing_ok=True)

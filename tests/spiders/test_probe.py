@@ -124,3 +124,8 @@ def test_a_missing_list_exits_2_with_its_cause(crawl):
     result = crawl("probe", "no.txt")
     assert result.status == 2
     assert result.stderr == "probe: error: cannot read no.txt: No such file or directory\n"
+
+
+def test_a_password_in_the_list_is_not_repeated(crawl):
+    result = crawl("probe", "-", stdin="HTTP://me:s3cret@a.test/\nftp://me:s3cret@b.test/")
+    assert [row["url"] for row in result.rows] == ["HTTP://a.test/", "ftp://b.test/"]

@@ -1,0 +1,83 @@
+"""The newest record for each URL across WARC files."""
+
+import json
+from collections.abc import Callable, Container
+from typing import Any, NamedTuple, TypeVar
+
+from scrapy import Request
+
+from crawlerproj.archive import fields
+from crawlerproj.archive.stored import Stored, read_record, refreshed
+from crawlerproj.archive.warc_file import DamagedRecord, Listing, WarcFile
+from crawlerproj.net.resolver import Lookup
+from crawlerproj.rules.urls import join
+
+T = TypeVar("T")
+
+
+class _Place(NamedTuple):
+    file: WarcFile
+    listing: Listing
+    original: "_Place | None" = None
+    """For a revisit, the record that holds the payload."""
+
+
+class Catalog:
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._warn = warn
+        self._newest: dict[str, _Place] = {}
+        self._by_digest: dict[str, _Place] = {}
+
+    def add(self, file: WarcFile) -> None:
+        """Files are added oldest first."""
+        for frame in file.damage:
+            self._report_damage(file, frame.offset)
+        for listing in file.listings:
+            place = _Place(file, listing)
+            if listing.kind == "revisit":
+                earlier = self._newest.get(listing.key)
+                earlier = earlier and (earlier.original or earlier)
+                is_same = earlier is not None and earlier.listing.digest == listing.digest
+                original = earlier if is_same else self._by_digest.get(listing.digest)
+                place = _Place(file, listing, original)
+            elif listing.digest:
+                self._by_digest[listing.digest] = place
+            self._newest[listing.key] = place
+
+    def find(self, request: Request, among: Container[WarcFile] | None = None) -> Stored | None:
+        """With `among`, only if the newest record lies in one of those files."""
+        place = self._newest.get(fields.key(request.method, request.url))
+        if place is None and "/." in request.url:  # Other tools record /./a as /a.
+            place = self._newest.get(fields.key(request.method, join(request.url, "")))
+            place = None if place and place.file.is_ours else place
+        if place is None or (among is not None and place.file not in among):
+            return None
+        newest = self._read(place, lambda record: read_record(record, request))
+        if place.listing.kind != "revisit":
+            return newest
+        original = place.original
+        stored = original and self._read(original, lambda record: read_record(record, request))
+        if stored and stored.response and newest and newest.response:
+            refreshed(stored.response, newest.response)
+            if newest.response.status != 304:
+                stored.response.status = newest.response.status
+            stored.measured = newest.measured
+        return stored
+
+    def lookup(self, host: str, among: Container[WarcFile] | None = None) -> Lookup | None:
+        place = self._newest.get(fields.key("DNS", f"dns:{host}"))
+        if place is None or (among is not None and place.file not in among):
+            return None
+        found = self._read(place, lambda record: json.loads(record.raw_stream.read()))
+        return Lookup(tuple(found["addresses"]), found["ms"]) if found else None
+
+    def _read(self, place: _Place, read: Callable[[Any], T]) -> T | None:
+        try:
+            with place.file.record(place.listing.offset) as record:
+                return read(record)
+        except DamagedRecord:
+            self._report_damage(place.file, place.listing.offset)
+            return None
+
+    def _report_damage(self, file: WarcFile, offset: int) -> None:
+        self._warn(f"{file.path} is damaged at offset {offset}; its other records are used")

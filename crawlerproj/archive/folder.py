@@ -1,0 +1,114 @@
+"""The archive folder: its manifest, its lock, and which WARC files belong to which crawl."""
+
+import json
+import os
+import re
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from uuid import uuid4
+
+from crawlerproj.archive.warc_file import WarcFile
+from crawlerproj.errors import RunError, describe
+from crawlerproj.files import lock_folder, write_whole
+
+FORMAT = "crawlerproj-archive"
+VERSION = 1
+MANIFEST = "archive.json"
+_WARC_NAME = re.compile(r"crawl-([0-9]+)-([0-9]+)\.warc\.gz")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format: str
+    version: int
+    id: str
+    crawl: int
+    """Counts the crawls; each resumption adds a file to the same one."""
+    job: str
+    """Tells whether a command is the same as that of the last crawl."""
+    finished: bool
+
+
+class Folder:
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self.path = path
+        self.manifest = manifest
+
+    @classmethod
+    def for_reading(cls, path: Path) -> "Folder":
+        return cls(path, _read_manifest(path))
+
+    @classmethod
+    def for_writing(cls, path: Path, job: str) -> "Folder":
+        """Takes the lock, and begins the next crawl unless this job's last one is unfinished."""
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            lock_folder(path, f"another run is writing to the archive {path}")
+            is_new = {each.name for each in path.iterdir()} <= {f".{MANIFEST}.part"}
+        except OSError as error:
+            raise RunError(f"cannot use {path} as an archive: {describe(error)}") from None
+        last = (
+            Manifest(FORMAT, VERSION, uuid4().hex, 0, "", True) if is_new else _read_manifest(path)
+        )
+        folder = cls(path, last)
+        if last.finished or last.job != job:
+            folder._save(replace(last, crawl=last.crawl + 1, job=job, finished=False))
+        return folder
+
+    def files(self, *, repair: bool) -> list[tuple[int, WarcFile]]:
+        """Each with the number of its crawl, oldest first."""
+        try:
+            return [(crawl, self._open(path, repair)) for crawl, _, path in self._numbered()]
+        except OSError as error:
+            raise RunError(f"cannot read {error.filename}: {describe(error)}") from None
+
+    def next_file(self) -> Path:
+        crawl = self.manifest.crawl
+        part = max((part for each, part, _ in self._numbered() if each == crawl), default=0) + 1
+        return self.path / f"crawl-{crawl:05}-{part:03}.warc.gz"
+
+    def finish(self) -> None:
+        self._save(replace(self.manifest, finished=True))
+
+    def _open(self, path: Path, repair: bool) -> WarcFile:
+        file = WarcFile(path)
+        if file.load():
+            return file
+        file.scan()
+        torn = file.damage[-1] if file.damage else None
+        # Only a run that was killed leaves a file without an index.
+        if torn and torn.is_torn and not file.has_index:
+            file.damage.pop()
+            if repair:
+                os.truncate(path, torn.offset)
+        if repair and not path.stat().st_size:
+            path.unlink()
+        elif repair and not file.damage:
+            file.save_index()
+        return file
+
+    def _numbered(self) -> list[tuple[int, int, Path]]:
+        matches = ((_WARC_NAME.fullmatch(path.name), path) for path in self.path.iterdir())
+        return sorted((int(match[1]), int(match[2]), path) for match, path in matches if match)
+
+    def _save(self, manifest: Manifest) -> None:
+        data = json.dumps(asdict(manifest), indent=2).encode() + b"\n"
+        write_whole(self.path / MANIFEST, data, "archive manifest")
+        self.manifest = manifest
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    try:
+        stated = json.loads((folder / MANIFEST).read_bytes())
+        if stated["format"] == FORMAT:
+            if stated["version"] > VERSION:
+                raise RunError(
+                    f"{folder} has archive format {stated['version']}, and this crawlerproj "
+                    f"reads up to {VERSION}; upgrade it"
+                )
+            return Manifest(**stated)
+    except PermissionError as error:
+        raise RunError(f"cannot read {folder / MANIFEST}: {describe(error)}") from None
+    except (OSError, ValueError, TypeError, KeyError):
+        pass
+    raise RunError(f"{folder} is not an archive: it has no valid {MANIFEST}")

@@ -1,0 +1,140 @@
+"""One WARC file: the list of what it holds, and its records by offset."""
+
+import gzip
+import json
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from io import BufferedReader, BytesIO
+from mmap import ACCESS_READ, mmap
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from ada_url import normalize_url
+from warcio.exceptions import ArchiveLoadFailed
+from warcio.recordloader import ArcWarcRecordLoader
+
+from crawlerproj.archive import fields
+from crawlerproj.archive.frames import (
+    GZIP_MAGIC,
+    Frame,
+    GzipMember,
+    GzippedAsAWhole,
+    InflateError,
+    frames,
+)
+from crawlerproj.files import write_whole
+
+_LOADER = ArcWarcRecordLoader(verify_http=False, arc2warc=False)
+_READ_ERRORS = (OSError, EOFError, InflateError, ArchiveLoadFailed)
+
+
+class Listing(NamedTuple):
+    key: str
+    kind: str
+    digest: str
+    """Of the payload that the record holds or, for a revisit, stands for."""
+    offset: int
+
+
+class DamagedRecord(Exception):
+    pass
+
+
+class WarcFile:
+    def __init__(self, path: Path, *, is_ours: bool = True) -> None:
+        self.path = path
+        self.is_ours = is_ours
+        self.listings: list[Listing] = []
+        self.damage: list[Frame] = []
+        self._index = path.with_name(f"{path.name}.index")
+        self._unpacked: IO[bytes] | None = None
+        self._is_gzip = True
+
+    @property
+    def has_index(self) -> bool:
+        return self._index.exists()
+
+    def load(self) -> bool:
+        """Read the list from the index beside the file. False if there is none that fits."""
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            index = json.loads(self._index.read_bytes())
+            if index["size"] == self.path.stat().st_size:
+                self.listings = [Listing(*each) for each in index["records"]]
+                return True
+        return False
+
+    def save_index(self) -> None:
+        index = {"size": self.path.stat().st_size, "records": self.listings}
+        write_whole(self._index, json.dumps(index).encode(), "archive index")
+
+    def scan(self) -> None:
+        """Make the list from the records themselves. Raises OSError."""
+        with self.path.open("rb") as file:
+            start = file.read(len(GZIP_MAGIC))
+            self._is_gzip = start == GZIP_MAGIC or (self.path.suffix == ".gz" and start != b"WAR")
+            try:
+                self._scan(file)
+            except GzippedAsAWhole:
+                self._unpacked, self._is_gzip = tempfile.TemporaryFile(), False  # noqa: SIM115
+                file.seek(0)
+                with suppress(EOFError, gzip.BadGzipFile, zlib.error):
+                    shutil.copyfileobj(gzip.GzipFile(fileobj=file), self._unpacked, 4096)
+                self._unpacked.flush()
+                self._scan(self._unpacked)
+
+    @contextmanager
+    def record(self, offset: int) -> Iterator[Any]:
+        """warcio's record, with its block unread. Raises DamagedRecord."""
+        try:
+            with nullcontext(self._unpacked) if self._unpacked else self.path.open("rb") as file:
+                file.seek(offset)
+                stream = BufferedReader(GzipMember(file)) if self._is_gzip else file
+                yield _LOADER.parse_record_stream(stream, known_format="warc", no_record_parse=True)
+        except _READ_ERRORS as error:
+            raise DamagedRecord from error
+
+    def _scan(self, file: IO[bytes]) -> None:
+        if not file.seek(0, 2):
+            return
+        answers_to_other_methods = set()
+        listed = []
+        with mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+            for frame in frames(data, is_gzip=self._is_gzip):
+                try:
+                    headers = _LOADER.parse_record_stream(
+                        BytesIO(frame.head or b""), known_format="warc", no_record_parse=True
+                    ).rec_headers
+                except _READ_ERRORS:
+                    self.damage.append(frame)
+                    continue
+                ids = {
+                    headers.get_header(name) for name in ("WARC-Record-ID", "WARC-Concurrent-To")
+                }
+                if headers.get_header("WARC-Type") == "request":
+                    if not self._asks_by_get(frame.offset):
+                        answers_to_other_methods |= ids - {None}
+                elif listing := _listing(headers, frame.offset):
+                    listed.append((listing, ids))
+        self.listings = [each for each, ids in listed if ids.isdisjoint(answers_to_other_methods)]
+
+    def _asks_by_get(self, offset: int) -> bool:
+        with self.record(offset) as record:
+            return record.raw_stream.read(4) in (b"GET ", b"")
+
+
+def _listing(headers: Any, offset: int) -> Listing | None:
+    kind, url = headers.get_header("WARC-Type"), headers.get_header("WARC-Target-URI")
+    digest = headers.get_header("WARC-Payload-Digest", "")
+    if method := headers.get_header(fields.METHOD):
+        return Listing(fields.key(method, url), kind, digest, offset)
+    if kind not in ("response", "revisit", "resource"):
+        return None
+    try:
+        return Listing(
+            fields.key("GET", normalize_url(url or "").partition("#")[0]), kind, digest, offset
+        )
+    except ValueError:
+        return None

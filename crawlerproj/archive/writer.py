@@ -1,0 +1,159 @@
+"""Appends records to a WARC file, each whole and at once, so that a kill loses none of them."""
+
+import json
+import os
+from base64 import b32encode
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from hashlib import sha1
+from http import HTTPStatus
+from io import BytesIO
+from pathlib import Path
+from uuid import uuid4
+
+from isal import isal_zlib
+from scrapy import Request
+from scrapy.http import Response
+from warcio.recordloader import ArcWarcRecord
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+
+from crawlerproj import __version__
+from crawlerproj.archive import fields
+from crawlerproj.archive.warc_file import Listing, WarcFile
+from crawlerproj.errors import RunError, describe
+from crawlerproj.net.resolver import Lookup
+from crawlerproj.net.transfer import transfer_of
+from crawlerproj.outcomes import FetchError
+
+_CREDENTIALS = (b"Set-Cookie", b"Set-Cookie2", b"Cookie", b"Authorization", b"Proxy-Authorization")
+_FRAMING = (b"Content-Length", b"Transfer-Encoding")
+_NEEDED_FOR_REPLAY = (b"Content-Type", b"Content-Encoding", b"Location")
+_SHORTEST_SECRET = 6
+_PHRASES = {status.value: status.phrase.encode() for status in HTTPStatus}
+_NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisits/server-not-modified"
+Fields = dict[str, str]
+
+
+class Writer:
+    def __init__(self, path: Path, user_headers: Iterable[tuple[str, str]]) -> None:
+        self._warc = WarcFile(path)
+        self._descriptor: int | None = None
+        self._size = 0
+        self._failure: RunError | None = None
+        # Servers echo request headers, under their own name or another.
+        pairs = [(n.title().encode(), v.encode(errors="surrogateescape")) for n, v in user_headers]
+        self._secret_names = {*_CREDENTIALS, *(name for name, _ in pairs)}
+        self._secrets = [value for _, value in pairs if len(value) >= _SHORTEST_SECRET]
+
+    def response(self, request: Request, response: Response) -> None:
+        more = _measured(request)
+        if b"Set-Cookie" in response.headers:
+            more[fields.OPENS_SESSION] = "true"
+        if transfer_of(request).body_dropped:
+            more["WARC-Truncated"] = "unspecified"
+        # Other tools would take the reply to a HEAD for an empty file.
+        kind = "response" if request.method == "GET" else "metadata"
+        if kind == "response":
+            more["WARC-Payload-Digest"] = _digest(response.body)
+        self._add(kind, request.method, request.url, fields.HTTP, self._http(response), more)
+
+    def revisit(self, request: Request, not_modified: Response, digest: str) -> None:
+        more = _measured(request) | {
+            "WARC-Profile": _NOT_MODIFIED,
+            "WARC-Refers-To-Target-URI": request.url,
+            "WARC-Payload-Digest": digest,
+        }
+        self._add("revisit", "GET", request.url, fields.HTTP, self._http(not_modified), more)
+
+    def failure(self, request: Request, error: FetchError) -> None:
+        cause = {"reason": error.reason, "detail": error.detail, "status": error.status}
+        block = json.dumps({**cause, "max_bytes": transfer_of(request).max_bytes}).encode()
+        self._add("metadata", request.method, request.url, fields.JSON, block, _measured(request))
+
+    def lookup(self, host: str, lookup: Lookup) -> None:
+        block = json.dumps(lookup._asdict()).encode()
+        self._add("metadata", "DNS", f"dns:{host}", fields.JSON, block, {})
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+            if not self._size:
+                self._warc.path.unlink()
+            elif self._failure is None:
+                self._warc.save_index()
+
+    def _http(self, response: Response) -> bytes:
+        lines = [b"HTTP/1.1 %d %s" % (response.status, _PHRASES.get(response.status, b"Unknown"))]
+        for name, values in dict.items(response.headers):
+            if name in _FRAMING:
+                continue
+            if name not in _NEEDED_FOR_REPLAY:
+                if name in self._secret_names:
+                    continue
+                values = [each for each in values if not any(s in each for s in self._secrets)]
+            stored_name = fields.ORIGINAL_ENCODING if name == b"Content-Encoding" else name
+            lines += [b"%s: %s" % (stored_name, value) for value in values]
+        lines += [b"Content-Length: %d" % len(response.body), b"", response.body]
+        return b"\r\n".join(lines)
+
+    def _add(
+        self, kind: str, method: str, url: str, media: str, block: bytes, more: Fields
+    ) -> None:
+        if self._failure is not None:
+            raise self._failure
+        try:
+            if self._descriptor is None:
+                self._begin()
+            offset = self._size
+            self._append(
+                kind, media, block, {"WARC-Target-URI": url, fields.METHOD: method, **more}
+            )
+        except OSError as error:
+            if self._descriptor is not None:
+                with suppress(OSError):
+                    os.ftruncate(self._descriptor, self._size)
+            self._failure = RunError(
+                f"cannot write {self._warc.path}: {describe(error)}; the same command resumes"
+            )
+            raise self._failure from None
+        digest = more.get("WARC-Payload-Digest", "")
+        self._warc.listings.append(Listing(fields.key(method, url), kind, digest, offset))
+
+    def _begin(self) -> None:
+        self._descriptor = os.open(self._warc.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        about = f"software: crawlerproj/{__version__}\r\nformat: WARC File Format 1.1\r\n"
+        name = {"WARC-Filename": self._warc.path.name}
+        self._append("warcinfo", "application/warc-fields", about.encode(), name)
+
+    def _append(self, kind: str, media: str, block: bytes, more: Fields) -> None:
+        assert self._descriptor is not None
+        named = {
+            "WARC-Type": kind,
+            "WARC-Record-ID": f"<{uuid4().urn}>",
+            "WARC-Date": datetime.now(UTC).isoformat().replace("+00:00", "Z"),
+            "WARC-Block-Digest": _digest(block),
+            **more,
+        }
+        headers = StatusAndHeaders("", list(named.items()), protocol="WARC/1.1")
+        record = ArcWarcRecord("warc", kind, headers, BytesIO(block), None, media, len(block))
+        # warcio's own compression, zlib at level 9, would take longer than the crawl.
+        WARCWriter(plain := BytesIO(), gzip=False).write_record(record)
+        packed = isal_zlib.compress(plain.getbuffer(), 1, 16 + isal_zlib.MAX_WBITS)
+        written = 0
+        while written < len(packed):
+            written += os.write(self._descriptor, packed[written:])
+        self._size += written
+
+
+def _measured(request: Request) -> Fields:
+    transfer = transfer_of(request)
+    return {
+        fields.TRANSFER: json.dumps({name: getattr(transfer, name) for name in fields.MEASURED})
+    }
+
+
+def _digest(data: bytes) -> str:
+    return f"sha1:{b32encode(sha1(data, usedforsecurity=False).digest()).decode()}"

@@ -1,0 +1,26 @@
+import gzip
+import subprocess
+import sys
+
+
+def warc_files(folder):
+    return sorted(folder.glob("*.warc.gz"))
+
+
+def everything_in(folder):
+    return b"".join(
+        gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        for path in folder.iterdir()
+    )
+
+
+def assert_warcio_accepts(folder):
+    check = "import sys; from warcio.cli import main; main(sys.argv[1:])"
+    command = [sys.executable, "-c", check, "check", "-v", *warc_files(folder)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    assert "digest pass" in done.stdout
+
+
+def snapshot(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
