@@ -138,7 +138,9 @@ class Writer:
             **more,
         }
         headers = StatusAndHeaders("", list(named.items()), protocol="WARC/1.1")
-        record = ArcWarcRecord("warc", kind, headers, BytesIO(block), None, media, len(block))
+        # Told that it is a revisit, warcio would leave the block out.
+        written_as = "response" if kind == "revisit" else kind
+        record = ArcWarcRecord("warc", written_as, headers, BytesIO(block), None, media, len(block))
         # warcio's own compression, zlib at level 9, would take longer than the crawl.
         WARCWriter(plain := BytesIO(), gzip=False).write_record(record)
         packed = isal_zlib.compress(plain.getbuffer(), 1, 16 + isal_zlib.MAX_WBITS)

@@ -2,6 +2,8 @@ import gzip
 import subprocess
 import sys
 
+from crawlerproj.archive.warc_file import WarcFile
+
 
 def warc_files(folder):
     return sorted(folder.glob("*.warc.gz"))
@@ -20,6 +22,10 @@ def assert_warcio_accepts(folder):
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     assert "digest pass" in done.stdout
+    # warcio lets a record pass that is shorter than it claims.
+    for path in warc_files(folder):
+        (file := WarcFile(path)).scan()
+        assert file.damage == []
 
 
 def snapshot(folder):

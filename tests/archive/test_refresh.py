@@ -44,3 +44,12 @@ def test_a_body_that_was_not_kept_is_asked_for_without_a_condition(serve, crawl)
     site.routes["/data"] = validated("http://found.test/", **{"Content-Type": "image/png"})
     crawl("linkcheck", site.url, "--archive=a")
     assert crawl("rurls", site.url, 2, "--archive=a").lines[-1] == "http://found.test/"
+
+
+def test_headers_that_come_with_a_304_count_live_and_in_a_replay(serve, crawl):
+    site = serve({"/": validated("")})
+    words = ("mirror", "-u", site.url, "-d", "out", "--overwrite")
+    crawl(*words, "--archive=a")
+    site.routes["/"] = validated("", **{"X-Robots-Tag": "noindex"})
+    for option in ("--archive=a", "--replay=a"):
+        assert crawl(*words, option).rows[0]["error"] == "noindex"

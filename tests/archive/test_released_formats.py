@@ -23,7 +23,7 @@ def test_the_archive_and_the_baselines_open_whole(crawl, tmp_path, keeps_indexes
         index.unlink()
     result = crawl("linkcheck", ROOT, "--replay=archive", "--baseline", baseline)
     assert (result.status, result.stderr) == (0, "")
-    assert (result.summary["pages"], result.summary["changes"]) == (4, {"known": 3})
+    assert (result.summary["pages"], result.summary["changes"]) == (5, {"known": 3})
 
 
 def test_the_archive_takes_another_crawl(serve, crawl):
