@@ -20,6 +20,10 @@ _NO_PAGE = re.compile(
     r"|ttf|woff2?|docx?|epub|od[pst]|pdf|pptx?|ps|xlsx?)$",
     re.IGNORECASE,
 )
+# A path that the URL standard leaves as it is: no scheme, query, dot segment or odd character.
+_PLAIN_REFERENCE = re.compile(
+    r"(/|(?:\.\.?/)*+)((?:[\w~-][\w.~-]*+/?)++)(?:#([!-~]*+))?", re.ASCII
+).fullmatch
 _BLANKS = "".join(map(chr, range(0x21)))
 
 
@@ -91,32 +95,39 @@ def join(base: str, reference: str) -> str:
 
 
 class LinkResolver:
-    """Resolves the links of one document, sharing the work with its neighbours in the folder."""
+    """Resolves the links of one document. `base` is in normal form.
+
+    Most links are plain paths, which are joined here at a fraction of the cost of a call to ada.
+    """
 
     def __init__(self, base: str) -> None:
-        self._base = base.partition("#")[0]
-        self._folder = self._root = self._base
+        self._base = self._root = base.partition("#")[0]
+        self._folders: dict[str, str] = {}
+        """Where each of "", "/", "../", "../../" and so on leads."""
         if self._base.startswith(WEB_PREFIXES):
             path = self._base.partition("?")[0]
-            self._folder = path[: path.rfind("/") + 1]
             self._root = path[: path.find("/", len("https://")) + 1]
+            self._folders = {"": path[: path.rfind("/") + 1], "/": self._root}
 
     def resolve(self, reference: str) -> tuple[str, str]:
         """The target and its fragment as written. A malformed link is its own target."""
+        if self._folders and (plain := _PLAIN_REFERENCE(reference)):
+            start, path, fragment = plain.groups("")
+            folder = self._folders.get(start) or self._climb(start)
+            return sys.intern(folder + path), fragment
         head, mark, fragment = reference.strip(_BLANKS).partition("#")
         if not head:
             return self._base, fragment
-        if head[0] == "/" or head.startswith(WEB_PREFIXES):
-            base = self._root
-        elif head[0] == "?" or ":" in head:
-            base = self._base
-        else:
-            base = self._folder
+        base = self._root if head.startswith(WEB_PREFIXES) else self._base
         # With its mark, a space before the fragment stays part of the path.
         return _target(base, head + mark), fragment
 
+    def _climb(self, start: str) -> str:
+        folder = self._folders[start] = _target(self._folders[""], start)
+        return folder
 
-@lru_cache(maxsize=1 << 16)
+
+@lru_cache(maxsize=1 << 14)
 def _target(base: str, reference: str) -> str:
     try:
         return sys.intern(join(base, reference).removesuffix("#"))

@@ -75,9 +75,10 @@ PARTS = [
 @settings(max_examples=1000)
 @given(
     st.sampled_from([PAGE, "http://a/", "https://b.test:8/x/?a=/b/", "ftp://f.test/x/y"]),
-    st.lists(st.sampled_from(PARTS), max_size=7).map("".join),
+    st.lists(st.sampled_from(PARTS), max_size=7).map("".join)
+    | st.lists(st.sampled_from(["../", "./", "/", "a", ".", "-", "#"]), max_size=7).map("".join),
 )
-def test_sharing_work_between_pages_changes_no_answer(base, reference):
+def test_the_short_cuts_give_the_answers_of_the_url_standard(base, reference):
     target, _ = LinkResolver(base).resolve(reference)
     try:
         expected = without_credentials(join_url(base, reference).partition("#")[0])
