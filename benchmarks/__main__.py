@@ -1,0 +1,51 @@
+"""`make bench`, or `python -m benchmarks [--rounds N] [NAME...]`."""
+
+import argparse
+import os
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import peers, scale
+from benchmarks.measure import Bench
+
+BENCHMARKS = {
+    each.__name__: each
+    for each in (
+        peers.docs_over_http,
+        peers.docs_from_disk,
+        peers.websearch,
+        peers.small_pages_from_disk,
+        peers.mirror,
+        peers.rurls,
+        scale.probe,
+        scale.growth,
+        scale.start_up,
+        scale.caps,
+        scale.archive,
+        scale.scanner,
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}")
+    given = parser.parse_args()
+    if unknown := set(given.names) - set(BENCHMARKS):
+        parser.error(f"unknown benchmark {unknown.pop()}")
+    folders = [str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin"]
+    os.environ["PATH"] = os.pathsep.join(folders)
+    if not (peers.DOCS.exists() and all(map(shutil.which, ("nginx", "wget2", "time")))):
+        sys.exit("install the peers first: apt-get install nginx-light wget2 python3.11-doc time")
+    with TemporaryDirectory(prefix="crawlerproj-bench-") as work:
+        bench = Bench(Path(work), given.rounds)
+        for name in given.names or BENCHMARKS:
+            for line in BENCHMARKS[name](bench):
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

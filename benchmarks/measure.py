@@ -1,0 +1,78 @@
+"""Runs commands in turn, and gives the median time and the peak memory of each."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+Command = tuple[object, ...]
+
+
+@dataclass
+class Measured:
+    seconds: float
+    megabytes: float
+    output: Path
+
+    @property
+    def lines(self) -> list[str]:
+        return self.output.read_text().splitlines()
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+def ours(*words: object) -> Command:
+    return sys.executable, "-m", "crawlerproj", *words
+
+
+def stock(*words: object) -> Command:
+    return sys.executable, "-m", "benchmarks.stock_spiders", *words
+
+
+def require(condition: object, what: str) -> None:
+    if not condition:
+        sys.exit(f"the benchmark is void, because this does not hold: {what}")
+
+
+class Bench:
+    def __init__(self, work: Path, rounds: int) -> None:
+        self.work = work
+        self.rounds = rounds
+
+    def in_turn(
+        self, *commands: Command, fresh: tuple[Path | None, ...] = (), rounds: int = 0
+    ) -> list[Measured]:
+        """`fresh` names for each command a folder to remove before it runs."""
+        runs: list[list[Measured]] = [[] for _ in commands]
+        for _ in range(rounds or self.rounds):
+            for index, command in enumerate(commands):
+                if fresh and (folder := fresh[index]):
+                    shutil.rmtree(folder, ignore_errors=True)
+                runs[index].append(_run(command, self.work / f"output{index}"))
+        return [
+            Measured(
+                median(run.seconds for run in each),
+                max(run.megabytes for run in each),
+                each[-1].output,
+            )
+            for each in runs
+        ]
+
+
+def _run(command: Command, output: Path) -> Measured:
+    # A child's peak starts from its parent's size, so GNU time stands between as a small parent.
+    peak = output.with_suffix(".peak")
+    timed = ["time", "--quiet", "--format=%M", f"--output={peak}", *map(str, command)]
+    environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+    with output.open("wb") as stdout:
+        started = perf_counter()
+        subprocess.run(
+            timed, stdout=stdout, stderr=subprocess.DEVNULL, env=environment, check=False
+        )
+        seconds = perf_counter() - started
+    return Measured(seconds, int(peak.read_text().split()[-1]) / 1024, output)

@@ -1,0 +1,89 @@
+"""The measurements that have no peer: rates, growth, memory and start-up."""
+
+import json
+from collections.abc import Iterator
+from timeit import repeat
+
+from benchmarks import servers, sites
+from benchmarks.measure import Bench, ours, require
+from benchmarks.peers import DOCS, generated, section
+from crawlerproj.rules.rurl import scan
+
+
+def probe(bench: Bench) -> Iterator[str]:
+    listing, summary = bench.work / "urls.txt", bench.work / "summary.json"
+    command = ours("probe", listing, "--summary", summary, "-O", bench.work / "rows.csv")
+    with servers.scripted(generated(bench, 2000)) as url:
+        for lines, hosts in ((20_000, 20_000), (1_000_000, 1000)):
+            urls = [url.replace("127.0.0.1", host) for host in sites.loopback_hosts(hosts)]
+            listing.write_text("".join(f"{urls[n % hosts]}/\n" for n in range(lines)))
+            (run,) = bench.in_turn(command, rounds=0 if lines == hosts else 1)
+            counts = json.loads(summary.read_text())
+            require((counts["rows"], counts["passed"]["page"]) == (lines, hosts), "every line")
+            rate = f"{lines / run.seconds:,.0f} URLs/s"
+            yield f"probe of {lines:,} lines on {hosts:,} hosts: {run}; {rate}"
+
+
+def growth(bench: Bench) -> Iterator[str]:
+    runs = []
+    for pages in (10_000, 100_000):
+        with servers.nginx(generated(bench, pages), bench.work) as url:
+            command = ours("linkcheck", f"{url}/index.html")
+            runs += bench.in_turn(command, rounds=0 if pages == 10_000 else 1)
+        require(len(section(runs[-1], "Visited web pages:")) == pages, "all pages")
+    small, large = runs
+    ratio = large.seconds / small.seconds
+    yield f"linkcheck of 100,000 pages: {large}; of 10,000: {small}; {ratio:.1f} times the time"
+
+
+def start_up(bench: Bench) -> Iterator[str]:
+    commands = ours("--help"), ours("linkcheck", "--help"), ours("rurls", "nonsense")
+    overview, spider, error = (run.seconds for run in bench.in_turn(*commands, rounds=15))
+    yield f"--help: {overview:.3f} s; of a spider: {spider:.3f} s; bad argument: {error:.3f} s"
+
+
+def caps(bench: Bench) -> Iterator[str]:
+    with servers.scripted(generated(bench, 2000)) as url:
+        paths = ("", "endless", "bomb")
+        runs = bench.in_turn(*(ours("rurls", f"{url}/{path}", "-o", "-:csv") for path in paths))
+    require(all(run.lines[1].endswith("too-large") for run in runs[1:]), "stopped at the cap")
+    small, endless, bomb = (f"{run.megabytes:.0f} MB" for run in runs)
+    yield f"peak at the 64 MB cap: endless body {endless}; 1 GB gzip bomb {bomb}; one page {small}"
+
+
+def archive(bench: Bench) -> Iterator[str]:
+    folder, pages = bench.work / "archive", bench.work / "pages"
+    with servers.nginx(DOCS, bench.work) as url:
+        start = f"{url}/index.html"
+        jobs = {
+            "linkcheck": ours("linkcheck", start, "--no-external"),
+            "websearch": ours("websearch", "-d99", "--scope=site", "asyncio.run", start),
+            "mirror": ours("mirror", "-u", start, "-d", pages),
+        }
+        check = jobs["linkcheck"]
+        live, kept = bench.in_turn(check, (*check, "--archive", folder), fresh=(None, folder))
+        require(live.lines == kept.lines, "the same findings")
+        more = kept.seconds / live.seconds - 1
+        yield f"linkcheck of the Python docs with an archive: {kept}; without: {live}; {more:+.0%}"
+        for name, job in jobs.items():
+            live, again = bench.in_turn(job, (*job, "--replay", folder), fresh=(pages, pages))
+            require(live.lines and live.lines == again.lines, "the same results")
+            yield f"{name} of the Python docs from that archive: {again}; live: {live}"
+
+
+def scanner(bench: Bench) -> Iterator[str]:
+    def seconds(*texts: bytes) -> float:
+        return min(repeat(lambda: [scan(text) for text in texts], number=1, repeat=bench.rounds))
+
+    pages = [path.read_bytes() for path in DOCS.rglob("*.html")]
+    speed = sum(map(len, pages)) / seconds(*pages) / 1e6
+    yield f"RURL scanner on the Python docs: {speed:,.0f} MB/s"
+    line = b"".join(pages).replace(b"\n", b" ")[:5_000_000]
+    label = b"a-" * 50_000
+    growths = (
+        seconds(line * 10) / seconds(line),
+        seconds(b"http://" + label * 10) / seconds(b"http://" + label),
+    )
+    yield "ten times the input: a 50 MB line {:.1f}, 1 MB of a-a-a {:.1f} times the time".format(
+        *growths
+    )

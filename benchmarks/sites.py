@@ -1,0 +1,55 @@
+"""Generated sites, the same on every run."""
+
+import random
+from collections.abc import Iterable
+from pathlib import Path
+
+PAGE_BYTES = 15_000
+LINKS = 45
+NEEDLE = "quicksilver"
+_WORDS = "tide rock pool crab weed shell sand wave gull net rope salt kelp foam reef cove".split()  # noqa: SIM905
+
+
+def _write(path: Path, hrefs: Iterable[str], chance: random.Random, extra: str = "") -> None:
+    sentence = " ".join(chance.choices(_WORDS, k=55))
+    blocks = [
+        f'<p id="p{n}">{sentence[n % 9 :]} <a href="{href}">more</a></p>\n'
+        for n, href in enumerate(hrefs)
+    ]
+    body = "".join(blocks)
+    filler = f"<p>{sentence}</p>\n"
+    body += filler * max(0, (PAGE_BYTES - len(body)) // len(filler))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"<!doctype html><meta charset=utf-8><title>Page</title>\n{body}{extra}\n")
+
+
+def linked_site(root: Path, pages: int) -> Path:
+    """Every page is reachable from index.html, and every hundredth holds NEEDLE."""
+    chance = random.Random(pages)
+
+    def name(number: int) -> str:
+        return f"d{number // 100}/p{number}.html" if number else "index.html"
+
+    for number in range(pages):
+        children = [each for each in range(10 * number + 1, 10 * number + 11) if each < pages]
+        others = [chance.randrange(pages) for _ in range(LINKS - len(children))]
+        hrefs = [f"{'../' if number else ''}{name(each)}" for each in children + others]
+        _write(root / name(number), hrefs, chance, "" if number % 100 else NEEDLE)
+    return root
+
+
+def rurl_site(root: Path, url: str, width: int = 70) -> Path:
+    """A root, `width` pages and `width` squared more, linked by absolute URLs."""
+    chance = random.Random(width)
+    _write(root / "index.html", (f"{url}/{a}.html" for a in range(width)), chance)
+    for a in range(width):
+        _write(root / f"{a}.html", (f"{url}/{a}/{b}.html" for b in range(width)), chance)
+        for b in range(width):
+            places = [(chance.randrange(width), chance.randrange(width)) for _ in range(LINKS - 1)]
+            hrefs = [f"{url}/last/{a}-{b}", *(f"{url}/{x}/{y}.html" for x, y in places)]
+            _write(root / f"{a}/{b}.html", hrefs, chance)
+    return root
+
+
+def loopback_hosts(count: int) -> list[str]:
+    return [f"127.1.{number // 250}.{number % 250 + 1}" for number in range(count)]
