@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SCRAPYD_VENV := .venv-scrapyd
 
-.PHONY: demo test lint install scrapyd scrapyd-install deploy
+.PHONY: demo test lint bench docs install scrapyd scrapyd-install deploy
 
 install: $(VENV)/.base
 
@@ -17,6 +17,13 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Rewrites the argument tables from the code.
+docs: $(VENV)/.base
+	$(BIN)/python -m tools.argument_tables
 
 scrapyd: scrapyd-install
 	deploy/start-scrapyd

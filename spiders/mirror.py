@@ -11,7 +11,7 @@ from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.crawl.spool import Spool
 from crawlerproj.errors import StartError
 from crawlerproj.items import SavedRow
-from crawlerproj.net.transfer import content_type
+from crawlerproj.net.transfer import content_type, page_text
 from crawlerproj.outcomes import Reason
 from crawlerproj.reports.plain import SavedPrinter
 from crawlerproj.rules.base_tag import with_base
@@ -19,7 +19,7 @@ from crawlerproj.rules.links import Kind, links, targets
 from crawlerproj.rules.markup import parse_html
 from crawlerproj.rules.robots import product_token
 from crawlerproj.rules.robots_meta import Wishes, wishes
-from crawlerproj.rules.text import HTML_TYPES, decode
+from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.urls import LinkResolver, is_plainly_no_page
 from crawlerproj.saving.page import Page
 from crawlerproj.saving.store import PageStore
@@ -69,7 +69,7 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
         return media_type in HTML_TYPES
 
     def parse_page(self, response: Response) -> Reading:
-        tree = parse_html(decode(response.body, content_type(response))[1])
+        tree = parse_html(page_text(response))
         asked = Wishes()
         if self.arguments.robots != "ignore":
             headers = [each.decode("latin-1") for each in response.headers.getlist("X-Robots-Tag")]

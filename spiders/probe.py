@@ -13,14 +13,14 @@ from crawlerproj.crawl.in_order import in_order
 from crawlerproj.crawl.job import JobSpider
 from crawlerproj.crawl.url_file import UrlFile
 from crawlerproj.items import ProbeRow
-from crawlerproj.net.transfer import Transfer, content_type, milliseconds, new_request
+from crawlerproj.net.transfer import Transfer, content_type, milliseconds, new_request, page_text
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.reports.funnel import Funnel
 from crawlerproj.reports.trace import TracePrinter
 from crawlerproj.rules.links import Kind, references
 from crawlerproj.rules.markup import parse_html
 from crawlerproj.rules.scope import UrlFilter
-from crawlerproj.rules.text import HTML_TYPES, decode, media_type
+from crawlerproj.rules.text import HTML_TYPES, media_type
 from crawlerproj.rules.url_list import entry_url
 from crawlerproj.rules.urls import MAX_URL_LENGTH, split_url, without_credentials
 
@@ -109,7 +109,7 @@ def _count_links(response: Response) -> tuple[int, int]:
     started = monotonic()
     count = 0
     if media_type(content_type(response)) in HTML_TYPES:
-        tree = parse_html(decode(response.body, content_type(response))[1])
+        tree = parse_html(page_text(response))
         count = sum(1 for _ in references(tree, Kind.HREF))
     return count, milliseconds(monotonic() - started)
 

@@ -11,13 +11,13 @@ from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.crawl.spool import Spool
 from crawlerproj.errors import Exit
 from crawlerproj.items import MatchRow
-from crawlerproj.net.transfer import content_type
+from crawlerproj.net.transfer import content_type, page_text
 from crawlerproj.outcomes import Reason
 from crawlerproj.reports.plain import MatchPrinter
 from crawlerproj.rules.grep import Matcher
 from crawlerproj.rules.links import Kind, links, targets
 from crawlerproj.rules.markup import parse_html
-from crawlerproj.rules.text import HTML_TYPES, TEXT_TYPES, decode, media_type
+from crawlerproj.rules.text import HTML_TYPES, TEXT_TYPES, media_type
 from crawlerproj.rules.visible_text import visible_text
 
 
@@ -48,7 +48,7 @@ class WebsearchSpider(SiteSpider[WebsearchArguments]):
 
     def parse_page(self, response: Response) -> Reading:
         given = self.arguments
-        text = decode(response.body, content_type(response))[1]
+        text = page_text(response)
         found: tuple[str, ...] = ()
         if media_type(content_type(response)) in HTML_TYPES and (given.depth or given.text):
             tree = parse_html(text)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from scrapy import Request
 from scrapy.http import Response
 
+from crawlerproj.rules.text import decode
 from crawlerproj.rules.urls import Origin, split_url
 
 MAX_HEADER_BYTES = 256 * 1024
@@ -76,3 +77,7 @@ def content_type(response: Response) -> str:
 
 def milliseconds(seconds: float) -> int:
     return round(seconds * 1000)
+
+
+def page_text(response: Response) -> str:
+    return decode(response.body, content_type(response))[1]

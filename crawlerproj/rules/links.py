@@ -117,7 +117,9 @@ def _references_of(
 ) -> Iterator[tuple[Kind, str]]:
     if tag == "link":
         rel = (attributes.get("rel") or "").lower()
-        if (href := attributes.get("href")) and not (rel and _HINT_RELS.issuperset(rel.split())):
+        # A reverse link, such as rev="made", says what points here.
+        leads_nowhere = _HINT_RELS.issuperset(rel.split()) if rel else "rev" in attributes
+        if (href := attributes.get("href")) and not leads_nowhere:
             yield Kind.RESOURCE_HREF if _RESOURCE_RELS.search(rel) else Kind.HYPERLINK, href
         for url in srcset_urls(attributes.get("imagesrcset") or ""):
             yield Kind.RESOURCE, url

@@ -34,6 +34,7 @@ def found(html, kinds=Kind.ALL):
         ("<!-- <a href=c> --><script>'<a href=s>'</script><form action=f>", []),
         ("<link rel=preconnect href=//b.test><link rel=dns-prefetch href=//c.test>", []),
         ("<a href=MAILTO:x></a><a href=tel:1></a><a href=' javascript:f()'><img src=data:,>", []),
+        ("<link rev=made href=me@a.test>", []),
         ("<a href=file:///etc/passwd>", ["file:///etc/passwd"]),
         ("<a href='http://me:secret@a.test/x'>", ["/x"]),
     ],

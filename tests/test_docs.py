@@ -1,0 +1,79 @@
+import re
+import shlex
+import shutil
+import threading
+
+import pytest
+
+from crawlerproj import items
+from crawlerproj.arguments import BY_SPIDER
+from crawlerproj.outcomes import Reason
+from sample.serve import WRITTEN_ORIGIN, make_server
+from tests.support.running import PROJECT
+from tools.argument_tables import DOCS, with_tables
+
+README = (PROJECT / "README.md").read_text()
+PAGES = {path.stem: path.read_text() for path in sorted(DOCS.glob("*.md"))}
+EXAMPLES = re.findall(r"```console\n\$ (.*?)\n(.*?)```", README, re.DOTALL)
+ROWS = [items.RurlRow, items.MatchRow, items.LinkRow, items.SavedRow, items.ProbeRow]
+
+
+@pytest.fixture
+def sample_port():
+    with make_server(0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server.server_port
+        server.shutdown()
+
+
+def without_measurements(text):
+    return re.sub(r"\d+ (ms|bytes)", r"N \1", text)
+
+
+@pytest.mark.parametrize(("command", "output"), EXAMPLES, ids=BY_SPIDER)
+def test_the_readmes_examples(crawl, tmp_path, sample_port, command, output):
+    shutil.copytree(PROJECT / "sample/site", tmp_path / "sample/site")
+    written_port = WRITTEN_ORIGIN.rpartition(":")[2]
+    program, *words = shlex.split(command.replace(written_port, str(sample_port)))
+    result = crawl.program(program, *words, cwd=PROJECT if program == "scrapy" else tmp_path)
+    expected = output.replace(written_port, str(sample_port))
+    assert without_measurements(result.stdout + result.stderr) == without_measurements(expected)
+
+
+def test_the_demo(crawl):
+    result = crawl.program("demo", env={"PYTHONPATH": PROJECT / "sample"})
+    assert (result.status, "/tables.html, linked from /tides.html" in result.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_argument_tables_agree_with_the_code(name):
+    assert PAGES[name] == with_tables(PAGES[name]), "run make docs"
+
+
+@pytest.mark.parametrize(("spider", "row"), list(zip(BY_SPIDER, ROWS, strict=True)))
+def test_each_spider_has_a_page_with_its_table_and_columns(spider, row):
+    assert f"<!-- arguments: {spider} -->" in PAGES[spider]
+    assert f"`{', '.join(row.columns())}`" in " ".join(PAGES[spider].split())
+
+
+def test_every_reason_is_documented():
+    reasons = [value for name, value in vars(Reason).items() if name.isupper()]
+    assert [reason for reason in reasons if f"`{reason}`" not in PAGES["outcomes"]] == []
+
+
+def test_the_readme_lists_every_page_and_no_link_is_broken():
+    assert set(re.findall(r"\(docs/(\w+)\.md\)", README)) == set(PAGES)
+    for folder, text in [(PROJECT, README), *((DOCS, page) for page in PAGES.values())]:
+        paths = re.findall(r"\]\((?!https?:)([^)#]+)", text)
+        assert [path for path in paths if not (folder / path).exists()] == []
+
+
+def test_the_spider_in_the_architecture_page(serve, crawl, tmp_path):
+    (tmp_path / "titles.py").write_text(
+        re.search(r"```python\n(.*?)```", PAGES["architecture"], re.S)[1]
+    )
+    site = serve({"/": "<title>Home</title><a href=b>", "/b": "<title>B</title>"})
+    options = ("-s", "SPIDER_MODULES=titles", "-a", f"urls={site.url}", "-a", "report=r.html")
+    env = {"SCRAPY_SETTINGS_MODULE": "crawlerproj.settings", "PYTHONPATH": f"{tmp_path}:{PROJECT}"}
+    result = crawl.program("scrapy", "crawl", "titles", *options, env=env)
+    assert (result.status, result.lines) == (0, [f"{site.url}/ Home", f"{site.url}/b B"])
