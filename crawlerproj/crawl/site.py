@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Sequence
-from typing import TypeVar
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, TypeVar
 
 from scrapy.http import Response
 
@@ -10,6 +11,7 @@ from crawlerproj.arguments.shared import CrawlArguments
 from crawlerproj.crawl.job import JobSpider
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.walk import Walk
+from crawlerproj.errors import ArgumentError
 from crawlerproj.net.redirects import Chain
 from crawlerproj.net.transfer import content_type
 from crawlerproj.outcomes import FetchError, Reason
@@ -21,6 +23,9 @@ from crawlerproj.rules.urls import (
     is_well_formed,
     without_credentials,
 )
+
+if TYPE_CHECKING:
+    from crawlerproj.render.renderer import Renderer
 
 A = TypeVar("A", bound=CrawlArguments)
 
@@ -37,6 +42,7 @@ class SiteSpider(JobSpider[A]):
     def prepare(self) -> None:
         self.scope = Scope(self.arguments.scope)
         self.filter = UrlFilter(self.arguments.include, self.arguments.exclude)
+        self._renderer = self._new_renderer()
 
     # What a subclass provides.
 
@@ -85,6 +91,8 @@ class SiteSpider(JobSpider[A]):
     async def download(self, chain: Chain) -> Response:
         request, transfer = chain.request()
         transfer.wants_body = self._wants_body
+        if self._renderer is not None:
+            return await self._renderer.download(chain, request)
         return await self.run.download(request)
 
     async def read(self, response: Response) -> Reading:
@@ -97,10 +105,11 @@ class SiteSpider(JobSpider[A]):
 
     async def work(self) -> None:
         self.walk = Walk(self.run, self)
-        try:
-            await self.crawl()
-        finally:
-            await self.walk.close()
+        async with self._renderer or nullcontext():
+            try:
+                await self.crawl()
+            finally:
+                await self.walk.close()
         self.report_limit()
 
     def target(self, url: str, depth: int) -> str:
@@ -121,3 +130,14 @@ class SiteSpider(JobSpider[A]):
 
     def _wants_body(self, url: str, status: int, media_type: str) -> bool:
         return 200 <= status < 300 and self.wants(url, media_type)
+
+    def _new_renderer(self) -> "Renderer | None":
+        if self.arguments.render == "none":
+            return None
+        if self.arguments.starts_on_disk:
+            raise ArgumentError(
+                "render needs a URL; serve the directory, with `python -m http.server` for example"
+            )
+        from crawlerproj.render.renderer import Renderer
+
+        return Renderer(self.run, self.arguments.render)

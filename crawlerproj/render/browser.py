@@ -1,0 +1,40 @@
+"""Renders in Chromium, each page in a fresh profile."""
+
+import asyncio
+import os
+
+from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.render.chromium import Chromium
+from crawlerproj.render.engine import Rendered, Source
+from crawlerproj.render.loads import Loads
+from crawlerproj.run import Run
+
+_MOST_TABS = 8
+
+
+class Browser:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._chromium = Chromium(run)
+        self._tabs = asyncio.Semaphore(min(_MOST_TABS, os.cpu_count() or 1, run.concurrency))
+
+    async def start(self) -> None:
+        await self._chromium.running()
+
+    async def close(self) -> None:
+        await self._chromium.close()
+
+    async def render(self, source: Source, loads: Loads) -> Rendered:
+        # Only now is the extra known to be installed.
+        from crawlerproj.render.tab import Tab
+
+        async with self._tabs:
+            # A crash of the whole browser also hits the pages that did not cause it.
+            for _ in range(2):
+                browser = await self._chromium.running()
+                try:
+                    return await Tab(self._run, source, loads).render(browser)
+                except FetchError:
+                    if browser.is_connected():
+                        raise
+        raise FetchError(Reason.RENDER, "it crashes Chromium")

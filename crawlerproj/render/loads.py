@@ -1,0 +1,139 @@
+"""What one page may load. All of it goes through the crawl's own downloader."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from scrapy.http import Response
+
+from crawlerproj.net.redirects import Chain, redirect_of
+from crawlerproj.net.transfer import content_type, header
+from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.render.allowance import Allowance
+from crawlerproj.render.downloads import Downloads
+from crawlerproj.rules.scope import UrlFilter
+from crawlerproj.rules.text import media_type
+from crawlerproj.rules.urls import MAX_URL_LENGTH, WEB_PREFIXES, join, split_url
+from crawlerproj.run import Run
+
+MAX_REQUESTS = 1000
+_MEDIA = ("image/", "audio/", "video/", "font/", "text/event-stream")
+# Not Set-Cookie or Link, for example, which would make the engine act on its own.
+_PASSED_HEADERS = (b"Content-Type", b"Content-Language", b"Etag", b"Last-Modified")
+
+
+class Resource(NamedTuple):
+    url: str
+    """After redirects."""
+    status: int
+    headers: dict[str, str]
+    body: bytes
+
+
+class Loads:
+    def __init__(
+        self,
+        run: Run,
+        downloads: Downloads,
+        page: Chain,
+        encoding: str,
+        on_miss: Callable[[str, FetchError], None],
+    ) -> None:
+        self.allowance = Allowance(run.arguments.max_seconds)
+        self._downloads = downloads
+        self._page = page
+        self._origin = split_url(page.url)[0].text
+        self._encoding = encoding
+        self._on_miss = on_miss
+        self._filter = UrlFilter((), run.arguments.exclude)
+        self._max_bytes = self._room = run.arguments.max_bytes
+        self._requests = 0
+        # Twice, so that a page outlives one resource that never answers.
+        self._most_seconds = 2 * run.arguments.max_seconds
+        self._seconds_in_series = 0.0
+
+    async def get(self, url: str, *, is_read: bool) -> Resource | None:
+        """None if it cannot be had. Raises FetchError when the page as a whole asks too much.
+
+        `is_read` says that a script will see the body, which another origin has to allow.
+        """
+        self._requests += 1
+        if self._requests > MAX_REQUESTS:
+            raise FetchError(Reason.RENDER, f"it makes more than {MAX_REQUESTS} requests")
+        if self._seconds_in_series >= self._most_seconds:
+            raise FetchError(Reason.TIMEOUT, f"still loading after {self._most_seconds:g} s")
+        try:
+            with self.allowance.paused():
+                response = await self._follow(url, is_read)
+        except FetchError as error:
+            self._on_miss(url, error)
+            return None
+        self._room -= len(response.body)
+        if self._room < 0:
+            raise FetchError(Reason.TOO_LARGE, f"it loads more than {self._max_bytes} bytes")
+        if response.status >= 400:
+            self._on_miss(url, FetchError(Reason.http(response.status)))
+        if is_read and not self._may_read(response):
+            return None
+        return Resource(response.url, response.status, self._headers(response), response.body)
+
+    async def _follow(self, url: str, is_read: bool) -> Response:
+        chain, seconds = Chain(self._target(url), self._page.owner), self._seconds_in_series
+        while True:
+            if self._filter.rejects(chain.url):
+                raise FetchError(Reason.EXCLUDED)
+            request, transfer = chain.request()
+            transfer.wants_body = _wants_body
+            if is_read and transfer.origin.text != self._origin:
+                request.headers[b"Origin"] = self._origin
+            result, took = await self._downloads.get(request, for_script=True)
+            seconds += took
+            self._seconds_in_series = max(self._seconds_in_series, seconds)
+            if isinstance(result, FetchError):
+                raise result
+            if (redirect := redirect_of(result)) is None:
+                break
+            chain.follow(redirect)
+        if media_type(content_type(result)).startswith(_MEDIA):
+            raise FetchError(Reason.CONTENT_TYPE)
+        return result
+
+    def _target(self, url: str) -> str:
+        try:
+            target = join(self._page.url, url).partition("#")[0]
+        except ValueError:
+            raise FetchError(Reason.BAD_URL) from None
+        if not target.startswith(WEB_PREFIXES):
+            raise FetchError(Reason.SCHEME)
+        if len(target) > MAX_URL_LENGTH:
+            raise FetchError(Reason.URL_TOO_LONG)
+        return target
+
+    def _may_read(self, response: Response) -> bool:
+        """CORS. Without it, any page could read what the user's headers unlock."""
+        allowed = header(response, b"Access-Control-Allow-Origin")
+        return self._origin in (split_url(response.url)[0].text, allowed) or allowed == "*"
+
+    def _headers(self, response: Response) -> dict[str, str]:
+        values = {name.decode().lower(): header(response, name) for name in _PASSED_HEADERS}
+        # Scripts and styles inherit the page's encoding, but the engine gets the page as UTF-8.
+        kind = values["content-type"].lower()
+        inherits = "charset" not in kind and ("script" in kind or "css" in kind)
+        if inherits and not _is_utf8(response.body):
+            values["content-type"] += f"; charset={self._encoding}"
+        return {
+            name: value
+            for name, value in values.items()
+            if value and value.isascii() and value.isprintable()
+        }
+
+
+def _wants_body(url: str, status: int, media_type: str) -> bool:
+    return 200 <= status < 300 and not media_type.startswith(_MEDIA)
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True

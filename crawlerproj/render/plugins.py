@@ -1,0 +1,54 @@
+"""scrapy-splash and scrapy-playwright, with all that it takes to use them here."""
+
+from typing import Any
+
+import scrapy.utils.url
+import w3lib.url
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
+
+from crawlerproj.errors import RunError
+
+
+class SplashRequests:
+    """Has scrapy-splash turn a page's URL and a script's arguments into a request to Splash."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        # scrapy-splash imports this from where Scrapy no longer has it.
+        vars(scrapy.utils.url).setdefault("canonicalize_url", w3lib.url.canonicalize_url)
+        import scrapy_splash
+
+        self._plugin = scrapy_splash
+        self._crawler = crawler
+        # Not in the downloader: robots, the guard and the archive are for the site, not for Splash.
+        self._middleware = scrapy_splash.SplashMiddleware.from_crawler(crawler)
+        self.server: str = self._middleware.splash_base_url
+
+    def execute(self, arguments: dict[str, Any]) -> Request:
+        request = self._plugin.SplashRequest(
+            endpoint="execute",
+            args=arguments,
+            # The other policies call Downloader._get_slot_key, which is gone.
+            slot_policy=self._plugin.SlotPolicy.SCRAPY_DEFAULT,
+        )
+        posted: Request = self._middleware.process_request(request, self._crawler.spider)
+        return posted
+
+
+def browser_provider(settings: BaseSettings) -> Any:
+    """What starts and stops the browser for scrapy-playwright. Its `config` can be changed.
+
+    The plugin's download handler is no use here, since it lets the browser download the page.
+    """
+    try:
+        from scrapy_playwright.handler import DEFAULT_BROWSER_PROVIDER, Config
+    except ImportError:
+        raise RunError(
+            "render=browser needs the browser extra: pip install 'crawlerproj[browser]'"
+        ) from None
+    config = Config.from_settings(settings)
+    # Only a Chromium that we launch can be kept off the network.
+    config.browser_type_name, config.cdp_url, config.connect_url = "chromium", None, None
+    return load_object(settings["PLAYWRIGHT_BROWSER_PROVIDER"] or DEFAULT_BROWSER_PROVIDER)(config)

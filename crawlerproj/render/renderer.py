@@ -1,0 +1,92 @@
+"""Downloads a page as ever, and has an engine run its scripts."""
+
+import asyncio
+import logging
+import re
+from collections import Counter
+from typing import Self
+
+from scrapy import Request
+from scrapy.http import Response
+
+from crawlerproj.internals import response_with_headers
+from crawlerproj.net.redirects import Chain
+from crawlerproj.net.transfer import content_type, transfer_of
+from crawlerproj.outcomes import UNWANTED, FetchError
+from crawlerproj.render.browser import Browser
+from crawlerproj.render.downloads import Downloads
+from crawlerproj.render.engine import Engine, Source, too_large
+from crawlerproj.render.loads import Loads
+from crawlerproj.render.splash import Splash
+from crawlerproj.rules.escaping import printable
+from crawlerproj.rules.text import HTML_TYPES, decode, media_type
+from crawlerproj.run import Run
+
+logger = logging.getLogger("crawlerproj")
+# A meta refresh runs on real time. Hidden from the engine, it stays the link that it always is.
+_REFRESH = re.compile(r"""(http-equiv\s*=\s*["']?)(?=refresh)""", re.IGNORECASE)
+_DISGUISE = "held-by-crawlerproj-"
+
+
+class Renderer:
+    def __init__(self, run: Run, engine: str) -> None:
+        self._run = run
+        self._engine: Engine = Splash(run) if engine == "splash" else Browser(run)
+        self._downloads = Downloads(run)
+        self._misses: dict[str, str] = {}
+
+    async def __aenter__(self) -> Self:
+        starting = asyncio.create_task(self._engine.start())
+        self._run.on_stop(lambda: _cancel(starting))
+        await asyncio.wait([starting])
+        if not starting.cancelled() and (error := starting.exception()):
+            await self._engine.close()
+            raise error
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._engine.close()
+        if self._misses and not self._run.stopped:
+            counts = sorted(Counter(self._misses.values()).items())
+            reasons = ", ".join(f"{count} {reason}" for reason, count in counts)
+            self._run.say(f"pages were rendered without some files ({reasons}); -L INFO lists them")
+
+    async def download(self, chain: Chain, request: Request) -> Response:
+        """Raises FetchError. A script that navigates gives a 302."""
+        response = (await self._downloads.get(request, for_script=False)).result
+        if isinstance(response, FetchError):
+            raise response
+        kind = media_type(content_type(response))
+        is_read = transfer_of(request).wants_body(request.url, response.status, kind)
+        if not (is_read and kind in HTML_TYPES and response.body):
+            return response
+        try:
+            return await self._render(chain, request, response)
+        except FetchError as error:
+            error.status = response.status
+            raise
+
+    async def _render(self, chain: Chain, request: Request, response: Response) -> Response:
+        encoding, text = decode(response.body, content_type(response))
+        kind = f"{media_type(content_type(response))}; charset=utf-8"
+        source = Source(request.url, _REFRESH.sub(rf"\1{_DISGUISE}", text), kind)
+        loads = Loads(self._run, self._downloads, chain, encoding, self._note_miss)
+        html, destination = await self._engine.render(source, loads)
+        if destination is not None:
+            location = destination.encode(errors="replace")
+            return response_with_headers(request, 302, {b"Location": [location]}, b"")
+        body = html.replace(_DISGUISE, "").encode(errors="replace")
+        if len(body) > self._run.arguments.max_bytes:
+            raise too_large(self._run.arguments.max_bytes)
+        headers = {name: response.headers.getlist(name) for name in response.headers}
+        headers[b"Content-Type"] = [kind.encode()]
+        return response_with_headers(request, response.status, headers, body)
+
+    def _note_miss(self, url: str, error: FetchError) -> None:
+        if error.reason not in UNWANTED and url not in self._misses:
+            self._misses[url] = error.reason
+            logger.info("Not loaded for a page: %s: %s", printable(url), error.reason)
+
+
+def _cancel(task: asyncio.Task[None]) -> None:
+    task.cancel()

@@ -1,0 +1,137 @@
+// Runs in Splash before a page's own scripts, after clock.js and snapshot.js. Its engine knows ES5.
+function preparePage(given) {
+  "use strict";
+  var clock = installClock(given.startOfRun), snapshot = snapshotTaker(), unknown = [];
+
+  // WebSockets never pass on_request. A policy also binds the blank frames that a page can make,
+  // and stays in force when its element is gone.
+  function closeOtherWaysOut() {
+    var root = document.documentElement || document.appendChild(element("html"));
+    var head = root.appendChild(element("head")), policy = element("meta");
+    policy.setAttribute("http-equiv", "Content-Security-Policy");
+    policy.setAttribute("content", ["connect", "child", "frame", "img", "media", "font", "object"]
+      .join("-src 'none'; ") + "-src 'none'; form-action 'none'");
+    head.appendChild(policy);
+    root.removeChild(head);
+    if (!root.firstChild) document.removeChild(root);
+  }
+
+  function element(name) {
+    return document.createElementNS("http://www.w3.org/1999/xhtml", name);
+  }
+
+  function absolute(url) {
+    var link = element("a");
+    link.href = url;
+    return link.href.split("#")[0];
+  }
+
+  // Splash can answer a request only with a data: URL, which has no status. So XMLHttpRequest is
+  // replaced by one that reads the replies that the crawler has fetched.
+  function Request() {
+    this.upload = element("span");
+    this.responseType = "";
+    this.readyState = this.status = 0;
+    this._listeners = {};
+  }
+  ["UNSENT", "OPENED", "HEADERS_RECEIVED", "LOADING", "DONE"].forEach(function (name, number) {
+    Request[name] = Request.prototype[name] = number;
+  });
+
+  Request.prototype.open = function (method, url, isAsync) {
+    this._asked = { isGet: /^get$/i.test(method), url: absolute(url), isAsync: isAsync !== false };
+    this._headers = {};
+    this.status = 0;
+    this.statusText = this.responseText = this.response = "";
+    this.withCredentials = false;
+    this._enter(Request.OPENED);
+  };
+
+  Request.prototype.send = function () {
+    var request = this, asked = this._asked;
+    var reply = asked.isGet && /^https?:/.test(asked.url) && given.replies[asked.url];
+    // It stays unanswered in this round, so that no error handler runs for it.
+    if (reply === undefined) return void unknown.push(asked.url);
+    if (!asked.isAsync) return this._receive(reply);
+    clock.requests++;
+    clock.soon(function () {
+      clock.requests--;
+      if (request._asked === asked) request._receive(reply);
+    });
+  };
+
+  Request.prototype._receive = function (reply) {
+    if (reply) {
+      this.status = reply.status;
+      this.responseURL = reply.url;
+      this._headers = reply.headers;
+      this._enter(Request.HEADERS_RECEIVED);
+      this.response = this.responseText = reply.text;
+      var type = /\bxml\b/.test(reply.headers["content-type"]) ? "text/xml" : "text/html";
+      if (type === "text/xml" || this.responseType === "document") {
+        this.responseXML = new DOMParser().parseFromString(reply.text, type);
+      }
+      if (this.responseType === "document") this.response = this.responseXML;
+      if (this.responseType === "blob") this.response = new Blob([reply.text]);
+      if (this.responseType === "json") this.response = jsonOrNull(reply.text);
+    }
+    this._enter(Request.DONE);
+    this._fire(reply ? "load" : "error");
+    this._fire("loadend");
+  };
+
+  function jsonOrNull(text) {
+    try {
+      return JSON.parse(text);
+    } catch (error) {
+      return null;
+    }
+  }
+
+  Request.prototype._enter = function (state) {
+    this.readyState = state;
+    this._fire("readystatechange");
+  };
+
+  Request.prototype._fire = function (type) {
+    var request = this, event = { type: type, target: this, currentTarget: this };
+    [this["on" + type]].concat(this._listeners[type] || []).forEach(function (listener) {
+      if (listener) listener.call(request, event);
+    });
+  };
+
+  Request.prototype.addEventListener = function (type, listener) {
+    this._listeners[type] = (this._listeners[type] || []).concat(listener);
+  };
+  Request.prototype.removeEventListener = function (type, listener) {
+    this._listeners[type] = (this._listeners[type] || []).filter(function (each) {
+      return each !== listener;
+    });
+  };
+  Request.prototype.getResponseHeader = function (name) {
+    return this._headers[name.toLowerCase()] || null;
+  };
+  Request.prototype.getAllResponseHeaders = function () {
+    var headers = this._headers;
+    return Object.keys(headers).map(function (name) {
+      return name + ": " + headers[name] + "\r\n";
+    }).join("");
+  };
+  Request.prototype.abort = function () {
+    this._asked = null;
+    this.readyState = Request.UNSENT;
+  };
+  // A URL is fetched once for all pages, so it cannot carry one page's headers.
+  Request.prototype.setRequestHeader = Request.prototype.overrideMimeType = function () {};
+
+  closeOtherWaysOut();
+  window.XMLHttpRequest = Request;
+  // Without it, a page's own polyfill takes over, and that uses XMLHttpRequest.
+  window.fetch = undefined;
+  Object.defineProperty(window, "__crawlerproj", {
+    value: {
+      advance: function () { return clock.advance(); },
+      result: function (most) { return JSON.stringify({ html: snapshot(most), data: unknown }); }
+    }
+  });
+}
