@@ -6,11 +6,16 @@ function preparePage(given) {
     delete window[name];
   }
   window.open = () => null;
+  HTMLFormElement.prototype.submit = () => {};
   if (window !== top) return;
 
   const clock = installClock(given.startOfRun), snapshot = snapshotTaker();
   const realFetch = fetch.bind(window);
   let destination = null;
+  // Not the load event, which a page that stops itself never fires.
+  const loaded = new Promise((resolve) => document.addEventListener("readystatechange", () => {
+    if (document.readyState === "complete") clock.soon(resolve);
+  }));
 
   // The count falls a task later, when what waited for the reply has run.
   function begin() {
@@ -58,6 +63,7 @@ function preparePage(given) {
 
   Object.defineProperty(window, "__crawlerproj", {
     value: {
+      loaded,
       // Once this is answered, the crawler has seen the requests that were made before it.
       flush: () => realFetch(given.flushUrl, { mode: "no-cors" }).then(() => {}, () => {}),
       advance: () => destination !== null || clock.advance(),

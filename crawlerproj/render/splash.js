@@ -6,14 +6,22 @@ function preparePage(given) {
   // WebSockets never pass on_request. A policy also binds the blank frames that a page can make,
   // and stays in force when its element is gone.
   function closeOtherWaysOut() {
-    var root = document.documentElement || document.appendChild(element("html"));
+    var root = document.documentElement;
     var head = root.appendChild(element("head")), policy = element("meta");
     policy.setAttribute("http-equiv", "Content-Security-Policy");
     policy.setAttribute("content", ["connect", "child", "frame", "img", "media", "font", "object"]
       .join("-src 'none'; ") + "-src 'none'; form-action 'none'");
     head.appendChild(policy);
     root.removeChild(head);
-    if (!root.firstChild) document.removeChild(root);
+  }
+
+  // The only way to reach the Lua script while the page is being parsed.
+  function signalStart() {
+    var request = new XMLHttpRequest();
+    request.open("GET", given.signalUrl, false);
+    try {
+      request.send();
+    } catch (aborted) {}
   }
 
   function element(name) {
@@ -124,7 +132,16 @@ function preparePage(given) {
   // A URL is fetched once for all pages, so it cannot carry one page's headers.
   Request.prototype.setRequestHeader = Request.prototype.overrideMimeType = function () {};
 
+  // The policy makes the real ones throw, which would end the script that opens one.
+  function Silent() {
+    this.readyState = 0;
+    this.send = this.close = this.addEventListener = this.removeEventListener = function () {};
+  }
+  window.WebSocket = window.EventSource = Silent;
+
+  signalStart();
   closeOtherWaysOut();
+  HTMLFormElement.prototype.submit = function () {};
   window.XMLHttpRequest = Request;
   // Without it, a page's own polyfill takes over, and that uses XMLHttpRequest.
   window.fetch = undefined;

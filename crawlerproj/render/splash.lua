@@ -6,7 +6,7 @@ local function starts_with(text, prefix)
 end
 
 function main(splash, args)
-  local unknown, destination, loading = {}, nil, 0
+  local unknown, destination, has_navigated, loading = {}, nil, false, 0
   splash.images_enabled = false
   splash:set_user_agent(args.user_agent)
   assert(splash:autoload{source = args.prelude})
@@ -15,7 +15,9 @@ function main(splash, args)
     local url = request.url
     if starts_with(url, "data:") then return end
     request:abort() -- First, so that no error below lets the request out.
-    if request.method ~= "GET" then return end
+    -- Locked any sooner, the page itself would not load.
+    if url == args.signal_url then return splash:lock_navigation() end
+    if request.method ~= "GET" or request.headers.Purpose == "prefetch" then return end
     local file = args.files[url]
     if file then
       request:set_url(file)
@@ -29,12 +31,11 @@ function main(splash, args)
   end)
   splash:on_navigation_locked(function(request)
     local url = request.url
+    has_navigated = true
     local is_web = starts_with(url, "http:") or starts_with(url, "https:")
     if is_web and not starts_with(url .. "#", args.url .. "#") then destination = url end
   end)
 
-  -- Locked any sooner, the page itself would not load.
-  splash:call_later(function() splash:lock_navigation() end, 0)
   splash:set_content{data = args.html, mime_type = args.content_type, baseurl = args.url}
   repeat
     splash:wait(PAUSE)
@@ -43,5 +44,6 @@ function main(splash, args)
     page = splash:evaljs("__crawlerproj.result(" .. args.max_length .. ")"),
     files = table.concat(unknown, "\n"),
     destination = destination,
+    has_navigated = has_navigated,
   }
 end

@@ -14,12 +14,14 @@ from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.render.engine import Rendered, Source, outcome, prelude, script, unreadable
 from crawlerproj.render.loads import Loads, Resource
 from crawlerproj.render.splash_client import SplashClient
+from crawlerproj.render.splash_markup import END, marked, unmarked
 from crawlerproj.rules.text import decode
 from crawlerproj.run import Run
 
 MAX_ROUNDS = 40
 _LONGEST_TIMEOUT = 90  # What a Splash accepts unless it was started with --max-timeout.
 _TIMED_OUT = 504
+_SIGNAL_URL = "https://started.crawlerproj.invalid/"
 
 
 @dataclass
@@ -48,22 +50,34 @@ class Splash:
         """No connection is kept open."""
 
     async def render(self, source: Source, loads: Loads) -> Rendered:
-        fetched = _Fetched()
+        source, fetched = marked(source), _Fetched()
         for _ in range(MAX_ROUNDS):
             answer = await self._round(self._arguments(source, fetched), loads)
             html, data_urls = _page(answer)
             file_urls = str(answer.get("files", "")).split()
             if not (file_urls or data_urls):
-                return outcome(html, answer.get("destination"), self._run.arguments.max_bytes)
+                return self._outcome(html, answer)
             await _fetch(file_urls, data_urls, fetched, loads)
         raise FetchError(Reason.RENDER, f"it still asks for more after {MAX_ROUNDS} rounds")
+
+    def _outcome(self, html: object, answer: dict[str, Any]) -> Rendered:
+        rendered = outcome(html, answer.get("destination"), self._run.arguments.max_bytes)
+        # WebKit stops parsing at a navigation, even at one that leads nowhere.
+        if (
+            rendered.destination is None
+            and answer.get("has_navigated")
+            and END not in rendered.html
+        ):
+            raise FetchError(Reason.RENDER, "a script reloads or leaves it while it loads")
+        return rendered._replace(html=unmarked(rendered.html))
 
     def _arguments(self, source: Source, fetched: _Fetched) -> dict[str, Any]:
         run = self._run
         return {
             **source._asdict(),
             "lua_source": script("splash.lua"),
-            "prelude": prelude("splash.js", run, replies=fetched.replies),
+            "prelude": prelude("splash.js", run, replies=fetched.replies, signalUrl=_SIGNAL_URL),
+            "signal_url": _SIGNAL_URL,
             "files": fetched.files,
             "user_agent": run.settings["USER_AGENT"],
             "max_length": run.arguments.max_bytes,

@@ -70,7 +70,8 @@ class Tab:
             await asyncio.gather(reading, return_exceptions=True)
 
     async def _read(self, page: Page) -> Rendered:
-        await page.goto(self._source.url, timeout=0)
+        await page.goto(self._source.url, wait_until="commit", timeout=0)
+        await page.evaluate("__crawlerproj.loaded")
         while not await self._has_settled(page):
             pass
         most = self._run.arguments.max_bytes

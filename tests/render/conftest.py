@@ -11,7 +11,7 @@ def splash():
 
 @pytest.fixture
 def in_splash(splash):
-    return "--render=splash", "--max-seconds=6", "-s", f"SPLASH_URL={splash.url}"
+    return "--render=splash", "-s", f"SPLASH_URL={splash.url}"
 
 
 @pytest.fixture

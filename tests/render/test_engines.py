@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -86,10 +87,12 @@ needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @needs_proc
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_ctrl_c_and_even_a_kill_leave_no_browser_behind(serve, crawl, in_browser, number):
-    site = serve({"/": scripted('get("/stalls"); while (true) {}'), "/stalls": silence})
+    source = 'get("/stalls"); get("/spin", function () { while (true) {} })'
+    site = serve({"/": scripted(source), "/stalls": silence, "/spin": "x"})
     options = (*in_browser, "--max-seconds=999")
     process = crawl.start("websearch", "x", site.url, *options, start_new_session=True)
-    site.wait_until_asked("/stalls")
+    site.wait_until_asked("/spin")
+    time.sleep(1)  # Lets the loop begin. The test holds without it, but shows less.
     started = descendants(process.pid)
     assert len(started) > 2
 

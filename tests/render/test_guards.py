@@ -75,6 +75,14 @@ def test_the_engine_has_no_way_out_of_its_own(serve, crawl, render):
     assert (other.connections, site.paths) == (0, ["/", "/slow"])
 
 
+def test_nor_has_a_frame_that_comes_before_any_script(serve, crawl, render):
+    other = serve()
+    opens = f"<script>new WebSocket('{other.url.replace('http', 'ws')}')</script>"
+    frames = f'<iframe srcdoc="{opens}"></iframe><iframe src="data:text/html,{opens}"></iframe>'
+    site = serve({"/": scripted('get("/slow", add)', frames), "/slow": text("end", delay=0.5)})
+    assert (found(crawl, site, render), other.connections) == (["end"], 0)
+
+
 def test_no_script_reads_a_file(serve, crawl, render, tmp_path):
     (path := tmp_path / "local.js").write_text('add("secret")')
     source = scripted(f'get("{path.as_uri()}", add); get("/hop", add)', "page")

@@ -119,8 +119,8 @@ def test_a_navigation_can_end_in_a_404_or_a_loop(serve, crawl, render):
 
 def test_reloads_refreshes_and_new_addresses_leave_the_page_where_it_is(serve, crawl, render):
     sources = {
-        "/reload": scripted("location.reload()") + "word",
-        "/mail": scripted('location = "mailto:a@b.test"') + "word",
+        "/reload": scripted("setTimeout(function () { location.reload(); })", "word"),
+        "/mail": scripted('onload = function () { location = "mailto:a@b.test"; }', "word"),
         "/hash": scripted('location.hash = "x"; alert("x")') + "word",
         "/refresh": '<meta http-equiv="refresh" content="0; url=/next">word',
         "/push": scripted('history.pushState({}, "", "/app/")', 'word <a href="in">in</a>'),
@@ -128,7 +128,7 @@ def test_reloads_refreshes_and_new_addresses_leave_the_page_where_it_is(serve, c
     site = serve({**sources, "*": "nothing"})
     urls = [site.url + path for path in sources]
     assert crawl("websearch", "-l", "-d1", "word", *urls, *render).lines == urls
-    assert set(site.paths) - {"/next"} == {*sources, "/app/in"}
+    assert set(site.paths) == {*sources, "/app/in"}
     kept = crawl("websearch", 'http-equiv="refresh"', f"{site.url}/refresh", *render)
     assert kept.status == 0
 
@@ -160,6 +160,12 @@ def test_chromium_runs_modules_and_modern_syntax(serve, crawl, in_browser):
         }
     )
     assert found(crawl, site, in_browser) == ["modern"]
+
+
+def test_a_page_that_reloads_while_it_loads_is_never_read_in_part(serve, crawl, render):
+    site = serve({"/": scripted("location.reload()", "word") + "\nlast word"})
+    errors = [row["error"] for row in crawl("websearch", "word", site.url, *render).rows]
+    assert errors == (["render"] if "--render=splash" in render else [None, None])
 
 
 def test_splash_skips_a_script_that_its_engine_cannot_parse(serve, crawl, in_splash):
