@@ -1,3 +1,5 @@
+import os
+import re
 import ssl
 
 import pytest
@@ -9,6 +11,27 @@ from tests.support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+_COMPONENT = re.compile("chromium|playwright|splash|wget|not installed", re.IGNORECASE)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _without_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _without_skip((yield))
+
+
+def _without_skip(report):
+    """With REQUIRE_COMPONENTS set, as in CI, a skip for a missing program is a failure."""
+    if os.environ.get("REQUIRE_COMPONENTS") and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2]
+        if _COMPONENT.search(reason):
+            report.outcome, report.longrepr = "failed", f"REQUIRE_COMPONENTS is set. {reason}"
+    return report
 
 
 @pytest.fixture
