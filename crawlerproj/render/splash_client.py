@@ -4,9 +4,12 @@ import asyncio
 import json
 from typing import Any
 
+from scrapy.utils.misc import load_object
+
 from crawlerproj.errors import RunError
 from crawlerproj.net.deadline import Deadline
 from crawlerproj.net.handler import HttpHandler
+from crawlerproj.net.resolver import Resolver
 from crawlerproj.net.transfer import new_request
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.render.plugins import SplashRequests
@@ -26,6 +29,8 @@ _SECONDS_BETWEEN_GREETINGS = 0.25
 class SplashClient:
     def __init__(self, run: Run) -> None:
         self._run = run
+        # The run's own resolver answers from the archive in a replay.
+        self._resolver = Resolver(load_object(run.settings["DNS_LOOKUP"]), 1, _GREETING_SECONDS)
         self._requests = SplashRequests(run.crawler)
         self._handler = HttpHandler(run.crawler)
         self._server = without_credentials(self._requests.server)
@@ -40,7 +45,7 @@ class SplashClient:
         request, transfer = new_request(without_credentials(posted.url), None, "POST")
         request = request.replace(body=posted.body, headers=posted.headers)
         request.headers[b"Connection"] = b"close"
-        transfer.addresses = (await self._run.resolver.lookup(transfer.origin.host)).addresses
+        transfer.addresses = (await self._resolver.lookup(transfer.origin.host)).addresses
         response = await self._handler.download_request(request)
         try:
             answer = json.loads(response.body)

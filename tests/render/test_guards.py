@@ -7,7 +7,7 @@ import pytest
 from tests.middlewares.test_guards import PUBLIC
 from tests.render.engines import script, scripted
 from tests.render.test_pages import found
-from tests.support.server import Reply, redirect
+from tests.support.server import Reply, redirect, silence
 
 OPEN = {"Access-Control-Allow-Origin": "*"}
 
@@ -139,7 +139,20 @@ def test_an_endless_script_costs_one_page(serve, crawl, render):
     assert outcomes(serve, crawl, "while (true) {}", *options) == ["timeout", None]
 
 
-def test_so_does_a_document_that_grows_past_max_bytes(serve, crawl, render):
+def test_so_does_one_that_has_splash_restarted_before_max_seconds(serve, crawl, in_splash):
+    assert outcomes(serve, crawl, "while (true) {}", *in_splash) == ["render", None]
+
+
+def test_a_page_outlives_a_file_that_never_comes_but_not_a_series_of_them(serve, crawl, render):
+    source = 'get("/1", function () { add("word"); if (location.search) get("/2", more); });'
+    source += 'function more() { get("/3"); }'
+    site = serve({"/": scripted(source), "/?more": scripted(source), "*": silence})
+    urls = (site.url, f"{site.url}/?more")
+    result = crawl("websearch", "-l", "word", *urls, *render, "--max-seconds=5")
+    assert [row["error"] for row in result.rows] == [None, "timeout"]
+
+
+def test_a_document_that_grows_past_max_bytes_costs_one_page(serve, crawl, render):
     options = (*render, "--max-bytes=16KB")
     assert outcomes(serve, crawl, 'add(Array(20000).join("x"))', *options) == ["too-large", None]
 

@@ -146,6 +146,14 @@ def test_only_html_is_rendered(serve, crawl, render):
     assert (result.lines, result.stderr) == ([f"{site.url}/xhtml"], "")
 
 
+def test_an_archive_replays_what_scripts_loaded(serve, crawl, render):
+    site = serve({"/": scripted("") + '<script src="/a.js"></script>', "/data": "word"})
+    site.routes["/a.js"] = script('get("/data", add)')
+    assert found(crawl, site, render, "--archive=kept") == ["word"]
+    site.asked.clear()
+    assert (found(crawl, site, render, "--replay=kept"), site.asked) == (["word"], [])
+
+
 def test_chromium_runs_modules_and_modern_syntax(serve, crawl, in_browser):
     site = serve(
         {
