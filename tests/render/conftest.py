@@ -17,7 +17,8 @@ def in_splash(splash):
 @pytest.fixture
 def in_browser():
     require_chromium()
-    return ("--render=browser",)
+    # Where the sandbox does not work, the run would say so on stderr.
+    return "--render=browser", "-s", 'PLAYWRIGHT_LAUNCH_OPTIONS={"chromium_sandbox": false}'
 
 
 @pytest.fixture(params=["splash", "browser"])

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.render.engines import SplashServer, scripted, wait_until
+from tests.support.running import PROJECT
 from tests.support.server import closed_port, page, silence
 
 
@@ -126,3 +127,12 @@ def test_a_browser_that_dies_is_started_again(serve, crawl, in_browser):
     site = serve({"/": scripted('get("/data", add)'), "/data": kill_browser})
     process = crawl.start("websearch", "-l", "needle", site.url, *in_browser)
     assert process.communicate(timeout=120) == (f"{site.url}/\n".encode(), b"")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only for root is the sandbox sure to fail")
+def test_a_sandbox_that_does_not_work_is_turned_off_aloud(serve, crawl, in_browser, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import os; os.geteuid = lambda: 1000")
+    paths = {"PYTHONPATH": f"{PROJECT}{os.pathsep}{tmp_path}"}
+    result = crawl("websearch", "x", serve({"/": "x"}).url, "--render=browser", env=paths)
+    assert result.stderr.endswith("sandbox does not work on this system, so it is off\n")
+    assert result.status == 0
