@@ -12,7 +12,7 @@ def check_writable(path: Path, what: str) -> None:
     """Fail before the crawl rather than after it. Makes the folder, but not the file."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists():
+        if path.exists() and not path.is_fifo():  # Its reader would take a close for the end.
             os.close(os.open(path, os.O_WRONLY | os.O_NONBLOCK))
         if not _is_special(path):
             tempfile.TemporaryFile(dir=path.resolve().parent).close()

@@ -15,8 +15,12 @@ class Row:
         return [each.name for each in fields(cls) if each.metadata.get("column", True)]
 
     def identity(self) -> Hashable:
-        """Rows with equal identities are one row."""
+        """Rows with equal identities and positions are one row."""
         raise NotImplementedError
+
+    def position(self) -> int:
+        """Rows of one identity must come in rising order of this."""
+        return 0
 
 
 @dataclass(slots=True)
@@ -39,7 +43,10 @@ class MatchRow(Row):
     error: str | None = None
 
     def identity(self) -> Hashable:
-        return self.url, self.line_number
+        return self.url, self.error
+
+    def position(self) -> int:
+        return self.line_number or 0
 
 
 class Verdict(StrEnum):
@@ -104,7 +111,7 @@ class SavedRow(Row):
     error: str | None
 
     def identity(self) -> Hashable:
-        return self.url
+        return self.url, self.error
 
 
 @dataclass(slots=True)

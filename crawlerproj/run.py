@@ -1,12 +1,13 @@
 """What the components of one run share: its arguments, services, counts and fate."""
 
+import asyncio
 import logging
 import resource
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -67,7 +68,7 @@ class Run:
         """Something cut the run off, so that its archive is to be resumed."""
         self.error: str | None = None
         self._statuses = {Exit.DONE}
-        self._on_stop: list[Callable[[], None]] = []
+        self._on_stop: list[Callable[[], object]] = []
 
     async def download(self, request: Request) -> Response:
         """One request through the middlewares. Raises FetchError; follows no redirect."""
@@ -100,7 +101,7 @@ class Run:
     def say(self, message: str) -> None:
         self.console.diagnostic(f"{self.name}: {message}")
 
-    def on_stop(self, callback: Callable[[], None]) -> None:
+    def on_stop(self, callback: Callable[[], object]) -> None:
         self._on_stop.append(callback)
 
     def stop(self, status: Exit) -> None:
@@ -111,6 +112,14 @@ class Run:
             self.stopped = True
             for callback in self._on_stop:
                 callback()
+
+    async def unless_stopped(self, work: Coroutine[Any, Any, None]) -> None:
+        """For a request outside the dispatcher, which would otherwise outlast Ctrl-C."""
+        task = asyncio.create_task(work)
+        self.on_stop(task.cancel)
+        await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()
 
     def fail(self, error: Exception) -> None:
         """End the run. A RunError is the user's to mend; anything else is a bug of ours."""

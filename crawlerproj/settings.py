@@ -5,6 +5,8 @@ SPIDER_MODULES = ["crawlerproj.spiders"]
 COMMANDS_MODULE = "crawlerproj.cli.commands"
 ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 
+FEED_EXPORTERS = {"marshal": None, "pickle": None}
+
 LOG_LEVEL = "WARNING"
 LOG_VERSIONS: list[str] = []
 

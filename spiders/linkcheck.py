@@ -1,6 +1,6 @@
 """linkcheck: broken links and anchors, in a directory or on a live site."""
 
-import asyncio
+from collections.abc import Iterator
 from typing import Any
 
 from scrapy.http import Response
@@ -60,15 +60,21 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
         return self._place.starts()
 
     async def crawl(self) -> None:
+        place, ledger = self._place, self._ledger
+        if self.arguments.all_pages and self.arguments.start_urls:
+            await self.run.unless_stopped(place.find_sitemaps(self.starts()[0]))
         await super().crawl()
         if self.starts() and not (self._pages or self.run.stopped):
-            raise StartError(f"the start {self._place.shown(self.starts()[0])} is not an HTML page")
-        reached = [*self._ledger.existing, *self._ledger.failing]
-        orphans = self._wanted(self._place.orphans(reached)) if self.run.is_whole else None
+            raise StartError(f"the start {self.shown(self.starts()[0])} is not an HTML page")
+        orphans = None
+        if self.run.is_whole and not ledger.has_unread:
+            orphans = self._wanted(place.orphans([*ledger.existing, *ledger.failing]))
         if self.arguments.all_pages and not self.run.stopped:
-            await self.walk.cover(await self._place.more_starts(self._pages, self._wanted))
+            await self.walk.cover(await place.more_starts(self._pages, self._wanted))
         if self.run.error is None:
-            await self._report(orphans)
+            # After Ctrl-C in the crawl, the findings so far are all the result there is.
+            rows = map(self._counted, self._findings(orphans))
+            await self.emit_all(rows, to_the_end=self.run.stopped)
 
     def shown(self, url: str) -> str:
         return self._place.shown(url)
@@ -90,11 +96,11 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
         return Reading()  # Its headers show that it exists.
 
     def parse_page(self, response: Response) -> Reading:
-        url, kind = response.url, content_type(response)
-        form = self._form(url, media_type(kind))
+        form = self._form(response.url, media_type(content_type(response)))
         assert form is not None
-        body = self._place.unpack(url, response.body) if form is Form.SITEMAP else response.body
-        return self._documents.read(form, url, body, kind)
+        if form is Form.SITEMAP:
+            return self._place.read_sitemap(response, self._documents)
+        return self._documents.read(form, response)
 
     def uses_up_limit(self, visit: Visit) -> bool:
         return _form_of(visit) not in (None, Form.OUTSIDE_PAGE)
@@ -103,13 +109,15 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
         shown = self.shown
         if visit.is_start and visit.reason not in (None, *UNREACHED) and visit.url in self.starts():
             raise StartError(f"cannot read the start {shown(visit.url)}: {visit.cause}")
-        if visit.is_start and visit.url == self._place.guessed_sitemap and not _form_of(visit):
+        is_absent = not _form_of(visit) and (visit.reason is None or visit.status in (404, 410))
+        if visit.is_start and visit.url == self._place.guessed_sitemap and is_absent:
             self.run.say(f"all_pages found no sitemap, in robots.txt or at {visit.url}")
             return
         self._ledger.record(visit, is_inside=self.scope.admits(visit.final_url))
         if _form_of(visit) is Form.PAGE:
             self._pages.append(visit.final_url)
-            await self._add(LinkRow(shown(visit.final_url), Verdict.OK, status=visit.status))
+            row = LinkRow(shown(visit.final_url), Verdict.OK, status=visit.status)
+            await self.emit(self._counted(row))
 
     def _form(self, url: str, kind: str) -> Form | None:
         is_inside = self.scope.admits(url)
@@ -125,27 +133,27 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
     def _wanted(self, urls: list[str]) -> list[str]:
         return [url for url in urls if not self._is_excluded(url)]
 
-    async def _report(self, orphans: list[str] | None) -> None:
+    def _findings(self, orphans: list[str] | None) -> Iterator[LinkRow]:
         ledger, baseline = self._ledger, self._baseline
         ledger.suggest_from(lambda: self._place.existing(ledger.existing))
-        for count, row in enumerate(link_rows(ledger, self.shown, orphans or [])):
-            if baseline:
-                baseline.compare(row)
-            await self._add(row)
-            if not count % 256:
-                await asyncio.sleep(0)
-        if baseline:
-            checked = set(map(self.shown, ledger.existing))
-            for row in baseline.fixed(checked, knows_orphans=orphans is not None):
-                await self._add(row)
-            if self.arguments.update_baseline and self.run.is_whole:
-                baseline.save()
+        rows = link_rows(ledger, self.shown, orphans or [])
+        if baseline is None:
+            yield from rows
+            return
+        yield from map(baseline.compared, rows)
+        if self.run.stopped:
+            return
+        yield from baseline.fixed(
+            set(map(self.shown, ledger.read)), knows_orphans=orphans is not None
+        )
+        if self.arguments.update_baseline and self.run.is_whole:
+            baseline.save()
 
-    async def _add(self, row: LinkRow) -> None:
+    def _counted(self, row: LinkRow) -> LinkRow:
         self._counts.add(row)
         if row.fails:
             self.run.earn(Exit.FINDING)
-        await self.emit(row)
+        return row
 
 
 def _form_of(visit: Visit) -> Form | None:

@@ -6,23 +6,26 @@ from dataclasses import replace
 from scrapy.http import Response
 
 from crawlerproj.arguments.mirror import MirrorArguments
+from crawlerproj.crawl.html import Html
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.crawl.spool import Spool
-from crawlerproj.errors import StartError
+from crawlerproj.errors import Exit, StartError
 from crawlerproj.items import SavedRow
-from crawlerproj.net.transfer import content_type, page_text
+from crawlerproj.net.transfer import content_type
 from crawlerproj.outcomes import Reason
 from crawlerproj.reports.plain import SavedPrinter
 from crawlerproj.rules.base_tag import with_base
-from crawlerproj.rules.links import Kind, links, targets
-from crawlerproj.rules.markup import parse_html
+from crawlerproj.rules.links import Kind, targets
 from crawlerproj.rules.robots import product_token
 from crawlerproj.rules.robots_meta import Wishes, wishes
 from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.urls import LinkResolver, is_plainly_no_page
 from crawlerproj.saving.page import Page
 from crawlerproj.saving.store import PageStore
+
+# They do not count, so without a limit of their own a calendar of them would never end.
+_LEAST_NOINDEX_PAGES = 1000
 
 
 class MirrorSpider(SiteSpider[MirrorArguments]):
@@ -53,6 +56,7 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
         )
         self._spool = Spool()
         self._has_start = False
+        self._noindex_room = max(given.max_pages, _LEAST_NOINDEX_PAGES)
 
     def printer(self) -> SavedPrinter:
         return SavedPrinter(self.run.console)
@@ -69,12 +73,12 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
         return media_type in HTML_TYPES
 
     def parse_page(self, response: Response) -> Reading:
-        tree = parse_html(page_text(response))
+        html = Html(response)
         asked = Wishes()
         if self.arguments.robots != "ignore":
             headers = [each.decode("latin-1") for each in response.headers.getlist("X-Robots-Tag")]
-            asked = wishes(tree, headers, product_token(self.run.robots_agent))
-        found = targets(links(tree, response.url, Kind.PAGE))
+            asked = wishes(html.tree, headers, product_token(self.run.robots_agent))
+        found = html.targets(Kind.PAGE)
         return Reading(
             content=Page(response.url, content_type(response), response.body, found, *asked)
         )
@@ -90,14 +94,20 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
 
     def report_limit(self) -> None:
         """Saving COUNT pages is the job done, and no limit cutting it short."""
+        if self._noindex_room < 0 and (left := self.run.tally.endings[Reason.LIMIT]):
+            self.run.say(f"reached the limit on noindex pages; URLs left: {left}")
+            self.run.earn(Exit.LIMIT)
 
     async def visited(self, visit: Visit) -> None:
         if visit.reading is not None:
             self._has_start = True
             page, ticket = visit.reading.content
             page = replace(page, body=self._spool.take(ticket))
+            self._noindex_room -= page.noindex
             if not page.noindex:
                 self.index_page(page)
+            elif self._noindex_room < 0:
+                self.walk.cut()
             error = "noindex" if page.noindex else None
             await self.emit(
                 SavedRow(page.url, page.file, visit.depth, visit.status, page.size, error)

@@ -9,20 +9,20 @@ from typing import Any, ClassVar
 from scrapy.http import Response
 
 from crawlerproj.arguments.probe import ProbeArguments
+from crawlerproj.crawl.html import Html
 from crawlerproj.crawl.in_order import in_order
 from crawlerproj.crawl.job import JobSpider
 from crawlerproj.crawl.url_file import UrlFile
 from crawlerproj.items import ProbeRow
-from crawlerproj.net.transfer import Transfer, content_type, milliseconds, new_request, page_text
+from crawlerproj.net.transfer import Transfer, content_type, milliseconds, new_request
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.reports.funnel import Funnel
 from crawlerproj.reports.trace import TracePrinter
 from crawlerproj.rules.links import Kind, references
-from crawlerproj.rules.markup import parse_html
 from crawlerproj.rules.scope import UrlFilter
 from crawlerproj.rules.text import HTML_TYPES, media_type
 from crawlerproj.rules.url_list import entry_url
-from crawlerproj.rules.urls import MAX_URL_LENGTH, split_url, without_credentials
+from crawlerproj.rules.urls import MAX_URL_LENGTH, split_url, typed_url
 
 
 @dataclass(slots=True)
@@ -69,7 +69,7 @@ class ProbeSpider(JobSpider[ProbeArguments]):
         entries = self._file.entries() if self._file else [(1, (self.arguments.url or "").strip())]
         for number, entry in entries:
             self.run.tally.accepted += 1
-            line = _Line(row := ProbeRow(number, without_credentials(entry)))
+            line = _Line(row := ProbeRow(number, typed_url(entry)))
             try:
                 line.url = entry_url(entry)
             except ValueError as error:
@@ -107,19 +107,17 @@ class ProbeSpider(JobSpider[ProbeArguments]):
 
 def _count_links(response: Response) -> tuple[int, int]:
     started = monotonic()
-    count = 0
-    if media_type(content_type(response)) in HTML_TYPES:
-        tree = parse_html(page_text(response))
-        count = sum(1 for _ in references(tree, Kind.HREF))
+    is_html = media_type(content_type(response)) in HTML_TYPES
+    count = sum(1 for _ in references(Html(response).tree, Kind.HREF)) if is_html else 0
     return count, milliseconds(monotonic() - started)
 
 
 def _record(row: ProbeRow, transfer: Transfer) -> None:
     row.stage = _last_stage(row.error, transfer)
-    row.ip, row.dns_ms = next(iter(transfer.addresses), None), transfer.dns_ms
+    row.ip, row.dns_ms = transfer.peer or next(iter(transfer.addresses), None), transfer.dns_ms
     row.status, row.bytes = transfer.status, transfer.received
     row.connect_ms, row.load_ms = transfer.connect_ms, transfer.load_ms
-    if (robots := transfer.robots) is not None:
+    if (robots := transfer.robots) is not None and row.stage != "dns":
         row.robots_status, row.robots_bytes = robots.status, robots.received
         row.robots_connect_ms, row.robots_load_ms = robots.connect_ms, robots.load_ms
 
@@ -131,7 +129,10 @@ def _last_stage(error: str | None, transfer: Transfer) -> str:
         return "host"
     if error == Reason.DUPLICATE_IP:
         return "ip"
-    if transfer.robots_refused:
-        return "robots"
-    reached_page = transfer.addresses or transfer.robots or transfer.connect_ms is not None
-    return "page" if reached_page else "dns"
+    if not transfer.addresses and error in (Reason.DNS, Reason.TIMEOUT):
+        was_answered = any(
+            each and each.connect_ms is not None for each in (transfer, transfer.robots)
+        )
+        if not was_answered:
+            return "dns"
+    return "robots" if transfer.robots_refused else "page"

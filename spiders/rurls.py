@@ -11,6 +11,7 @@ from crawlerproj.outcomes import UNWANTED, Reason
 from crawlerproj.reports.plain import RurlPrinter
 from crawlerproj.rules.rurl import retrievable_url, scan
 from crawlerproj.rules.text import ascii_compatible
+from crawlerproj.rules.urls import without_dot_segments
 
 
 class RurlsSpider(SiteSpider[RurlsArguments]):
@@ -30,6 +31,9 @@ class RurlsSpider(SiteSpider[RurlsArguments]):
 
     def request_url(self, url: str) -> str:
         return retrievable_url(url)
+
+    def refusal(self, url: str) -> str | None:
+        return super().refusal(without_dot_segments(url))
 
     def parse_page(self, response: Response) -> Reading:
         data = ascii_compatible(response.body, content_type(response))

@@ -1,23 +1,21 @@
 """websearch: fgrep for the web."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 from scrapy.http import Response
 
 from crawlerproj.arguments.websearch import WebsearchArguments
+from crawlerproj.crawl.html import Html
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.crawl.spool import Spool
 from crawlerproj.errors import Exit
 from crawlerproj.items import MatchRow
-from crawlerproj.net.transfer import content_type, page_text
 from crawlerproj.outcomes import Reason
 from crawlerproj.reports.plain import MatchPrinter
 from crawlerproj.rules.grep import Matcher
-from crawlerproj.rules.links import Kind, links, targets
-from crawlerproj.rules.markup import parse_html
-from crawlerproj.rules.text import HTML_TYPES, TEXT_TYPES, media_type
+from crawlerproj.rules.links import Kind
+from crawlerproj.rules.text import TEXT_TYPES
 from crawlerproj.rules.visible_text import visible_text
 
 
@@ -47,29 +45,26 @@ class WebsearchSpider(SiteSpider[WebsearchArguments]):
         return media_type in TEXT_TYPES
 
     def parse_page(self, response: Response) -> Reading:
-        given = self.arguments
-        text = page_text(response)
-        found: tuple[str, ...] = ()
-        if media_type(content_type(response)) in HTML_TYPES and (given.depth or given.text):
-            tree = parse_html(text)
-            if given.depth:
-                found = targets(links(tree, response.url, Kind.HREF))
-            if given.text:
-                text = visible_text(tree)
-        matches = self._matches(text)
-        return Reading(found, self._spool.put(json.dumps(matches).encode()) if matches else None)
+        given, page = self.arguments, Html(response)
+        found = page.targets(Kind.HREF) if given.depth and page.is_html else ()
+        text = visible_text(page.tree) if given.text and page.is_html else page.text
+        if next(self._output(text), None) is None:
+            return Reading(found)
+        return Reading(found, self._spool.put(b"" if given.list_urls else text.encode()))
 
-    def _matches(self, text: str) -> Sequence[tuple[int | None, str | None]]:
+    def _output(self, text: str) -> Iterator[tuple[int | None, str | None]]:
         given = self.arguments
         if not given.list_urls:
-            return self._matcher.select(text, invert=given.invert)
-        return [(None, None)] if self._matcher.occurs_in(text) != given.invert else []
+            yield from self._matcher.select(text, invert=given.invert)
+        elif any(self._matcher.select(text)) != given.invert:
+            yield None, None
 
     async def visited(self, visit: Visit) -> None:
         if visit.reading is not None and visit.reading.content is not None:
             self._found = True
-            for number, line in json.loads(self._spool.take(visit.reading.content)):
-                await self.emit(MatchRow(visit.final_url, number, line, visit.depth))
+            text = self._spool.take(visit.reading.content).decode()
+            lines = [(None, None)] if self.arguments.list_urls else self._output(text)
+            await self.emit_all(MatchRow(visit.final_url, *line, visit.depth) for line in lines)
         elif visit.is_news:
             await self.emit(MatchRow(visit.url, None, None, visit.depth, visit.reason))
             self.complain(visit)

@@ -10,7 +10,6 @@ from crawlerproj.archive import fields
 from crawlerproj.archive.stored import Stored, read_record, refreshed
 from crawlerproj.archive.warc_file import DamagedRecord, Listing, WarcFile
 from crawlerproj.net.resolver import Lookup
-from crawlerproj.rules.urls import join
 
 T = TypeVar("T")
 
@@ -46,10 +45,9 @@ class Catalog:
 
     def find(self, request: Request, among: Container[WarcFile] | None = None) -> Stored | None:
         """With `among`, only if the newest record lies in one of those files."""
-        place = self._newest.get(fields.key(request.method, request.url))
-        if place is None and "/." in request.url:  # Other tools record /./a as /a.
-            place = self._newest.get(fields.key(request.method, join(request.url, "")))
-            place = None if place and place.file.is_ours else place
+        place = self._place_of(request)
+        if place is None and among is None and request.method == "GET":
+            place = self._newest.get(fields.key(fields.SESSION, request.url))
         if place is None or (among is not None and place.file not in among):
             return None
         newest = self._read(place, lambda record: read_record(record, request))
@@ -70,6 +68,15 @@ class Catalog:
             return None
         found = self._read(place, lambda record: json.loads(record.raw_stream.read()))
         return Lookup(tuple(found["addresses"]), found["ms"]) if found else None
+
+    def _place_of(self, request: Request) -> _Place | None:
+        plain = self._newest.get(fields.key(request.method, request.url))
+        if fields.method_of(request) == fields.SESSION:
+            return self._newest.get(fields.key(fields.SESSION, request.url)) or plain
+        if plain is None:
+            plain = self._newest.get(fields.key(request.method, fields.loosely(request.url)))
+            return None if plain and plain.file.is_ours else plain
+        return plain
 
     def _read(self, place: _Place, read: Callable[[Any], T]) -> T | None:
         try:

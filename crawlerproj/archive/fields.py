@@ -1,7 +1,16 @@
 """What our records say beyond standard WARC. These names are part of the archive format."""
 
+from urllib.parse import quote
+
+from ada_url import normalize_url
+from scrapy import Request
+
+from crawlerproj.net.transfer import transfer_of
+
 METHOD = "Crawlerproj-Method"
-"""GET, HEAD, or DNS for a name lookup."""
+"""GET, HEAD, SESSION, or DNS for a name lookup."""
+SESSION = "SESSION"
+"""A GET with cookies that a redirect had set."""
 TRANSFER = "Crawlerproj-Transfer"
 """JSON: the fields of MEASURED."""
 OPENS_SESSION = "Crawlerproj-Opens-Session"
@@ -9,9 +18,18 @@ OPENS_SESSION = "Crawlerproj-Opens-Session"
 ORIGINAL_ENCODING = b"X-Archive-Orig-Content-Encoding"
 """An HTTP header: bodies are stored decoded."""
 
-MEASURED = ("status", "dns_ms", "connect_ms", "load_ms", "received")
+MEASURED = ("status", "dns_ms", "connect_ms", "load_ms", "received", "peer")
 HTTP = "application/http; msgtype=response"
 JSON = "application/json"
+
+
+def method_of(request: Request) -> str:
+    return SESSION if transfer_of(request).has_cookies else request.method
+
+
+def loosely(url: str) -> str:
+    """Tools differ on dot segments, and on whether characters such as | are escaped."""
+    return quote(normalize_url(url).partition("#")[0], safe="%/:?@!$&'()*+,;=[]")
 
 
 def key(method: str, url: str) -> str:

@@ -9,11 +9,11 @@ from scrapy import Request
 
 from crawlerproj.archive.catalog import Catalog
 from crawlerproj.archive.folder import Folder
-from crawlerproj.archive.stored import Stored
+from crawlerproj.archive.stored import STAND_IN_COOKIE, Stored
 from crawlerproj.archive.warc_file import WarcFile
 from crawlerproj.archive.writer import Writer
 from crawlerproj.arguments.shared import Arguments
-from crawlerproj.net.redirects import redirect_of
+from crawlerproj.net.redirects import Chain, redirect_of
 from crawlerproj.net.resolver import Ask, Lookup
 from crawlerproj.net.transfer import transfer_of
 from crawlerproj.outcomes import FetchError, Reason
@@ -37,7 +37,7 @@ class Recording:
             self.catalog.add(file)
             if crawl == self._folder.manifest.crawl:
                 self.own_files.add(file)
-        self.writer = Writer(self._folder.next_file(), arguments.headers)
+        self.writer = Writer(self._folder.next_file(), arguments)
 
     def resumable(self, request: Request) -> Stored | None:
         """What an earlier run of this same crawl got, unless asking again could give better."""
@@ -76,5 +76,12 @@ class Recording:
             return False
         if redirect is None:
             return False
-        following = self.catalog.find(request.replace(url=redirect.url), self.own_files)
+        chain = Chain(redirect.url, None)
+        chain.cookie = STAND_IN_COOKIE
+        onward, transfer = chain.request()
+        transfer.wants_body, transfer.max_bytes = (
+            transfer_of(request).wants_body,
+            transfer_of(request).max_bytes,
+        )
+        following = self.catalog.find(onward, self.own_files)
         return not (following and following.response and following.response.status < 300)

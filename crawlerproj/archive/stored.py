@@ -15,6 +15,8 @@ from crawlerproj.net.reply import ReplyReader
 from crawlerproj.net.transfer import transfer_of
 from crawlerproj.outcomes import FetchError, Reason
 
+# Marks the rest of a redirect chain, whose records were made with the real one.
+STAND_IN_COOKIE = b"archived=1"
 _STEP = 512 * 1024
 _VERSION = re.compile(rb"HTTP/[0-9.]+")
 _END_OF_HEAD = re.compile(rb"\r?\n\r?\n")
@@ -41,6 +43,8 @@ class Stored:
             raise self.error
         assert self.response is not None
         transfer.status = self.response.status
+        if self.opens_session:
+            self.response.headers[b"Set-Cookie"] = STAND_IN_COOKIE + b"; Path=/"
         return self.response
 
 
@@ -55,6 +59,13 @@ def read_record(record: Any, request: Request) -> Stored | None:
     transfer = transfer_of(request)
     if record.rec_type == "metadata" and record.content_type == fields.JSON:
         cause = json.loads(record.raw_stream.read())
+        status, kind = cause["status"] or 0, cause.get("media_type", "")
+        if 200 <= status < 300 and not transfer.wants_body(request.url, status, kind):
+            # The fault was in a body that this request does without.
+            headers = {b"Content-Type": [kind.encode("latin-1", "replace")]}
+            stored.response = response_with_headers(request, status, headers, b"")
+            stored.body_dropped = True
+            return stored
         stored.error = FetchError(cause["reason"], cause["detail"], cause["status"])
         was_stricter = (
             cause["reason"] == Reason.TOO_LARGE and cause["max_bytes"] < transfer.max_bytes

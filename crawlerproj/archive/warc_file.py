@@ -12,7 +12,6 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from ada_url import normalize_url
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.recordloader import ArcWarcRecordLoader
 
@@ -28,6 +27,7 @@ from crawlerproj.archive.frames import (
 from crawlerproj.files import write_whole
 
 _LOADER = ArcWarcRecordLoader(verify_http=False, arc2warc=False)
+_LONGEST_304 = 16 * 1024
 _READ_ERRORS = (OSError, EOFError, InflateError, ArchiveLoadFailed)
 
 
@@ -116,9 +116,18 @@ class WarcFile:
                 if headers.get_header("WARC-Type") == "request":
                     if not self._asks_by_get(frame.offset):
                         answers_to_other_methods |= ids - {None}
-                elif listing := _listing(headers, frame.offset):
+                elif (listing := _listing(headers, frame.offset)) and not self._is_304(
+                    listing, frame
+                ):
                     listed.append((listing, ids))
         self.listings = [each for each, ids in listed if ids.isdisjoint(answers_to_other_methods)]
+
+    def _is_304(self, listing: Listing, frame: Frame) -> bool:
+        """Other tools store one as a response, which must not hide the page that it confirms."""
+        if self.is_ours or listing.kind != "response" or frame.length > _LONGEST_304:
+            return False
+        with self.record(listing.offset) as record:
+            return b" 304" in record.raw_stream.read(len("HTTP/1.1 304"))
 
     def _asks_by_get(self, offset: int) -> bool:
         with self.record(offset) as record:
@@ -133,8 +142,6 @@ def _listing(headers: Any, offset: int) -> Listing | None:
     if kind not in ("response", "revisit", "resource"):
         return None
     try:
-        return Listing(
-            fields.key("GET", normalize_url(url or "").partition("#")[0]), kind, digest, offset
-        )
+        return Listing(fields.key("GET", fields.loosely(url or "")), kind, digest, offset)
     except ValueError:
         return None

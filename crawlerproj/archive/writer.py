@@ -3,7 +3,6 @@
 import json
 import os
 from base64 import b32encode
-from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import sha1
@@ -22,30 +21,31 @@ from warcio.warcwriter import WARCWriter
 from crawlerproj import __version__
 from crawlerproj.archive import fields
 from crawlerproj.archive.warc_file import Listing, WarcFile
+from crawlerproj.arguments.shared import Arguments
 from crawlerproj.errors import RunError, describe
 from crawlerproj.net.resolver import Lookup
 from crawlerproj.net.transfer import transfer_of
 from crawlerproj.outcomes import FetchError
+from crawlerproj.rules.secrets import secrets_of
 
 _CREDENTIALS = (b"Set-Cookie", b"Set-Cookie2", b"Cookie", b"Authorization", b"Proxy-Authorization")
 _FRAMING = (b"Content-Length", b"Transfer-Encoding")
 _NEEDED_FOR_REPLAY = (b"Content-Type", b"Content-Encoding", b"Location")
-_SHORTEST_SECRET = 6
 _PHRASES = {status.value: status.phrase.encode() for status in HTTPStatus}
 _NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisits/server-not-modified"
 Fields = dict[str, str]
 
 
 class Writer:
-    def __init__(self, path: Path, user_headers: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, path: Path, arguments: Arguments) -> None:
         self._warc = WarcFile(path)
         self._descriptor: int | None = None
         self._size = 0
         self._failure: RunError | None = None
         # Servers echo request headers, under their own name or another.
-        pairs = [(n.title().encode(), v.encode(errors="surrogateescape")) for n, v in user_headers]
-        self._secret_names = {*_CREDENTIALS, *(name for name, _ in pairs)}
-        self._secrets = [value for _, value in pairs if len(value) >= _SHORTEST_SECRET]
+        self._secret_names = {*_CREDENTIALS, *(n.title().encode() for n, _ in arguments.headers)}
+        secrets = secrets_of(arguments.headers, arguments.start_urls)
+        self._secrets = [each.encode(errors="surrogateescape") for each in secrets]
 
     def response(self, request: Request, response: Response) -> None:
         more = _measured(request)
@@ -57,7 +57,9 @@ class Writer:
         kind = "response" if request.method == "GET" else "metadata"
         if kind == "response":
             more["WARC-Payload-Digest"] = _digest(response.body)
-        self._add(kind, request.method, request.url, fields.HTTP, self._http(response), more)
+        self._add(
+            kind, fields.method_of(request), request.url, fields.HTTP, self._http(response), more
+        )
 
     def revisit(self, request: Request, not_modified: Response, digest: str) -> None:
         more = _measured(request) | {
@@ -69,8 +71,17 @@ class Writer:
 
     def failure(self, request: Request, error: FetchError) -> None:
         cause = {"reason": error.reason, "detail": error.detail, "status": error.status}
-        block = json.dumps({**cause, "max_bytes": transfer_of(request).max_bytes}).encode()
-        self._add("metadata", request.method, request.url, fields.JSON, block, _measured(request))
+        transfer = transfer_of(request)
+        about = {"max_bytes": transfer.max_bytes, "media_type": transfer.media_type}
+        block = json.dumps(cause | about).encode()
+        self._add(
+            "metadata",
+            fields.method_of(request),
+            request.url,
+            fields.JSON,
+            block,
+            _measured(request),
+        )
 
     def lookup(self, host: str, lookup: Lookup) -> None:
         block = json.dumps(lookup._asdict()).encode()

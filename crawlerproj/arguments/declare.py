@@ -44,15 +44,20 @@ class Declared:
         return replace(cls.options()[name], **changes).field()
 
     @classmethod
+    def check_names(cls, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in cls.options() and name not in SCRAPYD_NAMES:
+                raise unknown("argument", name, cls.options())
+
+    @classmethod
     def parse(cls, given: Mapping[str, object]) -> Self:
+        cls.check_names(given)
         options = cls.options()
-        values = {}
-        for name, value in given.items():
-            if name in SCRAPYD_NAMES or value is None:
-                continue
-            if name not in options:
-                raise unknown("argument", name, options)
-            values[name] = _parse_value(name, options[name], value)
+        values = {
+            name: _parse_value(name, options[name], value)
+            for name, value in given.items()
+            if name in options and value is not None
+        }
         for name, declared in options.items():
             if declared.required and values.get(name) in (None, ()):
                 raise ArgumentError(f"{name} is required")

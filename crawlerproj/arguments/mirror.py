@@ -49,6 +49,8 @@ class MirrorArguments(CrawlArguments):
         super().__post_init__()
         if self.safe and self.robots == "ignore":
             raise ArgumentError("safe and robots=ignore contradict each other")
+        if self.archive and self.archive.resolve() == self.directory.resolve():
+            raise ArgumentError("archive and directory must be different folders")
         if self.slow:
             self._settle("concurrency", 1)
             self._settle("delay", max(self.delay, 1.0))

@@ -1,5 +1,6 @@
 """Parsers from an argument's text to its value. Their errors continue the argument's name."""
 
+import os
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -89,7 +90,7 @@ def web_urls(text: str) -> tuple[str, ...]:
 def headers(text: str) -> tuple[tuple[str, str], ...]:
     if text.startswith("@"):
         try:
-            text = Path(text[1:]).expanduser().read_text("utf-8-sig", errors="replace")
+            text = path(text[1:]).read_text("utf-8-sig", errors="replace")
         except OSError as error:
             raise ValueError(f"file {text[1:]} cannot be read: {describe(error)}") from None
     found = []
@@ -108,7 +109,8 @@ def headers(text: str) -> tuple[tuple[str, str], ...]:
 def path(text: str) -> Path:
     if not text or "\0" in text:
         raise ValueError("is not a path")
-    return Path(text).expanduser()
+    # Path.expanduser raises for a name such as ~draft.
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def expand_path(template: Path, spider: str) -> Path:

@@ -27,24 +27,30 @@ class Baseline:
         self._old = {_key(row): row for row in rows if row.verdict not in _NOT_FINDINGS}
         self._current: list[LinkRow] = []
         self._found: dict[Pair, set[Verdict]] = {}
+        self._faulty_pages: set[Pair] = set()
         self._unchecked: list[LinkRow] = []
 
-    def compare(self, row: LinkRow) -> None:
-        """Set the row's `change`."""
-        self._found.setdefault((row.source, row.target), set()).add(row.verdict)
-        if row.verdict not in _NOT_FINDINGS:
+    def compared(self, row: LinkRow) -> LinkRow:
+        """The row, with its `change` set."""
+        source, target, verdict = _key(row)
+        self._found.setdefault((source, target), set()).add(verdict)
+        self._faulty_pages.add((source, target.partition("#")[0]))
+        if verdict not in _NOT_FINDINGS:
             row.change = Change.KNOWN if self._knows(row) else Change.NEW
             self._current.append(row)
+        return row
 
     def fixed(self, checked: Container[str], *, knows_orphans: bool) -> Iterator[LinkRow]:
-        """Call after every `compare`. `checked` holds the documents that this run read."""
+        """Call after every `compared`. `checked` holds the documents that this run read."""
         for (source, target, verdict), old in self._old.items():
             now = self._found.get((source, target), set())
             if verdict in now:
                 continue
             # Behind a target that failed, nobody has seen whether its anchor is back.
             of_page = self._found.get((source, target.partition("#")[0]), set())
-            is_open = (now | of_page) - {Verdict.REDIRECTED}
+            is_open = bool((now | of_page) - {Verdict.REDIRECTED})
+            # And a missing anchor takes the place of a redirect in the rows.
+            is_open |= verdict is Verdict.REDIRECTED and (source, target) in self._faulty_pages
             was_read = (source or target) in checked and (
                 knows_orphans or verdict != Verdict.ORPHAN
             )
@@ -62,8 +68,9 @@ class Baseline:
     def _knows(self, row: LinkRow) -> bool:
         """A known broken link that now times out is no news; the other way round it is."""
         verdicts = [row.verdict] if row.fails else Verdict
-        return any((row.source, row.target, verdict) in self._old for verdict in verdicts)
+        return any((*_key(row)[:2], verdict) in self._old for verdict in verdicts)
 
 
 def _key(row: LinkRow) -> tuple[str | None, str, Verdict]:
-    return row.source, row.target, row.verdict
+    """Spreadsheets trim cells, and a link can end in a space."""
+    return row.source and row.source.strip(), row.target.strip(), row.verdict

@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
+from scrapy.http import Response
+
+from crawlerproj.crawl.html import Html
 from crawlerproj.crawl.records import Reading
 from crawlerproj.crawl.spool import Spool, Ticket
+from crawlerproj.net.transfer import content_type
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.css import css_links
 from crawlerproj.rules.fragments import is_met
-from crawlerproj.rules.links import Kind, anchors, checkable, links, targets
-from crawlerproj.rules.markup import parse_html
+from crawlerproj.rules.links import Kind, anchors, checkable, targets
 from crawlerproj.rules.positions import LinkFilter, Occurrence, css_occurrences, html_occurrences
 from crawlerproj.rules.sitemaps import locations
 from crawlerproj.rules.text import decode
@@ -43,20 +46,21 @@ class Documents:
         self._spool = Spool()
         self._shared_links: dict[Link, Link] = {}
 
-    def read(self, form: Form, url: str, body: bytes, content_type: str) -> Reading:
+    def read(self, form: Form, response: Response) -> Reading:
+        url, body, kind = response.url, response.body, content_type(response)
         names = None
         if form is Form.SITEMAP:
             if (found := _sitemap_links(body, url)) is None:
                 return Reading()
         elif form is Form.STYLE_SHEET:
-            written = css_links(decode(body, content_type)[1])
+            written = css_links(decode(body, kind)[1])
             found = checkable(map(LinkResolver(url).resolve, (each.reference for each in written)))
         else:
-            tree = parse_html(decode(body, content_type)[1])
-            names = anchors(tree)
+            page = Html(response)
+            names = anchors(page.tree)
             if form is Form.OUTSIDE_PAGE:
                 return Reading((), Document(form, "\0".join(names)))
-            found = links(tree, url, Kind.ALL)
+            found = page.links(Kind.ALL)
         own = set(names or ())
         share = self._shared_links.setdefault
         fragment_links = tuple(
@@ -67,7 +71,7 @@ class Documents:
             ]
         )
         joined = None if names is None else "\0".join(names)
-        document = Document(form, joined, fragment_links, self._spool.put(body), content_type)
+        document = Document(form, joined, fragment_links, self._spool.put(body), kind)
         return Reading(targets(found), document)
 
     def occurrences(self, document: Document, url: str, wanted: LinkFilter) -> Iterator[Occurrence]:
@@ -80,7 +84,7 @@ class Documents:
                     yield Occurrence(*link, line, column, None)
             return
         locate = html_occurrences if document.form is Form.PAGE else css_occurrences
-        yield from locate(decode(body, document.content_type)[1], url, wanted)
+        yield from locate(body, document.content_type, url, wanted)
 
 
 def _sitemap_links(body: bytes, url: str) -> list[Link] | None:

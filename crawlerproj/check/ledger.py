@@ -36,8 +36,14 @@ class Ledger:
         self.existing: list[str] = []
         """The final URLs on the site that answered."""
         self.failing: list[str] = []
+        self.read: list[str] = []
+        """The documents whose links were taken."""
+        self.has_unread = False
+        """Something on the site may hold links that nobody saw."""
 
     def record(self, visit: Visit, *, is_inside: bool) -> None:
+        if visit.reason == Reason.INTERRUPTED:
+            return  # Placing these would mean parsing nearly every page again.
         if is_unwanted(visit.reason, visit.status) and not self._lists_unwanted:
             return
         if finding := judge(visit, is_inside=is_inside):
@@ -52,11 +58,14 @@ class Ledger:
             self._unread.add(visit.final_url)
         if is_inside and visit.was_tried and not visit.is_repeat:
             (self.failing if visit.reason else self.existing).append(visit.final_url)
+            self.has_unread |= finding is not None and finding.verdict is Verdict.UNSURE
         if visit.reading is None:
             return
         if (document := visit.reading.content) is not None:
             if document.anchors is not None:
                 self._anchored[visit.final_url] = document
+            if document.form is not Form.OUTSIDE_PAGE:
+                self.read.append(visit.final_url)
             if visit.reading.links:
                 self._sources.append(_Source(visit.final_url, visit.reading.links, document))
 

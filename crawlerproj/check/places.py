@@ -7,10 +7,13 @@ from scrapy.http import Response
 
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.check.directory import DirectorySite
+from crawlerproj.check.documents import Documents, Form
+from crawlerproj.crawl.records import Reading
 from crawlerproj.net.body import Body
 from crawlerproj.net.transfer import new_request
 from crawlerproj.outcomes import FetchError
 from crawlerproj.rules.scope import Scope
+from crawlerproj.rules.sitemaps import is_index
 from crawlerproj.rules.urls import join, without_credentials
 from crawlerproj.run import Run
 
@@ -25,7 +28,8 @@ class Place:
         self.run = run
         self.arguments = arguments
         self.scope = scope
-        self._sitemaps: list[str] = []
+        self._roots: list[str] = []
+        self._sitemaps: set[str] = set()
         self.guessed_sitemap: str | None = None
 
     def starts(self) -> list[str]:
@@ -48,17 +52,22 @@ class Place:
     def orphans(self, reached: list[str]) -> list[str]:
         return []
 
-    async def more_starts(self, pages: list[str], wanted: UrlsFilter) -> list[str]:
-        """The sitemaps that robots.txt names, or else /sitemap.xml."""
-        home = pages[0]
-        rules = (await self.run.robots_files.read(new_request(home, home)[1])).rules
+    async def find_sitemaps(self, site_url: str) -> None:
+        """Before the crawl too, or a sitemap that a page links to would be passed by unread."""
+        rules = (await self.run.robots_files.read(new_request(site_url, site_url)[1])).rules
+        self._roots = []
         for written in rules.sitemaps if rules else ():
             with suppress(ValueError):
-                self._sitemaps.append(join(home, written).partition("#")[0])
-        if not self._sitemaps:
-            self.guessed_sitemap = join(home, "/sitemap.xml")
-            self._sitemaps.append(self.guessed_sitemap)
-        return self._sitemaps
+                self._roots.append(join(site_url, written).partition("#")[0])
+        if not self._roots:
+            self.guessed_sitemap = join(site_url, "/sitemap.xml")
+            self._roots.append(self.guessed_sitemap)
+        self._sitemaps.update(self._roots)
+
+    async def more_starts(self, pages: list[str], wanted: UrlsFilter) -> list[str]:
+        """The sitemaps that robots.txt names, or else /sitemap.xml."""
+        await self.find_sitemaps(pages[0])
+        return self._roots
 
     def may_be_sitemap(self, url: str, media_type: str) -> bool:
         """By its looks and not by who links there, which would depend on the order of replies."""
@@ -67,14 +76,17 @@ class Place:
         is_xml = media_type in _XML_TYPES or url.partition("?")[0].endswith((".xml", ".xml.gz"))
         return url in self._sitemaps or (is_xml and self.scope.admits(url))
 
-    def unpack(self, url: str, sitemap: bytes) -> bytes:
-        if not sitemap.startswith(b"\x1f\x8b"):
-            return sitemap
-        transfer = new_request(url, url)[1]
-        transfer.max_bytes = self.arguments.max_bytes
-        body = Body("gzip", transfer)
-        body.feed(sitemap)
-        return body.finish()
+    def read_sitemap(self, response: Response, documents: Documents) -> Reading:
+        if response.body.startswith(b"\x1f\x8b"):
+            transfer = new_request(response.url, None)[1]
+            transfer.max_bytes = self.arguments.max_bytes
+            body = Body("gzip", transfer)
+            body.feed(response.body)
+            response = response.replace(body=body.finish())
+        reading = documents.read(Form.SITEMAP, response)
+        if is_index(response.body):
+            self._sitemaps.update(reading.links)
+        return reading
 
 
 class DiskPlace(Place):

@@ -11,6 +11,9 @@ from crawlerproj.errors import ArgumentError, Exit, RunError, print_error
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if sys.stdout is None:
+        print_error("crawlerproj", RunError("standard output is closed"))
+        return Exit.FAILED
     name, *rest = (sys.argv[1:] if argv is None else argv) or [""]
     if name in ("", "-h", "--help", "help"):
         print(overview(), file=sys.stdout if name else sys.stderr)

@@ -73,10 +73,12 @@ def _normal(argv: Sequence[str], options: dict[str, Option]) -> list[str]:
     switches = {
         flag_of(name): name for name, each in options.items() if each.parse is values.boolean
     }
+    # After one of websearch's own switches, "true" is more likely the pattern.
+    valued = CrawlArguments.options() if "pattern" in options else options
     words: list[str] = []
     for word in argv:
         flag, equals, value = word.partition("=")
-        if words and words[-1] in switches and word.lower() in _BOOLEAN_WORDS:
+        if words and switches.get(words[-1]) in valued and word.lower() in _BOOLEAN_WORDS:
             words[-1:] = ["-a", f"{switches[words[-1]]}={word}"]
         elif equals and flag in switches:
             words += ["-a", f"{switches[flag]}={value}"]

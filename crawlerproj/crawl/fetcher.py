@@ -14,6 +14,9 @@ from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.urls import split_url
 from crawlerproj.run import Run
 
+Key = str | tuple[str, bytes]
+"""A URL, or a URL and the cookies sent with it."""
+
 
 class Reader(Protocol):
     def refusal(self, url: str) -> str | None: ...
@@ -36,10 +39,12 @@ class Fetcher:
         self._reader = reader
         self._on_done = on_done
         self._dispatcher = Dispatcher(run, self._advance)
-        self._answers: dict[str, Answer] = {}
-        self._under_way: dict[str, asyncio.Event | None] = {}
+        self._answers: dict[Key, Answer] = {}
+        self._under_way: dict[Key, asyncio.Event | None] = {}
+        self._starts = 0
 
     def start(self, url: str, target: str, depth: int) -> Fetch:
+        self._starts += depth == 0
         fetch = Fetch(url, depth, Chain(target, url), split_url(target)[0].host)
         self._dispatcher.submit(fetch.host, fetch)
         return fetch
@@ -52,7 +57,7 @@ class Fetcher:
 
     async def _advance(self, fetch: Fetch) -> None:
         chain = fetch.chain
-        while (answer := await self._answer(chain)).redirect is not None:
+        while (answer := await self._answer(fetch)).redirect is not None:
             try:
                 chain.follow(answer.redirect)
                 if fetch.depth and (reason := self._reader.refusal(chain.url)):
@@ -67,23 +72,35 @@ class Fetcher:
         fetch.answer = answer
         self._on_done(fetch)
 
-    async def _answer(self, chain: Chain) -> Answer:
-        url = chain.url
-        while url in self._under_way:
-            ended = self._under_way[url] = self._under_way[url] or asyncio.Event()
-            await ended.wait()
-        answer = self._answers.get(url)
-        # Cookies can turn a refusal or a redirect into the page, so then only a page is shared.
-        if answer is None or (chain.cookie and not _is_success(answer)):
-            self._under_way[url] = None
-            try:
-                answer = await self._ask(chain)
-                if not chain.cookie or _is_success(answer):
-                    self._answers[url] = answer
-            finally:
-                if waiting := self._under_way.pop(url):
-                    waiting.set()
+    async def _answer(self, fetch: Fetch) -> Answer:
+        """A link's cookies are used only where the URL is no page without them.
+
+        So a page is downloaded once, and what a chain sees never depends on another chain.
+        """
+        chain = fetch.chain
+        if not chain.cookie:
+            return await self._shared(chain.url, chain)
+        if fetch.depth and _is_success(
+            plain := await self._shared(chain.url, chain.without_cookies())
+        ):
+            return plain
+        answer = await self._shared((chain.url, chain.cookie), chain)
+        if not fetch.depth and self._starts == 1 and _is_success(answer):
+            self._answers[chain.url] = answer  # Nothing else has begun, so all will see this one.
         return answer
+
+    async def _shared(self, key: Key, chain: Chain) -> Answer:
+        while key in self._under_way:
+            ended = self._under_way[key] = self._under_way[key] or asyncio.Event()
+            await ended.wait()
+        if key not in self._answers:
+            self._under_way[key] = None
+            try:
+                self._answers[key] = await self._ask(chain)
+            finally:
+                if waiting := self._under_way.pop(key):
+                    waiting.set()
+        return self._answers[key]
 
     async def _ask(self, chain: Chain) -> Answer:
         answer = Answer(chain.url)

@@ -1,7 +1,7 @@
 """The base of every spider: arguments in, rows out, and an orderly end whatever happens."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from inspect import isawaitable
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -13,13 +13,14 @@ from scrapy.settings import BaseSettings
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.crawl import wiring
 from crawlerproj.crawl.parsing import Parser
-from crawlerproj.errors import Exit, RunError
+from crawlerproj.errors import Exit
 from crawlerproj.internals import has_listeners, item_pipelines
 from crawlerproj.items import Row
 from crawlerproj.outcomes import Reason
 from crawlerproj.reports.printer import Printer
 from crawlerproj.run import Run
 
+_ROWS_BETWEEN_YIELDS = 1000
 A = TypeVar("A", bound=Arguments)
 
 
@@ -45,8 +46,7 @@ class JobSpider(Spider, Generic[A]):
         spider.arguments = cls.arguments_class.parse(
             {**wiring.arguments_from(crawler.settings), **kwargs}
         )
-        if crawler.settings["JOBDIR"]:
-            raise RunError("JOBDIR cannot resume these spiders; use archive=DIR")
+        wiring.check(crawler.settings)
         spider.run = Run(crawler, cls.name, spider.arguments)
         spider.parser = Parser(spider.arguments.max_seconds)
         spider.prepare()
@@ -97,6 +97,15 @@ class JobSpider(Spider, Generic[A]):
             await self.crawler.signals.send_catch_log_async(
                 signals.item_scraped, item=row, response=None, spider=self
             )
+
+    async def emit_all(self, rows: Iterable[Row], *, to_the_end: bool = False) -> None:
+        """For rows without number. The loop keeps running meanwhile, and Ctrl-C cuts them off."""
+        for count, row in enumerate(rows, 1):
+            await self.emit(row)
+            if not count % _ROWS_BETWEEN_YIELDS:
+                await asyncio.sleep(0)
+                if self.run.stopped and not to_the_end:
+                    return
 
     def report_limit(self) -> None:
         if left := self.run.tally.endings[Reason.LIMIT]:

@@ -25,7 +25,6 @@ class Answer:
     detail: str = ""
     redirect: Redirect | None = None
     reading: Reading | None = None
-    is_settled: bool = False
 
 
 @dataclass(slots=True)
@@ -44,7 +43,7 @@ class Visit:
     """Only the first visit that ends at a page has it."""
     was_tried: bool = False
     is_repeat: bool = False
-    """An earlier visit ended at the same final URL."""
+    """An earlier visit got this very page."""
 
     @property
     def is_start(self) -> bool:

@@ -14,7 +14,7 @@ from crawlerproj.crawl.walk import Walk
 from crawlerproj.errors import ArgumentError
 from crawlerproj.net.redirects import Chain
 from crawlerproj.net.transfer import content_type
-from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.outcomes import SKIPS, FetchError, Reason
 from crawlerproj.rules.scope import Scope, UrlFilter
 from crawlerproj.rules.text import media_type
 from crawlerproj.rules.urls import (
@@ -83,7 +83,9 @@ class SiteSpider(JobSpider[A]):
         return url
 
     def uses_up_limit(self, visit: Visit) -> bool:
-        return visit.was_tried and not visit.is_repeat
+        """By default, whether the URL cost a request of its own."""
+        is_free = visit.is_repeat or (visit.reason in SKIPS and visit.status is None)
+        return visit.was_tried and (bool(visit.redirects) or not is_free)
 
     def complain(self, visit: Visit) -> None:
         self.run.say(f"{visit.url}: {visit.cause}")

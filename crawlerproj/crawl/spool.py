@@ -41,7 +41,7 @@ class Spool:
             return self._end - len(packed), len(packed)
 
     def take(self, ticket: Ticket) -> bytes:
-        """Once for each ticket."""
+        """Data in memory leaves the budget, so only what is in the file can be taken twice."""
         if isinstance(ticket, bytes):
             with self._lock:
                 self._room += len(ticket)

@@ -41,6 +41,8 @@ class Walk:
         self._frontier = Frontier()
         self._fetcher = Fetcher(run, walker, self._arrived)
         self._fetches: dict[str, Fetch] = {}
+        self._settled: set[str] = set()
+        """The final URLs whose reading has been handed over."""
         self._room = run.arguments.max_pages or sys.maxsize
         self._awaited: Fetch | None = None
         self._wake = asyncio.Event()
@@ -69,6 +71,10 @@ class Walk:
             settled += 1
             if not settled % _VISITS_BETWEEN_YIELDS:
                 await asyncio.sleep(0)
+
+    def cut(self) -> None:
+        """Treat every URL that is not yet settled as beyond the limit."""
+        self._room = 0
 
     async def close(self) -> None:
         await self._fetcher.close()
@@ -99,7 +105,7 @@ class Walk:
             return visit
         if self._room <= 0:
             answer = self._fetcher.known(target or entry.url)
-            if answer is None or not answer.is_settled:
+            if answer is None or answer.url not in self._settled:
                 visit.reason = Reason.LIMIT
                 return visit
         else:
@@ -112,8 +118,11 @@ class Walk:
             visit.redirects = fetch.chain.redirects
         visit.final_url, visit.status = answer.url, answer.status
         visit.reason, visit.detail = answer.reason, answer.detail
-        visit.was_tried, visit.is_repeat, answer.is_settled = True, answer.is_settled, True
-        visit.reading, answer.reading = answer.reading, None
+        visit.was_tried, visit.is_repeat = True, answer.url in self._settled
+        reading, answer.reading = answer.reading, None
+        if reading is not None and not visit.is_repeat:
+            self._settled.add(answer.url)
+            visit.reading = reading
         return visit
 
     async def _wait_for(self, fetch: Fetch) -> None:

@@ -1,11 +1,14 @@
 """The Scrapy components and settings that every spider brings along."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from ipaddress import ip_network
 from typing import Any
 
 from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
 
 from crawlerproj import __version__
+from crawlerproj.errors import RunError
 
 # A project's settings and -s win over these.
 DEFAULTS: dict[str, Any] = {
@@ -94,3 +97,22 @@ def arguments_from(settings: BaseSettings) -> dict[str, object]:
         for setting, argument in _ARGUMENT_FOR_SETTING.items()
         if settings.getpriority(setting)
     }
+
+
+def check(settings: BaseSettings) -> None:
+    """Raises RunError for a setting that would otherwise fail with a traceback, or do harm."""
+    if settings["JOBDIR"]:
+        raise RunError("JOBDIR cannot resume these spiders; use archive=DIR")
+    readers: dict[str, Callable[[str], object]] = {
+        "BACK_OFF_SECONDS": settings.getfloat,
+        "DNS_LOOKUP": lambda name: load_object(settings[name]),
+        "DNS_TIMEOUT": settings.getfloat,
+        "KEEP_ALIVE": settings.getbool,
+        "PUBLIC_NETWORKS": lambda name: [*map(ip_network, settings.getlist(name))],
+        "RETRY_TIMES": settings.getint,
+    }
+    for name, read in readers.items():
+        try:
+            read(name)
+        except (ValueError, ImportError, NameError) as error:
+            raise RunError(f"the setting {name} is not valid: {error}") from None

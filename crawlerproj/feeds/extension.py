@@ -7,6 +7,7 @@ from scrapy.extensions.feedexport import FeedExporter
 
 from crawlerproj.arguments.values import START_TIME
 from crawlerproj.errors import RunError
+from crawlerproj.feeds.storages import FileStorage
 from crawlerproj.run import run_of
 
 
@@ -21,13 +22,16 @@ class Feeds(FeedExporter):
             if crawler.settings["FEEDS"]:
                 raise RunError("a feed's format or storage is not supported") from None
             raise
+        if "/dev/stdout" in feeds.feeds:
+            feeds.feeds["stdout:"] = feeds.feeds.pop("/dev/stdout")
+            feeds.filters["stdout:"] = feeds.filters.pop("/dev/stdout")
         crawler.signals.connect(feeds.open_spider, signals.spider_opened)
         crawler.signals.connect(feeds.close_spider, signals.spider_closed)
         return feeds
 
     @property
     def use_stdout(self) -> bool:
-        return any(uri.startswith("stdout:") or uri == "/dev/stdout" for uri in self.feeds)
+        return any(uri.startswith("stdout:") for uri in self.feeds)
 
     def open_spider(self, spider: Spider) -> None:
         opened = 0
@@ -36,6 +40,9 @@ class Feeds(FeedExporter):
                 super().open_spider(spider)
             except KeyError as error:
                 raise RunError(f"a feed's path has the unknown placeholder {error}") from None
+            for slot in self.slots:
+                if isinstance(slot.storage, FileStorage):
+                    slot.storage.check()
             for slot in self.slots:
                 slot.start_exporting()
                 opened += 1

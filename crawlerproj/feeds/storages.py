@@ -16,6 +16,7 @@ from w3lib.url import file_uri_to_path
 from crawlerproj.errors import RunError, describe
 from crawlerproj.feeds import appending
 from crawlerproj.feeds.exporters import header_of
+from crawlerproj.files import check_writable
 from crawlerproj.rules.escaping import printable
 from crawlerproj.run import run_of
 
@@ -60,8 +61,18 @@ class StdoutStorage(_Storage):
 class FileStorage(_Storage):
     """Rows for an existing JSON or XML file wait in a temporary one, and join it at the end."""
 
+    @property
+    def _path(self) -> Path:
+        return Path(file_uri_to_path(self.uri) if self.uri.startswith("file:") else self.uri)
+
+    def check(self) -> None:
+        """Every feed is checked before any is opened, which empties it."""
+        check_writable(self._path, "feed")
+        others = self.run.arguments.summary, self.run.arguments.report
+        if self._path.resolve() in [path.resolve() for path in others if path]:
+            raise RunError(f"{self._path} cannot be both a feed and the summary or report")
+
     def open(self, spider: Spider) -> _Sink:
-        self._path = Path(file_uri_to_path(self.uri) if self.uri.startswith("file:") else self.uri)
         self._format = self.options["format"]
         self._failed = False
         appends = not self.options.get("overwrite")

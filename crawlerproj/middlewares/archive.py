@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 # These follow from the arguments and from other records, so a later run works them out anew.
 _NOT_RECORDED = (Reason.ROBOTS, Reason.DUPLICATE_HOST, Reason.DUPLICATE_IP, Reason.ENCODING)
 _OLD_COPY = "archive_old_copy"
-_OWN_FILTER = "archive_own_filter"
 
 
 class Archive(Middleware):
@@ -45,7 +44,6 @@ class Archive(Middleware):
             return stored.deliver(request)
         _keep_text_too(request)
         request.meta[_OLD_COPY] = self._ask_if_changed(request)
-        request.meta.pop(_OWN_FILTER, None)  # Reading the old copy is no download.
         return None
 
     def process_response(self, request: Request, response: Response) -> Response:
@@ -62,17 +60,13 @@ class Archive(Middleware):
         self._writer.revisit(request, response, old.digest)
         return refreshed(old.response, response)
 
-    def process_exception(self, request: Request, exception: Exception) -> Request | None:
+    def process_exception(self, request: Request, exception: Exception) -> None:
         transfer = transfer_of(request)
         if not isinstance(exception, FetchError) or transfer.is_archived:
-            return None
-        if own_filter := request.meta.pop(_OWN_FILTER, None):
-            # A body that only the archive wanted must not change the spider's result.
-            transfer.wants_body = own_filter
-            return request
+            return
         if exception.reason not in _NOT_RECORDED:
             self._writer.failure(request, exception)
-        return None
+        return
 
     def _ask_if_changed(self, request: Request) -> "Stored | None":
         if request.method != "GET" or transfer_of(request).has_cookies:
@@ -101,11 +95,8 @@ def _keep_text_too(request: Request) -> None:
     own_filter = transfer.wants_body
 
     def wants_body(url: str, status: int, media_type: str) -> bool:
-        if own_filter(url, status, media_type):
-            return True
-        if 200 <= status < 300 and media_type in TEXT_TYPES:
-            request.meta[_OWN_FILTER] = own_filter
-            return True
-        return False
+        is_needed = own_filter(url, status, media_type)
+        transfer.body_is_optional = not is_needed
+        return is_needed or (200 <= status < 300 and media_type in TEXT_TYPES)
 
     transfer.wants_body = wants_body

@@ -19,10 +19,8 @@ class Resolve(Middleware):
             return
         try:
             await resolve(self.run, transfer)
-        except FetchError:
-            # Behind a proxy, often only the proxy can resolve outside names.
-            if not request.meta.get("proxy"):
-                raise
+        except FetchError as error:
+            transfer.lookup_error = error
 
 
 async def resolve(run: Run, transfer: Transfer) -> None:

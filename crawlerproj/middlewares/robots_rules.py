@@ -4,6 +4,7 @@ from crawlerproj.middlewares.base import Middleware
 from crawlerproj.net.robots_files import RobotsFile
 from crawlerproj.net.transfer import transfer_of
 from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.rules.urls import without_dot_segments
 from crawlerproj.run import Run
 
 MAX_CRAWL_DELAY = 120
@@ -21,7 +22,7 @@ class ObeyRobots(Middleware):
         if transfer.is_robots:
             return
         file = await self.run.robots_files.read(transfer)
-        refusal = _refusal(file, request.url)
+        refusal = _refusal(file, without_dot_segments(request.url))
         transfer.robots, transfer.robots_refused = file.transfer, refusal is not None
         if refusal is not None:
             raise refusal

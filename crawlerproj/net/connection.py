@@ -10,7 +10,8 @@ from crawlerproj.outcomes import FetchError
 class Connection(asyncio.Protocol):
     transport: asyncio.Transport
 
-    def __init__(self) -> None:
+    def __init__(self, address: str) -> None:
+        self.address = address
         self._reader: ReplyReader | None = None
         self._done: asyncio.Future[None] | None = None
         self.is_open = True

@@ -133,7 +133,8 @@ class Connector:
 
 async def _connect(address: str, port: int) -> Connection:
     try:
-        return (await asyncio.get_running_loop().create_connection(Connection, address, port))[1]
+        loop = asyncio.get_running_loop()
+        return (await loop.create_connection(lambda: Connection(address), address, port))[1]
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else str(error)
         if error.errno in _OUR_OWN_FAULTS:

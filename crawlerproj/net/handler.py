@@ -42,12 +42,15 @@ class HttpHandler(BaseDownloadHandler):
             b"Connection": b"keep-alive" if self._keep_alive else b"close",
         }
         for name, value in crawler.settings.getdict("DEFAULT_REQUEST_HEADERS").items():
-            self._defaults[name.title().encode()] = value.encode()
+            if value is not None:
+                self._defaults[name.title().encode()] = str(value).encode()
 
     async def download_request(self, request: Request) -> Response:
         transfer = transfer_of(request)
         transfer.status = transfer.connect_ms = transfer.load_ms = transfer.received = None
         proxy = await self._proxy(request) if request.meta.get("proxy") else None
+        if transfer.lookup_error is not None and proxy is None:
+            raise transfer.lookup_error
         route = transfer.origin, transfer.addresses, proxy
         connection = self._connector.reuse(route)
         is_reused = connection is not None
@@ -61,12 +64,17 @@ class HttpHandler(BaseDownloadHandler):
                 started = monotonic()
                 connection = connection or await self._connector.connect(transfer, proxy)
                 transfer.connect_ms = milliseconds(monotonic() - started)
+                if transfer.addresses[1:] and proxy is None:
+                    transfer.peer = connection.address
                 await self._exchange(connection, self._message(request, proxy), reader, transfer)
             body = reader.body()
         except BaseException as error:
             if connection is not None:
                 connection.close()
             if isinstance(error, FetchError):
+                if transfer.body_is_optional and reader.status is not None:
+                    transfer.body_dropped = True
+                    return response_with_headers(request, reader.status, reader.headers, b"")
                 error.status = reader.status
                 unanswered = error.reason in (Reason.CONNECTION_LOST, Reason.BAD_REPLY)
                 if is_reused and unanswered and reader.status is None:

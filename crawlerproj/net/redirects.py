@@ -1,6 +1,7 @@
 """Following a chain of redirects. Cookies last for one chain, so reply order changes nothing."""
 
 import string
+import warnings
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
@@ -66,6 +67,11 @@ class Chain:
             transfer.has_cookies = True
         return request, transfer
 
+    def without_cookies(self) -> "Chain":
+        bare = Chain(self.url, self.owner)
+        bare.redirects = self.redirects
+        return bare
+
     def follow(self, redirect: Redirect) -> None:
         if len(self.redirects) == MAX_REDIRECTS:
             raise FetchError(Reason.REDIRECT_LOOP, f"more than {MAX_REDIRECTS} redirects")
@@ -83,7 +89,8 @@ class Chain:
         if self._jar is None:
             self._jar = CookieJar()
         reply = Response(self.url, headers={b"Set-Cookie": redirect.cookies})
-        self._jar.extract_cookies(reply, new_request(self.url, None)[0])
+        with warnings.catch_warnings(action="ignore"):  # A malformed cookie warns with a traceback.
+            self._jar.extract_cookies(reply, new_request(self.url, None)[0])
         following = new_request(redirect.url, None)[0]
         self._jar.add_cookie_header(following)
         cookie = following.headers.get(b"Cookie") or b""

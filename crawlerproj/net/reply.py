@@ -5,6 +5,7 @@ from collections.abc import Callable
 import httptools
 
 from crawlerproj.net.body import Body
+from crawlerproj.net.head import END_OF_HEAD, tidy
 from crawlerproj.net.transfer import Transfer
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.text import media_type
@@ -28,6 +29,7 @@ class ReplyReader:
             lenient_optional_cr_before_lf=True,
             lenient_spaces_after_chunk_size=True,
         )
+        self._unparsed: bytearray | None = bytearray()
         self._body: Body | None = None
         self._header_bytes = 0
         self._bytes_without_body = 0
@@ -42,9 +44,36 @@ class ReplyReader:
 
     def feed(self, data: bytes) -> None:
         """Raises FetchError. Afterwards, `complete` says whether more is needed."""
-        assert self._parser is not None
         self.received += len(data)
         self._bytes_without_body += len(data)
+        if self._unparsed is not None:
+            data = self._with_tidy_head(self._unparsed, data)
+        self._parse(data)
+        # Counted on the wire too, since the parser holds an endless line without a callback.
+        if not self.complete and self._bytes_without_body > self._transfer.max_header_bytes:
+            raise self._headers_too_large()
+        if self.dropped:
+            self.complete = True
+
+    def _with_tidy_head(self, held: bytearray, data: bytes) -> bytes:
+        """Nothing, until the first head is whole."""
+        searched = max(0, len(held) - len("\n\r"))
+        if held:
+            held += data
+        start = held or data
+        if (end := END_OF_HEAD.search(start, searched)) is None and b"HTTP/".startswith(start[:5]):
+            if not held:
+                held += data
+            return b""
+        self._unparsed = None
+        if end is None:
+            return bytes(start)
+        if end.end() > self._transfer.max_header_bytes:
+            raise self._headers_too_large()
+        return tidy(bytes(start[: end.end()])) + start[end.end() :]
+
+    def _parse(self, data: bytes) -> None:
+        assert self._parser is not None
         try:
             self._parser.feed_data(data)
         except httptools.HttpParserCallbackError as error:
@@ -56,11 +85,6 @@ class ReplyReader:
             if not (self.complete or self.dropped):
                 raise FetchError(Reason.BAD_REPLY, f"not valid HTTP: {error}") from None
             self.complete, self.reusable = True, False
-        # Counted on the wire too, since the parser holds an endless line without a callback.
-        if not self.complete and self._bytes_without_body > self._transfer.max_header_bytes:
-            raise self._headers_too_large()
-        if self.dropped:
-            self.complete = True
 
     def feed_end(self, *, clean: bool) -> None:
         if not (clean and self._ends_at_close):
@@ -99,12 +123,17 @@ class ReplyReader:
         if self._head or status in (204, 304):
             self.complete, self.reusable = True, self._keep_alive
             raise _Complete
-        if not self._wants_body(status, media_type(self._header(b"Content-Type"))):
+        self._transfer.media_type = media_type(self._header(b"Content-Type"))
+        if not self._wants_body(status, self._transfer.media_type):
             # What has arrived with the headers is read past; the rest is never waited for.
             self.dropped = True
             return
         length = self._header(b"Content-Length")
-        chunked = "chunked" in self._header(b"Transfer-Encoding").lower()
+        chunked = self._header(b"Transfer-Encoding").lower()
+        if chunked not in ("", "chunked"):
+            raise FetchError(Reason.BAD_REPLY, f"Transfer-Encoding {chunked[:40]}")
+        if status == 206 and self._header(b"Content-Range").rpartition("/")[2] != length:
+            raise FetchError(Reason.BAD_REPLY, "only a part of the body")
         self._ends_at_close = not (length or chunked)
         self._body = Body(self._header(b"Content-Encoding"), self._transfer)
         if length.isdigit() and not chunked:

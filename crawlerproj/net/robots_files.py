@@ -23,6 +23,8 @@ class RobotsFile(NamedTuple):
     refusal: FetchError | None = None
     """Why nothing at all may be fetched from the origin."""
     redirect: Redirect | None = None
+    failure: FetchError | None = None
+    """Of one hop. What it means depends on whose robots.txt led there."""
 
 
 class RobotsFiles:
@@ -45,6 +47,9 @@ class RobotsFiles:
         chain = Chain(f"{page.origin.text}/robots.txt", page.owner)
         while True:
             file = await self._by_url.get((chain.url, chain.cookie), lambda: self._get(chain, page))
+            if file.failure is not None:
+                refusal = _refusal(file.failure, is_own_host=not chain.redirects)
+                return RobotsFile(file.transfer, refusal=refusal)
             if file.redirect is None:
                 return file
             try:
@@ -61,13 +66,14 @@ class RobotsFiles:
             if redirect := redirect_of(response):
                 return RobotsFile(transfer, redirect=redirect)
         except FetchError as error:
-            return RobotsFile(transfer, refusal=_refusal(error, is_own_host=not chain.redirects))
+            return RobotsFile(transfer, failure=error.copy())
         if response.status >= 500:
             detail = f"robots.txt gave status {response.status}, which allows nothing"
             return RobotsFile(transfer, refusal=FetchError(Reason.ROBOTS, detail))
         body = response.body
         if len(body) == MAX_ROBOTS_BYTES:
-            body = body.rpartition(b"\n")[0]  # Half a rule would match more than the whole.
+            # Half a rule would match more than the whole.
+            body = body[: max(body.rfind(b"\n"), body.rfind(b"\r"), 0)]
         if not body:
             return RobotsFile(transfer, self._no_rules)
         text = decode(body, "text/plain; charset=utf-8")[1]

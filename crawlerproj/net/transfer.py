@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from scrapy import Request
 from scrapy.http import Response
 
-from crawlerproj.rules.text import decode
+from crawlerproj.outcomes import FetchError
 from crawlerproj.rules.urls import Origin, split_url
 
 MAX_HEADER_BYTES = 256 * 1024
@@ -31,6 +31,8 @@ class Transfer:
     """The origin of the line that this request serves, when the user gave a list."""
     has_cookies: bool = False
     """An earlier hop of the redirect chain set cookies, so the reply may be its own."""
+    body_is_optional: bool = False
+    """A fault in the body then only drops it."""
     keeps_prefix: bool = False
     """A body over the cap is cut there, instead of failing."""
     accepts_compression: bool = True
@@ -38,6 +40,8 @@ class Transfer:
     max_header_bytes: int = MAX_HEADER_BYTES
     max_seconds: float | None = None
     addresses: tuple[str, ...] = ()
+    lookup_error: FetchError | None = None
+    """Raised only if the request needs an address: an archive or a proxy does without."""
     retries: int = 0
 
     dns_ms: int | None = None
@@ -46,6 +50,9 @@ class Transfer:
     received: int | None = None
     """Bytes on the wire, headers included."""
     status: int | None = None
+    media_type: str = ""
+    peer: str | None = None
+    """Which of several addresses answered."""
     body_dropped: bool = False
     is_archived: bool = False
     """The answer came from an archive."""
@@ -77,7 +84,3 @@ def content_type(response: Response) -> str:
 
 def milliseconds(seconds: float) -> int:
     return round(seconds * 1000)
-
-
-def page_text(response: Response) -> str:
-    return decode(response.body, content_type(response))[1]

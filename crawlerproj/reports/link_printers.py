@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.console import Console
 from crawlerproj.items import Change, LinkRow, Verdict
-from crawlerproj.outcomes import Reason, is_unwanted
+from crawlerproj.outcomes import is_unwanted
 from crawlerproj.reports.printer import Printer
 
 _LABELS = {
@@ -40,7 +40,7 @@ class LinkPrinter(Printer[LinkRow]):
             self.pages.append(row.url)
         elif row.change is Change.FIXED:
             self.fixed.append(row)
-        elif not (is_unwanted(row.reason, row.status) or row.reason == Reason.INTERRUPTED):
+        elif not is_unwanted(row.reason, row.status):
             self._findings.append(row)
 
     def file_of(self, row: LinkRow) -> str:
@@ -48,7 +48,7 @@ class LinkPrinter(Printer[LinkRow]):
         place, directory = row.source or row.url, self.arguments.directory
         if directory is None or not place.startswith("/"):
             return place
-        return str(Path(directory, unquote(place).lstrip("/")))
+        return str(Path(directory, unquote(place, errors="surrogateescape").lstrip("/")))
 
     def located_message(self, row: LinkRow) -> str:
         return f"{self.file_of(row)}:{row.line or 1}:{row.column or 1}: {message(row)}"

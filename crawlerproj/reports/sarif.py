@@ -53,4 +53,6 @@ class SarifPrinter(LinkPrinter):
 def _uri(file: str) -> str:
     if has_scheme(file):
         return file
-    return Path(file).as_uri() if Path(file).is_absolute() else quote(file, errors="replace")
+    return (
+        Path(file).as_uri() if Path(file).is_absolute() else quote(file, errors="surrogateescape")
+    )

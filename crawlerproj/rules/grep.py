@@ -1,38 +1,34 @@
 """Matching the lines of a text."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import AnyStr
 
 from crawlerproj.rules.patterns import compile_pattern
-from crawlerproj.rules.text import split_lines
+from crawlerproj.rules.text import line_blocks, split_lines
 
 
 class Matcher:
     def __init__(self, pattern: str, *, regex: bool = False, ignore_case: bool = False) -> None:
         self._ignore_case = ignore_case
         self._needle = self._fold(pattern)
-        self._regex = compile_pattern(pattern, ignore_case=ignore_case) if regex else None
+        self._regex = None
+        if regex:
+            self._regex = compile_pattern(self._one_i(pattern), ignore_case=ignore_case)
         self._literal = re.compile(re.escape(pattern), re.IGNORECASE if ignore_case else 0)
 
-    def select(self, text: str, *, invert: bool = False) -> list[tuple[int, str]]:
+    def select(self, text: str, *, invert: bool = False) -> Iterator[tuple[int, str]]:
         """The lines that match, or that do not, with their numbers from 1."""
-        if self._regex is not None:
-            lines = split_lines(text)
-            hits = [self._regex.search(line.encode()) is not None for line in lines]
-        else:
-            folded = self._fold(text)
-            if not invert and self._needle not in folded:
-                return []
-            lines = split_lines(text)
-            hits = [self._needle in line for line in split_lines(folded)]
-        numbered = enumerate(zip(lines, hits, strict=True), 1)
-        return [(number, line) for number, (line, hit) in numbered if hit != invert]
-
-    def occurs_in(self, text: str) -> bool:
-        if self._regex is not None:
-            return any(self._regex.search(line.encode()) for line in split_lines(text))
-        return bool(text) and self._needle in self._fold(text)
+        if not (invert or self._regex or self._needle in self._fold(text)):
+            return
+        first = 1
+        for block in line_blocks(text):
+            lines = split_lines(block)
+            for number, (line, hit) in enumerate(zip(lines, self._hits(block), strict=True), first):
+                if hit != invert:
+                    yield number, line
+            first += len(lines)
 
     def pieces(self, line: str) -> list[str]:
         """The line cut so that every second piece, from the second, is a match."""
@@ -42,11 +38,18 @@ class Matcher:
         spans = [each.span() for each in self._regex.finditer(data)]
         return [piece.decode(errors="replace") for piece in _cut(data, spans)]
 
+    def _hits(self, block: str) -> Iterator[bool]:
+        if self._regex is None:
+            return (self._needle in line for line in split_lines(self._fold(block)))
+        search = self._regex.search
+        return (search(line.encode()) is not None for line in split_lines(self._one_i(block)))
+
     def _fold(self, text: str) -> str:
-        if not self._ignore_case:
-            return text
-        # Full folding turns the Turkish dotted capital into two characters.
-        return text.replace("\u0130", "i").casefold()
+        return self._one_i(text).casefold() if self._ignore_case else text
+
+    def _one_i(self, text: str) -> str:
+        """Unicode's folding pairs the Turkish dotted and dotless I with no other letter."""
+        return text.replace("\u0130", "i").replace("\u0131", "i") if self._ignore_case else text
 
 
 def _cut(whole: AnyStr, spans: list[tuple[int, int]]) -> list[AnyStr]:

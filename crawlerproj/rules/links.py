@@ -31,7 +31,7 @@ _SOURCES = {
     "img": ("src", "srcset"),
     "input": ("src",),
     "object": ("data",),
-    "script": ("src",),
+    "script": ("src", "href", "xlink:href"),
     "source": ("src", "srcset"),
     "track": ("src",),
     "video": ("src", "poster"),
@@ -79,14 +79,20 @@ def references(tree: LexborHTMLParser, kinds: Kind) -> Iterator[tuple[LexborNode
                 yield node, link.reference
 
 
-def links(tree: LexborHTMLParser, url: str, kinds: Kind) -> list[tuple[str, str]]:
+def links(
+    tree: LexborHTMLParser, url: str, kinds: Kind, encoding: str = "utf-8"
+) -> list[tuple[str, str]]:
     """The target and fragment of each differently written link, in document order."""
     written = dict.fromkeys([reference for _, reference in references(tree, kinds)])
-    return checkable(map(LinkResolver(base_url(tree, url)).resolve, written))
+    return checkable(map(LinkResolver(base_url(tree, url), encoding).resolve, written))
 
 
 def checkable(resolved: Iterator[tuple[str, str]]) -> list[tuple[str, str]]:
-    return [link for link in resolved if not link[0].startswith(_NOT_LINKS)]
+    return [
+        link
+        for link in resolved
+        if link[0][:1] == "h" or not link[0].lower().startswith(_NOT_LINKS)
+    ]
 
 
 def targets(found: list[tuple[str, str]]) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawlerproj.rules.css import css_links
 from crawlerproj.rules.links import LINK_TAGS, Kind, base_url, references
 from crawlerproj.rules.markup import parse_html
+from crawlerproj.rules.text import decode
 from crawlerproj.rules.urls import LinkResolver
 
 _MARK = "crawlerproj-offset"
@@ -35,8 +36,9 @@ class Occurrence(NamedTuple):
     text: str | None
 
 
-def marked_tree(text: str) -> LexborHTMLParser:
-    return parse_html(_TAG_START.sub(lambda tag: f"{tag[0]} {_MARK}={tag.start()} ", text))
+def marked_tree(text: str, content_type: str = "") -> LexborHTMLParser:
+    marked = _TAG_START.sub(lambda tag: f"{tag[0]} {_MARK}={tag.start()} ", text)
+    return parse_html(marked, content_type)
 
 
 def offset_of(node: LexborNode) -> int | None:
@@ -45,11 +47,14 @@ def offset_of(node: LexborNode) -> int | None:
     return int(mark) if mark.isascii() and mark.isdigit() and len(mark) < 15 else None
 
 
-def html_occurrences(text: str, url: str, wanted: LinkFilter) -> Iterator[Occurrence]:
+def html_occurrences(
+    body: bytes, content_type: str, url: str, wanted: LinkFilter
+) -> Iterator[Occurrence]:
     """In source order. Lines and columns count from 1, columns in characters."""
+    encoding, text = decode(body, content_type)
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    tree = marked_tree(text)
-    resolver = LinkResolver(base_url(tree, url))
+    tree = marked_tree(text, content_type)
+    resolver = LinkResolver(base_url(tree, url), encoding)
     found: dict[tuple[int, str, str], LexborNode] = {}
     for node, reference in references(tree, Kind.ALL):
         target, fragment = resolver.resolve(_unmarked(reference))
@@ -68,9 +73,11 @@ def html_occurrences(text: str, url: str, wanted: LinkFilter) -> Iterator[Occurr
         yield Occurrence(target, fragment, line, offset - line_start + 1, _label(node))
 
 
-def css_occurrences(text: str, url: str, wanted: LinkFilter) -> Iterator[Occurrence]:
+def css_occurrences(
+    body: bytes, content_type: str, url: str, wanted: LinkFilter
+) -> Iterator[Occurrence]:
     resolver = LinkResolver(url)
-    for link in css_links(text):
+    for link in css_links(decode(body, content_type)[1]):
         target, fragment = resolver.resolve(link.reference)
         if wanted(target, fragment):
             yield Occurrence(target, fragment, link.line, link.column, None)

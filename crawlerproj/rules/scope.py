@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from crawlerproj.rules.patterns import compile_pattern
+from crawlerproj.rules.urls import without_dot_segments
 
 
 class Scope:
@@ -16,7 +17,7 @@ class Scope:
     def add_start(self, url: str, final_url: str) -> None:
         # A server that adds the slash to /docs says that the start is that folder.
         for each in (final_url,) if final_url == url + "/" else (url, final_url):
-            place = each.partition("://")[2].partition("?")[0]
+            place = without_dot_segments(each).partition("://")[2].partition("?")[0]
             end = place.rfind("/") if self._kind == "directory" else place.find("/")
             self._prefixes += (f"http://{place[: end + 1]}", f"https://{place[: end + 1]}")
 

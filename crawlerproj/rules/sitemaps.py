@@ -23,6 +23,10 @@ def locations(body: bytes) -> list[Location] | None:
     return reader.found if reader.is_sitemap else None
 
 
+def is_index(sitemap: bytes) -> bool:
+    return b"sitemapindex" in sitemap[:4096]
+
+
 class _XmlReader:
     def __init__(self, text: str) -> None:
         self.found: list[Location] = []

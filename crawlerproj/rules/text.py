@@ -1,9 +1,14 @@
 """From the bytes of a document to its text and lines."""
 
+import re
+from collections.abc import Iterator
+
 from w3lib.encoding import html_encoding, html_to_unicode, http_content_type_encoding, read_bom
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 TEXT_TYPES = HTML_TYPES | {"text/plain"}
+_LINE_END = re.compile(r"\r\n?|\n")
+_BLOCK_CHARACTERS = 64 * 1024
 
 
 def media_type(content_type: str) -> str:
@@ -34,3 +39,13 @@ def split_lines(text: str) -> list[str]:
     if not lines[-1]:
         lines.pop()
     return lines
+
+
+def line_blocks(text: str) -> Iterator[str]:
+    """The text in pieces of whole lines, since a list of very many lines dwarfs the text."""
+    start = 0
+    while start < len(text):
+        line_end = _LINE_END.search(text, start + _BLOCK_CHARACTERS)
+        end = line_end.end() if line_end else len(text)
+        yield text[start:end]
+        start = end

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
@@ -15,7 +16,9 @@ _HOST = (
     rf"(?:{_LABEL}\.)+[^\W\d_]{_LABEL}\.?|[0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{3}}|\[[0-9a-fA-F:.]+\]"
 )
 _BARE_HOST = re.compile(rf"(?:{_HOST})(?::[0-9]*)?(?:[/?#]\S*)?")
-_COMMENT = re.compile(r"#(?![0-9]+$)")  # A cell such as #12 numbers its row.
+_COMMENT = re.compile(r"#(?![0-9])")  # A cell such as #12 numbers its row.
+_SPACE_AFTER_QUOTE = re.compile(r'" +(?=[,;|\t\r\n]|$)')
+_MAX_LINES_OF_A_ROW = 100
 _DELIMITERS = ",;\t|"
 _INVISIBLE = "\ufeff\u200b"
 
@@ -50,14 +53,30 @@ def table_entries(lines: Iterator[str], usual_delimiter: str) -> Iterator[tuple[
     """From each row its first cell that is a URL or host, or else the whole row."""
     sample = list(islice(lines, 50))
     delimiter = _delimiter(sample, usual_delimiter)
-    reader = csv.reader(chain(sample, lines), delimiter=delimiter, skipinitialspace=True)
-    number = 1
-    for row in reader:
+    for number, row in _rows(chain(sample, lines), delimiter):
         cells = [cell for cell in map(_trim, row) if cell]
         entry = next((cell for cell in cells if _names_host(cell)), delimiter.join(cells))
         if entry and not _COMMENT.match(row[0].strip()):
             yield number, entry
-        number = reader.line_num + 1
+
+
+def _rows(lines: Iterator[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """A quote that is never properly closed is only a character, and swallows no later row."""
+    waiting: deque[str] = deque()
+    number = 1
+    while waiting or (waiting := deque(islice(lines, 1))):
+        if '"' in waiting[0]:
+            waiting.extend(islice(lines, max(0, _MAX_LINES_OF_A_ROW - len(waiting))))
+        padless = (_SPACE_AFTER_QUOTE.sub('"', line) for line in waiting)
+        reader = csv.reader(padless, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            row, used = next(reader), reader.line_num
+        except csv.Error:
+            row, used = waiting[0].replace('"', "").split(delimiter), 1
+        yield number, row
+        number += used
+        for _ in range(used):
+            waiting.popleft()
 
 
 def _trim(text: str) -> str:

@@ -1,15 +1,19 @@
 """URLs as browsers read them (the WHATWG URL standard, through ada)."""
 
 import re
+import string
 import sys
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import ada_url
 
 WEB_PREFIXES = ("http://", "https://")
 MAX_URL_LENGTH = 8192
+MASK = "•••"
+_BEFORE_AT_SIGN = re.compile(r"^(\w+://)?.*@")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _USERINFO = re.compile(r"^([a-z][a-z0-9+.-]*://)[^/?#]*@", re.IGNORECASE)
@@ -69,7 +73,7 @@ def is_plainly_no_page(url: str) -> bool:
 
 def resolve_start(text: str) -> str:
     """A URL typed by a user, in normal form and without its fragment."""
-    shown = without_credentials(text)
+    shown = typed_url(text)
     if not text.lower().startswith(WEB_PREFIXES):
         raise ValueError(f"holds '{shown}', which does not start with http:// or https://")
     try:
@@ -80,6 +84,18 @@ def resolve_start(text: str) -> str:
 
 def without_credentials(url: str) -> str:
     return _USERINFO.sub(r"\1", url) if "@" in url else url
+
+
+def typed_url(text: str) -> str:
+    """What is no proper URL can hold a password where no rule for URLs would find it."""
+    if "@" in text and not (has_scheme(text) and is_well_formed(text)):
+        return _BEFORE_AT_SIGN.sub(rf"\1{MASK}@", text)
+    return without_credentials(text)
+
+
+def without_dot_segments(url: str) -> str:
+    """rurls requests /a/../b as written, but a rule about /b must hold for it."""
+    return ada_url.normalize_url(url) if "/." in url or "/%2" in url else url
 
 
 def credentials(url: str) -> tuple[str, str] | None:
@@ -100,7 +116,11 @@ class LinkResolver:
     Most links are plain paths, which are joined here at a fraction of the cost of a call to ada.
     """
 
-    def __init__(self, base: str) -> None:
+    def __init__(self, base: str, encoding: str = "utf-8") -> None:
+        self._query_encoding = None if encoding.startswith("utf-") else encoding
+        if len(base) > MAX_URL_LENGTH:
+            # Every relative link is too long either way, and would hold a copy of all of it.
+            base = base[:MAX_URL_LENGTH] + "/"
         self._base = self._root = base.partition("#")[0]
         self._folders: dict[str, str] = {}
         """Where each of "", "/", "../", "../../" and so on leads."""
@@ -118,6 +138,8 @@ class LinkResolver:
         head, mark, fragment = reference.strip(_BLANKS).partition("#")
         if not head:
             return self._base, fragment
+        if self._query_encoding and "?" in head and not head.isascii():
+            head = _with_query_in(self._query_encoding, head)
         base = self._root if head.startswith(WEB_PREFIXES) else self._base
         # With its mark, a space before the fragment stays part of the path.
         return _target(base, head + mark), fragment
@@ -125,6 +147,14 @@ class LinkResolver:
     def _climb(self, start: str) -> str:
         folder = self._folders[start] = _target(self._folders[""], start)
         return folder
+
+
+def _with_query_in(encoding: str, reference: str) -> str:
+    """Browsers send a query in the encoding of the page that it stands in."""
+    path, _, query = reference.partition("?")
+    with suppress(LookupError, UnicodeError):
+        query = quote(query, string.punctuation + string.whitespace, encoding)
+    return f"{path}?{query}"
 
 
 @lru_cache(maxsize=1 << 14)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from crawlerproj.errors import RunError, describe
 from crawlerproj.files import check_writable, lock_folder
@@ -23,7 +24,7 @@ class PageStore:
         self, directory: Path, count: int, *, overwrite: bool, archive: str | None
     ) -> None:
         """`archive` identifies an archived job, whose own earlier pages it may replace."""
-        self._mark = {"archive": archive} if archive else {}
+        self._archive = archive
         self._directory = directory
         self._index = directory / INDEX
         self._width = len(str(count))
@@ -34,7 +35,9 @@ class PageStore:
             earlier = self._read_index()
             names = os.listdir(directory)  # noqa: PTH208
         self._old_files = {entry["file"] for entry in earlier}
-        overwrite = overwrite or bool(archive and earlier and earlier[0].get("archive") == archive)
+        if archive and earlier and earlier[0].get("archive") == archive and not overwrite:
+            overwrite = True
+            self._check_unchanged(earlier)
         if earlier and not overwrite:
             raise RunError(f"{directory} holds another crawl's pages; overwrite=true replaces them")
         for name in sorted(set(names) - self._old_files):
@@ -56,7 +59,8 @@ class PageStore:
                     self._clear()  # Only now, so that a crawl that gets nothing loses nothing.
                 if os.path.lexists(path):
                     raise RunError(f"{path} is in the way, and mirror did not write it")
-                self._list({"url": url, "file": name, **self._mark})
+                mark = {"archive": self._archive, "crc32": crc32(data)} if self._archive else {}
+                self._list({"url": url, "file": name, **mark})
                 partial.rename(path)
             except BaseException:
                 partial.unlink(missing_ok=True)
@@ -64,12 +68,19 @@ class PageStore:
         self.saved += 1
         return name
 
+    def _check_unchanged(self, entries: list[dict[str, Any]]) -> None:
+        for entry in entries:
+            path = self._directory / entry["file"]
+            with self._reporting(path), suppress(FileNotFoundError):
+                if crc32(path.read_bytes()) != entry.get("crc32"):
+                    raise RunError(f"{path} has been edited; overwrite=true replaces it")
+
     def _clear(self) -> None:
         for name in self._old_files:
             (self._directory / name).unlink(missing_ok=True)
         self._index.write_bytes(b"")
 
-    def _list(self, entry: dict[str, str]) -> None:
+    def _list(self, entry: dict[str, Any]) -> None:
         size = self._index.stat().st_size
         try:
             with self._index.open("ab") as index:

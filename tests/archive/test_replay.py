@@ -71,6 +71,14 @@ def test_text_that_only_the_archive_wants_changes_no_result(serve, crawl):
     log = endless(b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n\r\n", b"x" * 9000)
     site = serve({"/": page("log"), "/log": log})
     assert findings(crawl("linkcheck", site.url, "--archive=a", "--max-bytes=99KB")) == {}
+    assert site.paths == ["/", "/log"]
+
+
+def test_a_file_that_was_too_large_for_one_spider_exists_for_another(serve, crawl):
+    site = serve({"/big": Reply("x" * 2000, type="application/zip")})
+    site.routes["/"] = page(f"{site.url}/big")
+    crawl("rurls", site.url, 2, "--archive=a", "--max-bytes=1KB")
+    assert findings(crawl("linkcheck", site.url, "--replay=a")) == {}
 
 
 @pytest.mark.skipif(not shutil.which("wget"), reason="wget is not installed")
@@ -101,12 +109,15 @@ def test_the_habits_of_other_tools(crawl, tmp_path):
     replies = {
         "h2": b"HTTP/2 200 OK\r\ncontent-type: text/html\r\n\r\nword",
         "unchunked": CHUNKED + b"word",
+        "x%7Cy": OK + b"\r\nword",
         "short": OK + b"Content-Length: 99\r\n\r\nword",
     }
-    (tmp_path / "x.warc.gz").write_bytes(write_warc(*replies.items()))
-    urls = [f"http://a.test/{path}" for path in replies]
+    (tmp_path / "x.warc.gz").write_bytes(
+        write_warc(*replies.items(), ("h2", b"HTTP/1.1 304 Not Modified\r\n\r\n"))
+    )
+    urls = [f"http://a.test/{path}".replace("%7C", "|") for path in replies]
     result = crawl("websearch", "word", *urls, "--replay=x.warc.gz")
-    assert [row["line"] or row["error"] for row in result.rows] == ["word", "word", "not-archived"]
+    assert [row["line"] or row["error"] for row in result.rows] == ["word"] * 3 + ["not-archived"]
 
 
 @given(compress=st.booleans(), place=st.floats(0, 0.999), cut=st.booleans())

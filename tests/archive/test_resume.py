@@ -93,6 +93,14 @@ def test_passing_failures_are_tried_again_and_lasting_ones_are_not(serve, crawl)
     assert result.summary["reasons"] == {"http-404": 1, "too-large": 1}
 
 
+def test_what_is_stored_needs_no_lookup(serve, crawl):
+    site = serve({"/": page("a", "stalls", text="word"), "/a": "word"})
+    words = ("websearch", "-l", "-d1", "word", site.named("www"))
+    interrupted(crawl, site, *words)
+    result = crawl(*words, "--archive=a", env={"STUB_DNS_DOWN": 1})
+    assert [row["error"] for row in result.rows] == [None, None, "dns"]
+
+
 def test_a_torn_last_record_is_dropped(serve, crawl, tmp_path):
     site = serve({"/": page("a", "stalls"), "/a": "word"})
     words = ("websearch", "-l", "-d1", "word", site.url)
@@ -150,11 +158,14 @@ def test_a_start_that_failed_is_asked_again_next_time(serve, crawl):
 
 def test_no_credential_is_stored(serve, crawl, tmp_path):
     echo = {"Set-Cookie": "id=s3cret-a", "X-Echo": "got Bearer s3cret-b", "X-Key": "s3cret"}
+    echo |= {"X-Password": "s3cret-c", "X-Basic": "bWU6czNjcmV0LWM="}
     site = serve({"/": redirect("/b", **echo), "/b": Reply("word", headers=echo)})
     headers = ("-H", "X-Token: Bearer s3cret-b", "-H", "X-Key: s3cret", "-H", "Accept: text/html")
     crawl("websearch", "word", site.url.replace("//", "//me:s3cret-c@"), *headers, "--archive=a")
     stored = everything_in(tmp_path / "a").lower()
-    assert [word for word in (b"s3cret", b"cookie", b"authorization") if word in stored] == []
+    assert [
+        word for word in (b"s3cret", b"cookie", b"authorization", b"bwu6") if word in stored
+    ] == []
     assert crawl("websearch", "word", site.url, "--replay=a").status == 0
 
 

@@ -35,6 +35,7 @@ def test_values(name, text, value):
         ("dept", "1", "unknown argument 'dept'; did you mean 'depth'?"),
         ("urls", "", "urls is required"),
         ("urls", "file:///etc/passwd", "does not start with http"),
+        ("urls", "http://me:s3c#ret@a.test/", "holds 'http://•••@a.test/'"),
         ("max_bytes", "lots", "max_bytes is not a size"),
         ("max_seconds", "nan", "max_seconds is not a number of seconds"),
         ("concurrency", "0", "concurrency out of range"),
@@ -72,6 +73,10 @@ def test_console_spellings(words):
     assert from_console(*words.split()) == WebsearchArguments.parse(expected)
 
 
+def test_the_word_true_can_be_searched_for():
+    assert from_console("--text", "true", "http://a.test", "http://b.test").pattern == "true"
+
+
 def test_an_unknown_option_offers_the_nearest():
     with pytest.raises(ArgumentError, match="'--max_bytes'; did you mean '--max-bytes'"):
         from_console("x", "http://a.test", "--max_bytes", "5")
@@ -87,7 +92,18 @@ def test_help_shows_examples_and_does_not_import_scrapy(crawl, words):
 
 @pytest.mark.parametrize(
     "options",
-    [("-a", "dept=1"), ("-a", "depth"), ("-o", "out.txt"), ("-s", "JOBDIR=x"), ("stray",)],
+    [
+        ("-a", "dept=1"),
+        ("-a", "depth"),
+        ("-o", "out.txt"),
+        ("-s", "JOBDIR=x"),
+        ("stray",),
+        ("-a", "crawler=1"),
+        ("-s", "RETRY_TIMES=x"),
+        ("-s", "DNS_LOOKUP=x"),
+        ("-s", "LOG_FILE=/dev/null/x"),
+        ("-a", "headers=@~nobody9/x"),
+    ],
 )
 def test_a_bad_command_is_one_line_and_no_request(serve, crawl, options):
     site = serve()

@@ -55,6 +55,8 @@ def test_a_formula_stays_text(site, crawl, tmp_path):
         ("-o", "taken.csv:json"),
         ("-O", "nosuch://host/out.json"),
         ("--summary", "."),
+        ("-O", "taken.csv", "-O", "taken.csv/out.json"),
+        ("-O", "same.json", "--summary", "same.json"),
     ],
 )
 def test_what_cannot_be_written_fails_before_the_crawl(site, crawl, tmp_path, options):

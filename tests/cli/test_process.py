@@ -40,7 +40,7 @@ def test_a_closed_pipe_ends_the_run_quietly(serve, crawl, options):
     assert len(site.paths) < 1000
 
 
-@pytest.mark.parametrize("options", [(), ("-o", "-:csv")])
+@pytest.mark.parametrize("options", [(), ("-o", "-:csv"), ("-o", "/dev/stdout:csv")])
 def test_a_terminal_gets_progress_a_summary_and_no_control_characters(serve, crawl, options):
     site = serve({"/": Reply("a word\x1b]0;title\x07\x9b".encode(), delay=0.5)})
     ours, theirs = pty.openpty()
@@ -118,3 +118,13 @@ def test_scrapys_own_limits_cut_the_run_short(serve, crawl, setting):
     site = serve({"*": lambda asked: page(asked.path + "x", delay=0.05)})
     result = crawl("websearch", "-d9999", "link", site.url, "-s", f"CLOSESPIDER_{setting}")
     assert (result.status, result.summary["reasons"]) == (3, {"interrupted": 1})
+
+
+def test_ctrl_c_cuts_off_a_page_of_very_many_lines(serve, crawl, tmp_path):
+    site = serve({"/": Reply("\n" * 30_000_000, type="text/plain")})
+    process = crawl.start("websearch", "-v", "word", site.url, "-O", "out.json")
+    process.stdout.readline()
+    process.send_signal(signal.SIGINT)
+    process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert 0 < len(json.loads((tmp_path / "out.json").read_text())) < 1_000_000

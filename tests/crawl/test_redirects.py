@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.server import Reply, page, redirect
 
 
@@ -68,3 +70,27 @@ def test_links_resolve_against_the_final_url(serve, crawl):
 def test_a_location_in_raw_utf8(serve, crawl):
     site = serve({"/": redirect("/café x"), "/caf%C3%A9%20x": "word"})
     assert crawl("websearch", "word", site.url).status == 0
+
+
+@pytest.mark.parametrize("slow", ["/gate", "/via"])
+def test_one_chains_cookie_never_changes_what_another_sees(serve, crawl, slow):
+    routes = {"/gate": redirect("/p", **{"Set-Cookie": "ok=1"}), "/via": redirect("/p")}
+    routes[slow].delay = 0.3
+    site = serve({"/": page("p", *routes), "/p": needs_cookie(Reply(status=403)), **routes})
+    words = ("websearch", "-l", "-d1", "word", site.url)
+    live = crawl(*words, "--archive=a")
+    assert [(row["url"].removeprefix(site.url), row["error"]) for row in live.rows] == [
+        ("/p", "http-403"),
+        ("/p", None),
+        ("/via", "http-403"),
+    ]
+    assert crawl(*words, "--replay=a").rows == live.rows
+
+
+def test_a_cookie_on_every_redirect_costs_no_second_download(serve, crawl):
+    session = {"Set-Cookie": "id=1; max-age"}, {"Set-Cookie": "id=2"}
+    routes = {"/": redirect("/home", **session[1]), "/old": redirect("/new", **session[1])}
+    routes["/odd"] = redirect("/new", **session[0])
+    site = serve({**routes, "/home": page("home", "old", "odd", "new"), "/new": "word"})
+    result = crawl("websearch", "-d1", "word", site.url)
+    assert (sorted(site.paths), result.stderr) == (["/", "/home", "/new", "/odd", "/old"], "")

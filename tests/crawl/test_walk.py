@@ -100,3 +100,10 @@ def test_include_and_exclude_hold_for_links_and_redirects_but_not_the_start(serv
         *("-a", "include=/d1 /d[23]", "-a", "exclude=2$"),
     )
     assert (result.lines, sorted(site.paths)) == ([f"{site.url}/d1: x"], ["/", "/d1", "/d3"])
+
+
+def test_max_pages_counts_what_costs_a_request(serve, crawl):
+    site = serve({"/": page("no1", "no2", *range(50)), "/login": "", "*": redirect("/login")})
+    site.routes["/robots.txt"] = "User-agent: *\nDisallow: /no"
+    assert crawl("websearch", "-d1", "x", site.url, "--max-pages", 3).status == 3
+    assert sorted(site.paths) == ["/", "/0", "/1", "/login"]

@@ -93,3 +93,9 @@ def test_a_stalled_host_and_redirects_to_it_hold_up_no_other(serve, crawl):
     site = serve({"/": page(*range(100), "last"), "/last": "x"})
     site.routes["*"] = lambda asked: redirect(stalled.url + asked.path)
     assert crawl("websearch", "-d1", "x", site.url, "--concurrency", 8).summary["reasons"] == {}
+
+
+def test_a_host_that_keeps_asking_for_an_hour_is_left_alone(serve, crawl):
+    site = serve({"/": page(*range(30)), "*": busy(retry_after=3600)})
+    result = crawl("websearch", "-d1", "x", site.url, "--per-host=1", "-s", "BACK_OFF_SECONDS=0.1")
+    assert (result.summary["reasons"], len(site.paths) < 8) == ({"http-429": 30}, True)

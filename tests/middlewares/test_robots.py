@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.misbehaving import OK, endless, raw
-from tests.support.server import Reply, page, redirect
+from tests.support.server import Reply, closed_port, page, redirect
 
 FORBID_ALL = "User-agent: *\nDisallow: /\n"
 
@@ -22,6 +22,7 @@ FORBID_ALL = "User-agent: *\nDisallow: /\n"
         (Reply("#" * 500_000 + "\n" + FORBID_ALL), False),
         (Reply("#" * 530_000 + "\n" + FORBID_ALL), True),
         (endless(OK + b"\r\n" + FORBID_ALL.encode(), b"# more\n" * 9000), False),
+        (Reply(FORBID_ALL.replace("\n", "\r") + "# pad\r" * 100_000), False),
         (Reply("User-agent: *\nCrawl-delay: 86400"), False),
     ],
 )
@@ -53,3 +54,18 @@ def test_any_spider_can_ask_by_head(serve, crawl):
     result = crawl("websearch", "x", with_file.url, without.url, "--robots=head")
     assert [row["error"] for row in result.rows] == ["robots", None]
     assert [asked.method for asked in with_file.asked] == ["HEAD"]
+
+
+def test_a_dead_host_behind_a_redirected_robots_txt_is_not_blamed_on_the_live_one(serve, crawl):
+    dead = f"http://127.0.0.2:{closed_port()}"
+    site = serve({"/robots.txt": redirect(f"{dead}/robots.txt")})
+    result = crawl("websearch", "x", dead, site.url)
+    assert [row["error"] for row in result.rows] == ["refused", "robots"]
+
+
+def test_dot_segments_get_round_neither_robots_nor_scope(serve, crawl):
+    site = serve({"/robots.txt": "User-agent: *\nDisallow: /a/private", "*": ""})
+    paths = ("/a/./private", "/a/x/%2e%2e/private", "/a/../b", "/a/./fine")
+    site.routes["/a/"] = " ".join(site.url + path for path in paths)
+    crawl("rurls", f"{site.url}/a/", 2, "--scope=directory")
+    assert site.paths == ["/a/", "/a/./fine"]

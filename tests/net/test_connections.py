@@ -30,6 +30,7 @@ def test_ipv6(serve, crawl):
 def test_the_next_address_is_tried_when_one_refuses(serve, crawl):
     site = serve({"/": "here"}, address="127.0.0.3")
     assert crawl("websearch", "here", site.named("127-0-0-4")).status == 0
+    assert crawl("probe", site.named("127-0-0-4"), "--unique=host").rows[0]["ip"] == "127.0.0.3"
 
 
 def test_a_dead_host_is_named_as_such_and_not_as_robots(crawl):
@@ -98,4 +99,12 @@ def test_a_dead_proxy_is_not_blamed_on_the_site_and_no_proxy_avoids_it(serve, cr
     site = serve({"/": "x"})
     env = {"http_proxy": f"http://127.0.0.1:{closed_port()}"}
     assert crawl("websearch", "x", site.url, env=env).rows[0]["error"] == "proxy"
-    assert crawl("websearch", "x", site.url, env={**env, "no_proxy": "127.0.0.1"}).status == 0
+    for exempt in ("127.0.0.1", f"a.test, 127.0.0.1:{site.port}", "127.0.0.0/8"):
+        assert crawl("websearch", "x", site.url, env={**env, "no_proxy": exempt}).status == 0
+
+
+@pytest.mark.parametrize("proxy", ["http://[x", "socks5://127.0.0.1:1", "http://u:€@127.0.0.1:1"])
+def test_a_proxy_that_cannot_be_used_is_never_bypassed(serve, crawl, proxy):
+    site = serve({"/": "x"})
+    result = crawl("websearch", "x", site.url, env={"http_proxy": proxy})
+    assert (result.rows[0]["error"], site.connections) == ("proxy", 0)

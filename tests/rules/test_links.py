@@ -34,6 +34,7 @@ def found(html, kinds=Kind.ALL):
         ("<!-- <a href=c> --><script>'<a href=s>'</script><form action=f>", []),
         ("<link rel=preconnect href=//b.test><link rel=dns-prefetch href=//c.test>", []),
         ("<a href=MAILTO:x></a><a href=tel:1></a><a href=' javascript:f()'><img src=data:,>", []),
+        ("<a href='JavaScript://a b'></a><svg><script href=s /></svg>", ["/d/s"]),
         ("<link rev=made href=me@a.test>", []),
         ("<a href=file:///etc/passwd>", ["file:///etc/passwd"]),
         ("<a href='http://me:secret@a.test/x'>", ["/x"]),
@@ -119,3 +120,17 @@ def test_css_links_and_their_places():
 
 def test_deeply_nested_css():
     assert css_links("(" * 5000 + "url(a)")[0].reference == "a"
+
+
+def test_a_query_is_sent_in_the_pages_encoding():
+    assert LinkResolver(PAGE, "cp1252").resolve("é?q=é")[0] == "http://a.test/d/%C3%A9?q=%E9"
+
+
+def test_a_huge_base_is_not_copied_into_every_link():
+    assert 8192 < len(LinkResolver(f"http://a.test/{'a' * 99_999}/").resolve("x")[0]) < 8200
+
+
+def test_unclosed_formatting_does_not_multiply():
+    html = "".join(f"<p><font color={n} style='top:url(u)'>text" for n in range(1000))
+    assert len(parse_html(html).css("[color]")) == 1000
+    assert found(html) == ["/d/u"]

@@ -14,7 +14,9 @@ NOISE = ["</a>", "<p>", "<table>", "<!--", "-->", "<script>", "</script>", "\r\n
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from(LINKS + NOISE), max_size=12).map("".join))
 def test_every_link_is_found_again_at_the_start_of_a_tag(html):
-    found = list(html_occurrences(html, URL, lambda target, fragment: True))
+    found = list(
+        html_occurrences(html.encode(), "charset=utf-8", URL, lambda target, fragment: True)
+    )
     assert {each[:2] for each in found} == set(links(parse_html(html), URL, Kind.ALL))
     lines = split_lines(html)
     for each in found:
@@ -25,5 +27,5 @@ def test_every_link_is_found_again_at_the_start_of_a_tag(html):
 
 
 def test_a_link_that_the_parser_repeats_is_one_occurrence():
-    found = html_occurrences("<p><a href=x>one<p>two", URL, lambda target, fragment: True)
+    found = html_occurrences(b"<p><a href=x>one<p>two", "", URL, lambda target, fragment: True)
     assert [(each.line, each.column) for each in found] == [(1, 4)]

@@ -23,21 +23,31 @@ def test_selection_agrees_with_a_plain_loop(text, pattern, invert):
     numbered = list(enumerate(split_lines(text), 1))
     expected = [(number, line) for number, line in numbered if (pattern in line) != invert]
     for matcher in (Matcher(pattern), Matcher(pattern.replace(".", r"\."), regex=True)):
-        assert matcher.select(text, invert=invert) == expected
-        assert matcher.occurs_in(text) == any(pattern in line for _, line in numbered)
+        assert list(matcher.select(text, invert=invert)) == expected
+
+
+@pytest.mark.parametrize("end", ["\n", "\r", "\r\n"])
+def test_lines_are_numbered_through_a_long_text(end):
+    assert list(Matcher("b").select(f"a{end}" * 100_000 + "b")) == [(100_001, "b")]
 
 
 @pytest.mark.parametrize(
     ("pattern", "line"),
-    [("ПРИВЕТ", "привет"), ("straße", "STRASSE"), ("ΟΔΟΣ", "οδος"), ("istanbul", "İSTANBUL")],
+    [
+        ("ПРИВЕТ", "привет"),
+        ("straße", "STRASSE"),
+        ("ILIK", "ılık"),
+        ("ΟΔΟΣ", "οδος"),
+        ("istanbul", "İSTANBUL"),
+    ],
 )
 def test_case_is_ignored_in_every_script(pattern, line):
-    assert Matcher(pattern, ignore_case=True).select(line) == [(1, line)]
-    assert Matcher(pattern).select(line) == []
+    assert list(Matcher(pattern, ignore_case=True).select(line)) == [(1, line)]
+    assert list(Matcher(pattern).select(line)) == []
 
 
 def test_a_regex_that_would_backtrack_for_ever():
-    assert Matcher("(a+)+$", regex=True).select("a" * 100_000 + "b") == []
+    assert list(Matcher("(a+)+$", regex=True).select("a" * 100_000 + "b")) == []
 
 
 def test_pieces_alternate_between_text_and_match():

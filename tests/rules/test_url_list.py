@@ -80,3 +80,13 @@ def test_a_table_of_one_column_is_not_cut_inside_its_urls(tmp_path):
 def test_a_spreadsheet_file_is_refused_by_name(tmp_path):
     with pytest.raises(RunError, match="not plain text"):
         entries(tmp_path, "a.xlsx", b"PK\x03\x04abc")
+
+
+def test_a_stray_quote_or_a_row_number_loses_no_row(tmp_path):
+    data = b'"Big shop,a.test\n#2 shop,b.test\n# old,no.test\n"Other" ,c.test\n"Last,d.test'
+    assert entries(tmp_path, "a.csv", data) == [
+        (1, "a.test"),
+        (2, "b.test"),
+        (4, "c.test"),
+        (5, "d.test"),
+    ]

@@ -4,7 +4,7 @@ from crawlerproj.check.baseline_file import read_baseline
 from crawlerproj.errors import RunError
 from crawlerproj.items import LinkRow, Verdict
 from tests.support.files import hrefs, write_site
-from tests.support.server import Reply, page
+from tests.support.server import Reply, page, redirect
 
 
 def changes(result):
@@ -48,6 +48,23 @@ def test_what_was_not_checked_is_not_fixed_and_stays_known(serve, crawl):
     site.routes = routes
     result = crawl(*words)
     assert (result.status, result.summary["changes"]["known"]) == (0, 4)
+
+
+def test_an_unread_sitemap_and_a_redirect_behind_a_missing_anchor_are_not_fixed(serve, crawl):
+    site = serve(
+        {"/": page("sitemap.xml", "old#a"), "/old": redirect("/new", 301), "/new": "<p id=a>"}
+    )
+    sitemap = f"<urlset><url><loc>{site.url}/gone</loc></url></urlset>"
+    site.routes["/sitemap.xml"] = Reply(sitemap, type="text/xml")
+    crawl("linkcheck", site.url, "--all-pages", "--baseline=old.json", "--update-baseline")
+    site.routes["/new"] = ""
+    assert crawl("linkcheck", site.url, "--baseline=old.json").summary["changes"] == {"new": 1}
+
+
+def test_a_target_that_ends_in_a_space(crawl, tmp_path):
+    site = write_site(tmp_path / "site", {"index.html": hrefs("a%20", "b&nbsp;")})
+    crawl("linkcheck", site, "--baseline=old.csv", "--update-baseline")
+    assert crawl("linkcheck", site, "--baseline=old.csv").summary["changes"] == {"known": 2}
 
 
 def test_a_link_that_was_only_unsure_is_new_when_it_breaks(serve, crawl):

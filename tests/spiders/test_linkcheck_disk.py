@@ -108,3 +108,9 @@ def test_the_sarif_format(crawl, site):
         "artifactLocation": {"uri": "site/a%20b.html"},
         "region": {"startLine": 2, "startColumn": 2},
     }
+
+
+def test_what_lies_behind_an_unread_page_is_no_orphan(crawl, tmp_path):
+    files = {"index.html": hrefs("big.html"), "big.html": hrefs("c.html") * 99, "c.html": ""}
+    result = crawl("linkcheck", write_site(tmp_path / "site", files), "--max-bytes=1KB")
+    assert findings(result) == {"/big.html": "unsure"}

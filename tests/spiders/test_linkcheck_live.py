@@ -103,3 +103,20 @@ def test_all_pages_reads_the_sitemaps(serve, crawl):
 def test_all_pages_says_when_there_is_no_sitemap(serve, crawl):
     result = crawl("linkcheck", serve({"/": ""}).url, "--all-pages")
     assert (result.status, "found no sitemap" in result.stderr) == (0, True)
+
+
+def test_sitemaps_on_another_host_or_linked_from_a_page(serve, crawl):
+    site, other = serve({"/": page("list")}), serve()
+    site.routes["/robots.txt"] = f"Sitemap: {other.url}/index\nSitemap: {site.url}/list"
+    site.routes["/list"] = Reply(f"{site.url}/a", type="text/plain")
+    index = f"<sitemapindex><sitemap><loc>{other.url}/1</loc></sitemap></sitemapindex>"
+    other.routes["/index"] = Reply(index, type="text/xml")
+    other.routes["/1"] = Reply(f"{site.url}/b", type="text/plain")
+    result = crawl("linkcheck", site.url, "--all-pages", "--no-external")
+    assert findings(result, site.url) == {"/a": "broken", "/b": "broken"}
+
+
+def test_a_malformed_sitemap_is_a_finding(serve, crawl):
+    site = serve({"/": "", "/sitemap.xml": Reply("<urlset>&", type="text/xml")})
+    result = crawl("linkcheck", site.url, "--all-pages")
+    assert findings(result, site.url) == {"/sitemap.xml": "unsure"}

@@ -155,3 +155,9 @@ def test_max_pages(check):
     files = {"index.html": hrefs("a.html", "b.html"), "a.html": "", "b.html": ""}
     result = check(files, "--max-pages=2")
     assert (result.status, findings(result)) == (3, {"/b.html": "skipped"})
+
+
+def test_self_closing_tags_in_xhtml(check):
+    xhtml = '<head><script src="a.js"/><title/></head><h1 id="sec"/><a href="gone"/>'
+    result = check({"index.html": hrefs("b.xhtml#sec"), "b.xhtml": xhtml, "a.js": ""})
+    assert (findings(result), result.column("column")["/gone"]) == ({"/gone": "broken"}, 56)

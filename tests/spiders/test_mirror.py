@@ -164,3 +164,21 @@ def test_a_saved_page_opens_from_disk_in_chromium(serve, mirror, out, tmp_path, 
     dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
     assert ">中文</a>" in dom
     assert f"<title>{site.url}/d/next</title>" in dom
+
+
+def test_a_trap_of_noindex_pages_ends_and_says_so(serve, mirror):
+    noindex = {"X-Robots-Tag": "noindex"}
+    site = serve({"*": lambda asked: page(int(asked.path[1:]) + 1, headers=noindex)})
+    result = mirror(f"{site.url}/0", "-c", 5)
+    assert (result.status, len(site.paths), "limit on noindex" in result.stderr) == (3, 1001, True)
+
+
+def test_an_archived_mirror_renews_its_own_pages_but_not_an_edited_one(serve, mirror, out):
+    site = serve({"/": "old"})
+    mirror(site.url, "--archive=a")
+    site.routes["/"] = "new"
+    assert mirror(site.url, "--archive=a").status == 0
+    assert (out / "P00001.html").read_text().endswith("new")
+    (out / "P00001.html").write_text("mine")
+    assert "has been edited" in mirror(site.url, "--archive=a").stderr
+    assert (out / "P00001.html").read_text() == "mine"

@@ -22,6 +22,6 @@ def lookup(host):
     if wait := re.search(r"\bwait(\d+)", host):
         time.sleep(int(wait[1]) / 1000)
     addresses = [each.replace("-", ".") for each in re.findall(r"\b127(?:-\d+){3}", host)]
-    if not (addresses and host.endswith(".test")):
+    if "STUB_DNS_DOWN" in os.environ or not (addresses and host.endswith(".test")):
         raise socket.gaierror(socket.EAI_NONAME, "unknown name")
     return addresses

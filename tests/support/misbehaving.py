@@ -103,6 +103,12 @@ WAYS = {
     "bare-line-feeds": (raw(b"HTTP/1.0 200 OK\nContent-Type: text/html\n\n<p>fine"), None),
     "early-hints": (raw(b"HTTP/1.1 103 X\r\nLink: </a>\r\n\r\n" + OK + b"\r\n<p>fine"), None),
     "bytes-after-body": (raw(OK + b"Content-Length: 7\r\n\r\n<p>fine and more"), None),
+    "odd-headers": (raw(OK + b"X-A : 1\r\nCache Control: no\r\nno colon\r\n\r\n<p>fine"), None),
+    "repeated-length": (raw(OK + b"Content-Length: 1, 1\r\n" * 2 + b"\r\nx"), None),
+    "two-lengths": (raw(OK + b"Content-Length: 1\r\nContent-Length: 2\r\n\r\nxx"), "bad-reply"),
+    "identity-transfer": (Reply("<p>fine", headers={"Transfer-Encoding": "identity"}), None),
+    "gzip-transfer": (raw(OK + b"Transfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n"), "bad-reply"),
+    "partial": (Reply("half", 206, {"Content-Range": "bytes 0-3/999"}), "bad-reply"),
     "ends-in-meta": (Reply("<p>fine<meta"), None),
     "unknown-charset": (Reply(b"<p>\xff\xfe\0", type="text/html; charset=nonsense"), None),
 }

@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import sys
+from pathlib import Path
 from types import FrameType
 from typing import cast
 
@@ -19,6 +20,7 @@ from scrapy.settings import Settings
 from crawlerproj.arguments.declare import unknown
 from crawlerproj.crawl.job import JobSpider
 from crawlerproj.errors import ArgumentError, Exit, RunError, print_error
+from crawlerproj.files import check_writable
 from crawlerproj.run import run_of
 from crawlerproj.scheduling.node_job import NodeJob
 
@@ -37,6 +39,8 @@ class Command(crawl.Command):
                 self._job = job
             super().process_options(args, opts)
             _check_log_level(settings["LOG_LEVEL"])
+            if settings["LOG_FILE"]:
+                check_writable(Path(settings["LOG_FILE"]), "log")
             if job:
                 job.adjust_settings(settings)
         except (UsageError, RunError) as error:
@@ -62,6 +66,8 @@ class Command(crawl.Command):
             if extra:
                 raise ArgumentError(f"unexpected argument '{extra[0]}'; write -a NAME=VALUE")
             values = self._job.adjust_arguments(opts.spargs) if self._job else opts.spargs
+            # Some names, such as `crawler`, would clash with Scrapy's own parameters.
+            spider_class.arguments_class.check_names(values)
             status = _crawl(process, process.create_crawler(spider_class), values)
         except RunError as error:
             print_error(name, error)

@@ -3,7 +3,7 @@
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.arguments.probe import ProbeArguments
 from crawlerproj.arguments.shared import Arguments
-from crawlerproj.reports.html.redaction import MASK, typed_url
+from crawlerproj.rules.urls import MASK, typed_url
 
 _OUTPUTS = ("report", "summary")
 

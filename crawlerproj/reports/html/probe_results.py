@@ -12,8 +12,8 @@ from crawlerproj.reports.html.findings import (
     Tone,
     counted,
 )
-from crawlerproj.reports.html.redaction import typed_url
 from crawlerproj.reports.html.stages import STEP_TIMES
+from crawlerproj.rules.urls import typed_url
 
 _KINDS = {
     Outcome.FAILED: FAILED,
