@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from timeit import repeat
 
 from benchmarks import servers, sites
@@ -52,8 +53,13 @@ def caps(bench: Bench) -> Iterator[str]:
 
 
 def archive(bench: Bench) -> Iterator[str]:
+    yield from _archive(bench, "nginx", servers.nginx(DOCS, bench.work))
+    yield from _archive(bench, "http.server", servers.standard_library(DOCS))
+
+
+def _archive(bench: Bench, title: str, server: AbstractContextManager[str]) -> Iterator[str]:
     folder, pages = bench.work / "archive", bench.work / "pages"
-    with servers.nginx(DOCS, bench.work) as url:
+    with server as url:
         start = f"{url}/index.html"
         jobs = {
             "linkcheck": ours("linkcheck", start, "--no-external"),
@@ -64,11 +70,11 @@ def archive(bench: Bench) -> Iterator[str]:
         live, kept = bench.in_turn(check, (*check, "--archive", folder), fresh=(None, folder))
         require(live.lines == kept.lines, "the same findings")
         more = kept.seconds / live.seconds - 1
-        yield f"linkcheck of the Python docs with an archive: {kept}; without: {live}; {more:+.0%}"
+        yield f"linkcheck of the docs on {title}, archived: {kept}; without: {live}; {more:+.0%}"
         for name, job in jobs.items():
             live, again = bench.in_turn(job, (*job, "--replay", folder), fresh=(pages, pages))
             require(live.lines and live.lines == again.lines, "the same results")
-            yield f"{name} of the Python docs from that archive: {again}; live: {live}"
+            yield f"{name} from that archive: {again}; live: {live}"
 
 
 def scanner(bench: Bench) -> Iterator[str]:

@@ -30,7 +30,7 @@ def free_port() -> int:
 
 @contextmanager
 def _running(command: Sequence[str], port: int) -> Iterator[str]:
-    with subprocess.Popen(command) as server:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             for _ in range(600):
                 with socket.socket() as probe:
@@ -47,6 +47,14 @@ def nginx(root: Path, work: Path, port: int = 0) -> Iterator[str]:
     port = port or free_port()
     (conf := work / "nginx.conf").write_text(_NGINX_CONF.format(work=work, port=port, root=root))
     with _running(["nginx", "-e", "stderr", "-c", str(conf)], port) as url:
+        yield url
+
+
+@contextmanager
+def standard_library(root: Path) -> Iterator[str]:
+    port = free_port()
+    command = [sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-d", str(root), str(port)]
+    with _running(command, port) as url:
         yield url
 
 
