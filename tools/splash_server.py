@@ -22,9 +22,11 @@ def allow_old_calls() -> None:
 
 def die_when_stuck() -> None:
     """An endless script blocks Splash's only thread for good. SIGALRM ends it even then."""
+    from twisted.internet import reactor
     from twisted.internet.task import LoopingCall
 
-    LoopingCall(signal.alarm, STUCK_SECONDS).start(0.5, now=False)
+    # Armed before the first request, which after a restart is waiting already.
+    reactor.callWhenRunning(LoopingCall(signal.alarm, STUCK_SECONDS).start, 0.5)
 
 
 def main() -> None:

@@ -42,7 +42,7 @@ def test_a_splash_that_dies_in_mid_run_breaks_no_link(serve, crawl):
 def test_a_missing_extra_is_one_line(serve, crawl, tmp_path):
     (tmp_path / "scrapy_playwright.py").write_text("raise ImportError")  # Hides the real one.
     result = crawl("linkcheck", serve().url, "--render=browser")
-    assert_one_error(result, "pip install 'crawlerproj[browser]'")
+    assert_one_error(result, "pip install '.[browser]'")
 
 
 def test_so_is_a_chromium_that_is_missing_or_does_not_start(serve, crawl, in_browser, tmp_path):
