@@ -46,7 +46,7 @@ def browser_provider(settings: BaseSettings) -> Any:
         from scrapy_playwright.handler import DEFAULT_BROWSER_PROVIDER, Config
     except ImportError:
         raise RunError(
-            "render=browser needs the browser extra: pip install '.[browser]' in the project's folder"
+            "render=browser needs the browser extra; in the clone, run: pip install '.[browser]'"
         ) from None
     config = Config.from_settings(settings)
     # Only a Chromium that we launch can be kept off the network.

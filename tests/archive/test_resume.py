@@ -56,7 +56,7 @@ def test_a_crawl_that_is_killed_again_and_again_ends_like_an_unbroken_one(
 
     resuming = (*command(spider, site, tmp_path, "resumed"), "--archive=a")
     for _ in range(KILLS):
-        countdown = chance.randrange(1, 20)
+        victim, countdown = None, chance.randrange(1, 20)
         victim = crawl.start(spider, *resuming)
         victim.communicate()
         assert victim.returncode == -signal.SIGKILL

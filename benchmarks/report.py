@@ -1,4 +1,4 @@
-"""The figures in docs/report.md: python -m tests.reports.measure"""
+"""The figures in docs/report.md: python -m benchmarks.report"""
 
 from pathlib import Path
 from statistics import median
