@@ -87,8 +87,9 @@ class PoliteDownloader(Downloader):
 
     async def _send(self, request: Request) -> Response:
         send = partial(self.handlers.download_request_async, request)
+        transfer = transfer_of(request)
         while True:
             try:
-                return await self._turns.take(transfer_of(request).origin.host, send)
+                return await self._turns.take(transfer.origin.host, transfer.begun, send)
             except StaleConnection:
                 continue  # Each of these uses up an idle connection, so it ends.

@@ -93,6 +93,7 @@ class RobotsFiles:
 
     async def _send(self, request: Request, transfer: Transfer, page: Transfer) -> Response:
         transfer.is_robots, transfer.listed_origin = True, page.listed_origin
+        transfer.begun = page.begun
         if transfer.origin.host == page.origin.host:
             transfer.addresses = page.addresses
         return await self._download(request)

@@ -1,7 +1,8 @@
 """What travels with a request through the middlewares, and what is measured on the way."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from time import monotonic
 
 from scrapy import Request
 from scrapy.http import Response
@@ -25,6 +26,7 @@ class Transfer:
     """The path and query."""
     owner: object
     """The accepted URL that this request serves, through redirects and retries."""
+    begun: float = field(default_factory=monotonic)
     wants_body: BodyFilter = any_body
     is_robots: bool = False
     listed_origin: Origin | None = None

@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 from time import monotonic
 from typing import TypeVar
 
+from crawlerproj.net.slots import Slots
+
 T = TypeVar("T")
 
 _CAREFUL_REQUESTS = 10
@@ -32,22 +34,25 @@ class Turns:
     """A request takes one of the overall slots last, so waiting for a host holds up no other."""
 
     def __init__(self, concurrency: int, per_host: int, delay: float, *, as_one_host: bool) -> None:
-        self._slots = asyncio.Semaphore(concurrency)
+        self._slots = Slots(concurrency)
         self._per_host = per_host
         self._delay = delay
         self._as_one_host = as_one_host
         self._hosts: dict[str, _Host] = {}
 
-    async def take(self, name: str, send: Callable[[], Awaitable[T]]) -> T:
+    async def take(self, name: str, begun: float, send: Callable[[], Awaitable[T]]) -> T:
         host = self._host(name)
         host.users += 1
         try:
             async with host.slots:
                 if not host.is_paced:
-                    async with self._slots:
+                    await self._slots.acquire(begun)
+                    try:
                         if not host.is_paced:
                             return await send()
-                return await self._take_paced(host, send)
+                    finally:
+                        self._slots.release()
+                return await self._take_paced(host, begun, send)
         finally:
             host.users -= 1
             if not (host.users or host.is_paced):
@@ -64,20 +69,22 @@ class Turns:
         host.paused_until = max(host.paused_until, monotonic() + seconds)
         host.careful_for = _CAREFUL_REQUESTS
 
-    async def _take_paced(self, host: _Host, send: Callable[[], Awaitable[T]]) -> T:
+    async def _take_paced(self, host: _Host, begun: float, send: Callable[[], Awaitable[T]]) -> T:
         # The delay runs from the end of a request, since only that bounds when the server saw it.
         async with host.single_file:
             while True:
                 while (wait := host.seconds_to_wait()) > 0:
                     await asyncio.sleep(wait)
-                async with self._slots:
-                    if host.seconds_to_wait() > 0:
-                        continue
-                    host.careful_for = max(0, host.careful_for - 1)
-                    try:
-                        return await send()
-                    finally:
-                        host.last_end = monotonic()
+                await self._slots.acquire(begun)
+                if host.seconds_to_wait() <= 0:
+                    break
+                self._slots.release()
+            host.careful_for = max(0, host.careful_for - 1)
+            try:
+                return await send()
+            finally:
+                host.last_end = monotonic()
+                self._slots.release()
 
     def _key(self, name: str) -> str:
         return "" if self._as_one_host else name

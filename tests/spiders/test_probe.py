@@ -129,3 +129,10 @@ def test_a_missing_list_exits_2_with_its_cause(crawl):
 def test_a_password_in_the_list_is_not_repeated(crawl):
     result = crawl("probe", "-", stdin="HTTP://me:s3cret@a.test/\nftp://me:s3cret@b.test/")
     assert [row["url"] for row in result.rows] == ["HTTP://a.test/", "ftp://b.test/"]
+
+
+def test_early_lines_are_finished_before_late_ones_are_begun(serve, crawl):
+    site = serve({"*": ""})
+    lines = "\n".join(site.named(f"h{n}") for n in range(40))
+    crawl("probe", 1, "-", "--unique=host", stdin=lines)
+    assert [asked.method for asked in site.asked].index("GET") <= 2
