@@ -68,6 +68,10 @@ SKIPS = (
 )
 
 
+def is_success(status: int | None) -> bool:
+    return status is not None and 200 <= status < 300
+
+
 def is_unwanted(reason: str | None, status: int | None) -> bool:
     """A link to another scheme was never meant for us, but a redirect to one is news."""
     return reason in UNWANTED or (reason == Reason.SCHEME and status is None)

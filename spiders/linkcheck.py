@@ -16,13 +16,13 @@ from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.errors import Exit, StartError
 from crawlerproj.items import LinkRow, Verdict
 from crawlerproj.net.redirects import Chain
-from crawlerproj.net.transfer import content_type
+from crawlerproj.net.transfer import media_type_of
 from crawlerproj.outcomes import UNREACHED, Reason
 from crawlerproj.reports.junit import JunitPrinter
 from crawlerproj.reports.link_counts import LinkCounts
 from crawlerproj.reports.link_printers import LinesPrinter, LinkPrinter, TextPrinter
 from crawlerproj.reports.sarif import SarifPrinter
-from crawlerproj.rules.text import HTML_TYPES, media_type
+from crawlerproj.rules.text import HTML_TYPES
 
 _PRINTERS = {
     "text": TextPrinter,
@@ -91,12 +91,12 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
         return self._form(url, media_type) is not None
 
     async def read(self, response: Response) -> Reading:
-        if self.wants(response.url, media_type(content_type(response))):
+        if self.wants(response.url, media_type_of(response)):
             return await super().read(response)
         return Reading()  # Its headers show that it exists.
 
     def parse_page(self, response: Response) -> Reading:
-        form = self._form(response.url, media_type(content_type(response)))
+        form = self._form(response.url, media_type_of(response))
         assert form is not None
         if form is Form.SITEMAP:
             return self._place.read_sitemap(response, self._documents)

@@ -14,13 +14,18 @@ from crawlerproj.crawl.in_order import in_order
 from crawlerproj.crawl.job import JobSpider
 from crawlerproj.crawl.url_file import UrlFile
 from crawlerproj.items import ProbeRow
-from crawlerproj.net.transfer import Transfer, content_type, milliseconds, new_request
-from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.net.transfer import (
+    Transfer,
+    media_type_of,
+    milliseconds,
+    new_request,
+)
+from crawlerproj.outcomes import FetchError, Reason, is_success
 from crawlerproj.reports.funnel import Funnel
 from crawlerproj.reports.trace import TracePrinter
 from crawlerproj.rules.links import Kind, references
 from crawlerproj.rules.scope import UrlFilter
-from crawlerproj.rules.text import HTML_TYPES, media_type
+from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.url_list import entry_url
 from crawlerproj.rules.urls import MAX_URL_LENGTH, split_url, typed_url
 
@@ -95,7 +100,7 @@ class ProbeSpider(JobSpider[ProbeArguments]):
         transfer.listed_origin = transfer.origin
         try:
             response = await self.run.download(request)
-            if not 200 <= response.status < 300:
+            if not is_success(response.status):
                 raise FetchError(Reason.http(response.status))
             row.links, row.parse_ms = await self.parser.run(
                 len(response.body), lambda: _count_links(response)
@@ -107,7 +112,7 @@ class ProbeSpider(JobSpider[ProbeArguments]):
 
 def _count_links(response: Response) -> tuple[int, int]:
     started = monotonic()
-    is_html = media_type(content_type(response)) in HTML_TYPES
+    is_html = media_type_of(response) in HTML_TYPES
     count = sum(1 for _ in references(Html(response).tree, Kind.HREF)) if is_html else 0
     return count, milliseconds(monotonic() - started)
 

@@ -16,7 +16,7 @@ from crawlerproj.arguments.shared import Arguments
 from crawlerproj.net.redirects import Chain, redirect_of
 from crawlerproj.net.resolver import Ask, Lookup
 from crawlerproj.net.transfer import transfer_of
-from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.outcomes import FetchError, Reason, is_success
 from crawlerproj.rules.urls import without_credentials
 
 _LASTING_FAILURES = (Reason.TOO_LARGE, Reason.BAD_REPLY)
@@ -46,7 +46,7 @@ class Recording:
             return None
         if stored.response is None:
             return stored if stored.error and stored.error.reason in _LASTING_FAILURES else None
-        if 200 <= stored.response.status < 300:
+        if is_success(stored.response.status):
             return stored
         if stored.response.status in _PASSING_STATUSES or transfer_of(request).has_cookies:
             return None
@@ -79,9 +79,7 @@ class Recording:
         chain = Chain(redirect.url, None)
         chain.cookie = STAND_IN_COOKIE
         onward, transfer = chain.request()
-        transfer.wants_body, transfer.max_bytes = (
-            transfer_of(request).wants_body,
-            transfer_of(request).max_bytes,
-        )
+        asked = transfer_of(request)
+        transfer.wants_body, transfer.max_bytes = asked.wants_body, asked.max_bytes
         following = self.catalog.find(onward, self.own_files)
         return not (following and following.response and following.response.status < 300)

@@ -13,7 +13,7 @@ from crawlerproj.internals import response_with_headers
 from crawlerproj.net.body import codings
 from crawlerproj.net.reply import ReplyReader
 from crawlerproj.net.transfer import transfer_of
-from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.outcomes import FetchError, Reason, is_success
 
 # Marks the rest of a redirect chain, whose records were made with the real one.
 STAND_IN_COOKIE = b"archived=1"
@@ -60,7 +60,7 @@ def read_record(record: Any, request: Request) -> Stored | None:
     if record.rec_type == "metadata" and record.content_type == fields.JSON:
         cause = json.loads(record.raw_stream.read())
         status, kind = cause["status"] or 0, cause.get("media_type", "")
-        if 200 <= status < 300 and not transfer.wants_body(request.url, status, kind):
+        if is_success(status) and not transfer.wants_body(request.url, status, kind):
             # The fault was in a body that this request does without.
             headers = {b"Content-Type": [kind.encode("latin-1", "replace")]}
             stored.response = response_with_headers(request, status, headers, b"")
@@ -73,9 +73,7 @@ def read_record(record: Any, request: Request) -> Stored | None:
         return None if was_stricter else stored
 
     reader = ReplyReader(
-        transfer,
-        lambda status, media_type: transfer.wants_body(request.url, status, media_type),
-        head=request.method == "HEAD" or record.rec_type == "revisit",
+        transfer, request.url, head=request.method == "HEAD" or record.rec_type == "revisit"
     )
     try:
         body = _feed(record, reader)

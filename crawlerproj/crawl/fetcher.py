@@ -10,7 +10,7 @@ from scrapy.http import Response
 from crawlerproj.crawl.dispatcher import Dispatcher
 from crawlerproj.crawl.records import Answer, Reading
 from crawlerproj.net.redirects import Chain, redirect_of
-from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.outcomes import FetchError, Reason, is_success
 from crawlerproj.rules.urls import split_url
 from crawlerproj.run import Run
 
@@ -80,12 +80,12 @@ class Fetcher:
         chain = fetch.chain
         if not chain.cookie:
             return await self._shared(chain.url, chain)
-        if fetch.depth and _is_success(
-            plain := await self._shared(chain.url, chain.without_cookies())
-        ):
-            return plain
+        if fetch.depth:
+            plain = await self._shared(chain.url, chain.without_cookies())
+            if is_success(plain.status):
+                return plain
         answer = await self._shared((chain.url, chain.cookie), chain)
-        if not fetch.depth and self._starts == 1 and _is_success(answer):
+        if not fetch.depth and self._starts == 1 and is_success(answer.status):
             self._answers[chain.url] = answer  # Nothing else has begun, so all will see this one.
         return answer
 
@@ -107,7 +107,7 @@ class Fetcher:
         try:
             response = await self._reader.download(chain)
             answer.status = response.status
-            if _is_success(answer):
+            if is_success(answer.status):
                 answer.reading = await self._reader.read(response)
             elif (redirect := redirect_of(response)) is not None:
                 answer.redirect = redirect
@@ -117,7 +117,3 @@ class Fetcher:
             answer.reason, answer.detail = error.reason, error.detail
             answer.status = answer.status or error.status
         return answer
-
-
-def _is_success(answer: Answer) -> bool:
-    return answer.status is not None and 200 <= answer.status < 300

@@ -13,10 +13,9 @@ from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.walk import Walk
 from crawlerproj.errors import ArgumentError
 from crawlerproj.net.redirects import Chain
-from crawlerproj.net.transfer import content_type
-from crawlerproj.outcomes import SKIPS, FetchError, Reason
+from crawlerproj.net.transfer import media_type_of
+from crawlerproj.outcomes import SKIPS, FetchError, Reason, is_success
 from crawlerproj.rules.scope import Scope, UrlFilter
-from crawlerproj.rules.text import media_type
 from crawlerproj.rules.urls import (
     MAX_URL_LENGTH,
     WEB_PREFIXES,
@@ -98,7 +97,7 @@ class SiteSpider(JobSpider[A]):
         return await self.run.download(request)
 
     async def read(self, response: Response) -> Reading:
-        kind = media_type(content_type(response))
+        kind = media_type_of(response)
         if not self.wants(response.url, kind):
             raise FetchError(Reason.CONTENT_TYPE, kind[:100] or "none stated")
         return await self.parser.run(len(response.body), lambda: self.parse_page(response))
@@ -131,7 +130,7 @@ class SiteSpider(JobSpider[A]):
         return target
 
     def _wants_body(self, url: str, status: int, media_type: str) -> bool:
-        return 200 <= status < 300 and self.wants(url, media_type)
+        return is_success(status) and self.wants(url, media_type)
 
     def _new_renderer(self) -> "Renderer | None":
         if self.arguments.render == "none":

@@ -6,7 +6,7 @@ from scrapy.http import Response
 
 from crawlerproj.middlewares.base import Middleware
 from crawlerproj.net.transfer import header, transfer_of
-from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.outcomes import FetchError, Reason, is_success
 from crawlerproj.rules.text import TEXT_TYPES
 from crawlerproj.run import Run
 
@@ -66,7 +66,6 @@ class Archive(Middleware):
             return
         if exception.reason not in _NOT_RECORDED:
             self._writer.failure(request, exception)
-        return
 
     def _ask_if_changed(self, request: Request) -> "Stored | None":
         if request.method != "GET" or transfer_of(request).has_cookies:
@@ -97,6 +96,6 @@ def _keep_text_too(request: Request) -> None:
     def wants_body(url: str, status: int, media_type: str) -> bool:
         is_needed = own_filter(url, status, media_type)
         transfer.body_is_optional = not is_needed
-        return is_needed or (200 <= status < 300 and media_type in TEXT_TYPES)
+        return is_needed or (is_success(status) and media_type in TEXT_TYPES)
 
     transfer.wants_body = wants_body

@@ -26,8 +26,8 @@ class ObeyRobots(Middleware):
         transfer.robots, transfer.robots_refused = file.transfer, refusal is not None
         if refusal is not None:
             raise refusal
-        if file.rules is not None:
-            self.run.turns.space_out(transfer.origin.host, file.rules.crawl_delay)
+        assert file.rules is not None
+        self.run.turns.space_out(transfer.origin.host, file.rules.crawl_delay)
 
 
 def _refusal(file: RobotsFile, url: str) -> FetchError | None:

@@ -116,7 +116,7 @@ class Connector:
         lines = [b"CONNECT %s HTTP/1.1" % target, b"Host: " + target]
         if proxy.authorization:
             lines.append(b"Proxy-Authorization: " + proxy.authorization)
-        reader = ReplyReader(transfer, lambda status, media_type: False, head=True)
+        reader = ReplyReader(transfer, transfer.origin.text, head=True)
         await connection.exchange(b"\r\n".join([*lines, b"", b""]), reader)
         if reader.status != 200:
             raise FetchError(Reason.PROXY, f"CONNECT gave status {reader.status}")

@@ -54,11 +54,7 @@ class HttpHandler(BaseDownloadHandler):
         route = transfer.origin, transfer.addresses, proxy
         connection = self._connector.reuse(route)
         is_reused = connection is not None
-        reader = ReplyReader(
-            transfer,
-            lambda status, media_type: transfer.wants_body(request.url, status, media_type),
-            head=request.method == "HEAD",
-        )
+        reader = ReplyReader(transfer, request.url, head=request.method == "HEAD")
         try:
             with Deadline(transfer.max_seconds, "no complete reply"):
                 started = monotonic()

@@ -1,7 +1,5 @@
 """Reads one HTTP/1.x reply from the bytes of a connection."""
 
-from collections.abc import Callable
-
 import httptools
 
 from crawlerproj.net.body import Body
@@ -18,9 +16,9 @@ class _Complete(Exception):
 class ReplyReader:
     """The `on_` methods are httptools' callbacks."""
 
-    def __init__(self, transfer: Transfer, wants_body: Callable[[int, str], bool], head: bool):
+    def __init__(self, transfer: Transfer, url: str, *, head: bool) -> None:
         self._transfer = transfer
-        self._wants_body = wants_body
+        self._url = url
         self._head = head
         self._parser: httptools.HttpResponseParser | None = httptools.HttpResponseParser(self)
         self._parser.set_dangerous_leniencies(
@@ -124,7 +122,7 @@ class ReplyReader:
             self.complete, self.reusable = True, self._keep_alive
             raise _Complete
         self._transfer.media_type = media_type(self._header(b"Content-Type"))
-        if not self._wants_body(status, self._transfer.media_type):
+        if not self._transfer.wants_body(self._url, status, self._transfer.media_type):
             # What has arrived with the headers is read past; the rest is never waited for.
             self.dropped = True
             return

@@ -9,7 +9,7 @@ from scrapy.http import Response
 from crawlerproj.net.once import Once
 from crawlerproj.net.redirects import Chain, Redirect, redirect_of
 from crawlerproj.net.transfer import Transfer, new_request
-from crawlerproj.outcomes import SKIPS, FetchError, Reason
+from crawlerproj.outcomes import SKIPS, FetchError, Reason, is_success
 from crawlerproj.rules.robots import MAX_ROBOTS_BYTES, RobotsRules
 from crawlerproj.rules.text import decode
 
@@ -60,7 +60,7 @@ class RobotsFiles:
     async def _get(self, chain: Chain, page: Transfer) -> RobotsFile:
         request, transfer = chain.request()
         transfer.max_bytes, transfer.keeps_prefix = MAX_ROBOTS_BYTES, True
-        transfer.wants_body = lambda url, status, media_type: 200 <= status < 300
+        transfer.wants_body = lambda url, status, media_type: is_success(status)
         try:
             response = await self._send(request, transfer, page)
             if redirect := redirect_of(response):

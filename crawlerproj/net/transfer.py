@@ -8,6 +8,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlerproj.outcomes import FetchError
+from crawlerproj.rules.text import media_type
 from crawlerproj.rules.urls import Origin, split_url
 
 MAX_HEADER_BYTES = 256 * 1024
@@ -82,6 +83,10 @@ def header(response: Response, name: bytes) -> str:
 
 def content_type(response: Response) -> str:
     return header(response, b"Content-Type")
+
+
+def media_type_of(response: Response) -> str:
+    return media_type(content_type(response))
 
 
 def milliseconds(seconds: float) -> int:

@@ -9,9 +9,8 @@ from scrapy.http import Response
 
 from crawlerproj.crawl.spool import Spool, Ticket
 from crawlerproj.internals import response_with_headers
-from crawlerproj.net.transfer import BodyFilter, content_type, transfer_of
+from crawlerproj.net.transfer import BodyFilter, media_type_of, transfer_of
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.rules.text import media_type
 from crawlerproj.run import Run
 
 Key = tuple[str, bytes | None, bytes | None]
@@ -69,7 +68,7 @@ class Downloads:
         return Download(response, kept.seconds)
 
     def _keep(self, key: Key, request: Request, response: Response, for_script: bool) -> Download:
-        transfer, kind = transfer_of(request), media_type(content_type(response))
+        transfer, kind = transfer_of(request), media_type_of(response)
         is_whole = transfer.wants_body(request.url, response.status, kind)
         is_useful = for_script or any(mark in kind for mark in _TEXT_MARKS)
         body = self._spool.put(response.body) if is_whole and is_useful else None

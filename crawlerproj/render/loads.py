@@ -6,12 +6,11 @@ from typing import NamedTuple
 from scrapy.http import Response
 
 from crawlerproj.net.redirects import Chain, redirect_of
-from crawlerproj.net.transfer import content_type, header
-from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.net.transfer import header, media_type_of
+from crawlerproj.outcomes import FetchError, Reason, is_success
 from crawlerproj.render.allowance import Allowance
 from crawlerproj.render.downloads import Downloads
 from crawlerproj.rules.scope import UrlFilter
-from crawlerproj.rules.text import media_type
 from crawlerproj.rules.urls import MAX_URL_LENGTH, WEB_PREFIXES, join, split_url
 from crawlerproj.run import Run
 
@@ -93,7 +92,7 @@ class Loads:
             if (redirect := redirect_of(result)) is None:
                 break
             chain.follow(redirect)
-        if media_type(content_type(result)).startswith(_MEDIA):
+        if media_type_of(result).startswith(_MEDIA):
             raise FetchError(Reason.CONTENT_TYPE)
         return result
 
@@ -128,7 +127,7 @@ class Loads:
 
 
 def _wants_body(url: str, status: int, media_type: str) -> bool:
-    return 200 <= status < 300 and not media_type.startswith(_MEDIA)
+    return is_success(status) and not media_type.startswith(_MEDIA)
 
 
 def _is_utf8(data: bytes) -> bool:

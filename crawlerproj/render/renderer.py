@@ -11,7 +11,7 @@ from scrapy.http import Response
 
 from crawlerproj.internals import response_with_headers
 from crawlerproj.net.redirects import Chain
-from crawlerproj.net.transfer import content_type, transfer_of
+from crawlerproj.net.transfer import content_type, media_type_of, transfer_of
 from crawlerproj.outcomes import UNWANTED, FetchError
 from crawlerproj.render.browser import Browser
 from crawlerproj.render.downloads import Downloads
@@ -19,7 +19,7 @@ from crawlerproj.render.engine import Engine, Source, too_large
 from crawlerproj.render.loads import Loads
 from crawlerproj.render.splash import Splash
 from crawlerproj.rules.escaping import printable
-from crawlerproj.rules.text import HTML_TYPES, decode, media_type
+from crawlerproj.rules.text import HTML_TYPES, decode
 from crawlerproj.run import Run
 
 logger = logging.getLogger("crawlerproj")
@@ -56,7 +56,7 @@ class Renderer:
         response = (await self._downloads.get(request, for_script=False)).result
         if isinstance(response, FetchError):
             raise response
-        kind = media_type(content_type(response))
+        kind = media_type_of(response)
         is_read = transfer_of(request).wants_body(request.url, response.status, kind)
         if not (is_read and kind in HTML_TYPES and response.body):
             return response
@@ -68,7 +68,7 @@ class Renderer:
 
     async def _render(self, chain: Chain, request: Request, response: Response) -> Response:
         encoding, text = decode(response.body, content_type(response))
-        kind = f"{media_type(content_type(response))}; charset=utf-8"
+        kind = f"{media_type_of(response)}; charset=utf-8"
         source = Source(request.url, _REFRESH.sub(rf"\1{_DISGUISE}", text), kind)
         loads = Loads(self._run, self._downloads, chain, encoding, self._note_miss)
         html, destination = await self._engine.render(source, loads)

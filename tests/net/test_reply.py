@@ -14,7 +14,7 @@ HEADS = [
 
 @given(st.sampled_from(HEADS), st.integers(1, 60))
 def test_a_reply_reads_the_same_however_it_is_cut_into_packets(data, step):
-    reader = ReplyReader(new_request("http://a.test/", None)[1], lambda *_: True, head=False)
+    reader = ReplyReader(new_request("http://a.test/", None)[1], "http://a.test/", head=False)
     for start in range(0, len(data), step):
         assert not reader.complete
         reader.feed(data[start : start + step])
