@@ -4,10 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from time import perf_counter
+
+from benchmarks.memory import Peaks
 
 Command = tuple[object, ...]
 
@@ -71,8 +74,8 @@ def _run(command: Command, output: Path) -> Measured:
     environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
     with output.open("wb") as stdout:
         started = perf_counter()
-        subprocess.run(
-            timed, stdout=stdout, stderr=subprocess.DEVNULL, env=environment, check=False
-        )
-        seconds = perf_counter() - started
-    return Measured(seconds, int(peak.read_text().split()[-1]) / 1024, output)
+        process = subprocess.Popen(timed, stdout=stdout, stderr=subprocess.DEVNULL, env=environment)
+        with closing(Peaks(process.pid)) as peaks:
+            process.wait()
+            seconds = perf_counter() - started
+    return Measured(seconds, peaks.total(int(peak.read_text().split()[-1])) / 1024, output)

@@ -10,7 +10,7 @@ from crawlerproj.check.baseline import Baseline
 from crawlerproj.check.documents import Documents, Form
 from crawlerproj.check.ledger import Ledger
 from crawlerproj.check.places import Place, place_for
-from crawlerproj.check.rows import link_rows
+from crawlerproj.check.rows import link_rows, unlinked_rows
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.errors import Exit, StartError
@@ -40,7 +40,7 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
     def prepare(self) -> None:
         super().prepare()
         self._place: Place = place_for(self.run, self.arguments, self.scope)
-        self._documents = Documents()
+        self._documents = Documents(self.parser)
         path, updates = self.arguments.baseline, self.arguments.update_baseline
         self._baseline = Baseline(path, updates=updates) if path else None
         self._ledger = Ledger(self._documents, lists_unwanted=self.run.keeps_rows or bool(path))
@@ -73,8 +73,7 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
             await self.walk.cover(await place.more_starts(self._pages, self._wanted))
         if self.run.error is None:
             # After Ctrl-C in the crawl, the findings so far are all the result there is.
-            rows = map(self._counted, self._findings(orphans))
-            await self.emit_all(rows, to_the_end=self.run.stopped)
+            await self.run.unless_stopped(self._report(orphans))
 
     def shown(self, url: str) -> str:
         return self._place.shown(url)
@@ -95,12 +94,12 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
             return await super().read(response)
         return Reading()  # Its headers show that it exists.
 
-    def parse_page(self, response: Response) -> Reading:
+    async def parse_page(self, response: Response) -> Reading:
         form = self._form(response.url, media_type_of(response))
         assert form is not None
         if form is Form.SITEMAP:
-            return self._place.read_sitemap(response, self._documents)
-        return self._documents.read(form, response)
+            return await self._place.read_sitemap(response, self._documents)
+        return await self._documents.read(form, response)
 
     def uses_up_limit(self, visit: Visit) -> bool:
         return _form_of(visit) not in (None, Form.OUTSIDE_PAGE)
@@ -133,19 +132,20 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
     def _wanted(self, urls: list[str]) -> list[str]:
         return [url for url in urls if not self._is_excluded(url)]
 
-    def _findings(self, orphans: list[str] | None) -> Iterator[LinkRow]:
-        ledger, baseline = self._ledger, self._baseline
+    async def _report(self, orphans: list[str] | None) -> None:
+        ledger, baseline, shown = self._ledger, self._baseline, self.shown
+
+        async def emit(rows: Iterator[LinkRow]) -> None:
+            compared = map(baseline.compared, rows) if baseline else rows
+            await self.emit_all(map(self._counted, compared), to_the_end=True)
+
         ledger.suggest_from(lambda: self._place.existing(ledger.existing))
-        rows = link_rows(ledger, self.shown, orphans or [])
-        if baseline is None:
-            yield from rows
+        await ledger.place_findings(lambda url, placed: emit(link_rows(url, placed, shown)))
+        await emit(unlinked_rows(ledger, orphans or [], shown))
+        if baseline is None or self.run.stopped:
             return
-        yield from map(baseline.compared, rows)
-        if self.run.stopped:
-            return
-        yield from baseline.fixed(
-            set(map(self.shown, ledger.read)), knows_orphans=orphans is not None
-        )
+        fixed = baseline.fixed(set(map(shown, ledger.read)), knows_orphans=orphans is not None)
+        await self.emit_all(map(self._counted, fixed))
         if self.arguments.update_baseline and self.run.is_whole:
             baseline.save()
 

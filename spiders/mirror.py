@@ -6,7 +6,6 @@ from dataclasses import replace
 from scrapy.http import Response
 
 from crawlerproj.arguments.mirror import MirrorArguments
-from crawlerproj.crawl.html import Html
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.crawl.spool import Spool
@@ -14,11 +13,11 @@ from crawlerproj.errors import Exit, StartError
 from crawlerproj.items import SavedRow
 from crawlerproj.net.transfer import content_type
 from crawlerproj.outcomes import Reason
+from crawlerproj.parsing import readers
 from crawlerproj.reports.plain import SavedPrinter
-from crawlerproj.rules.base_tag import with_base
-from crawlerproj.rules.links import Kind, targets
+from crawlerproj.rules.base_tag import ExistingBase, existing_base, with_base
+from crawlerproj.rules.links import targets
 from crawlerproj.rules.robots import product_token
-from crawlerproj.rules.robots_meta import Wishes, wishes
 from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.urls import LinkResolver, is_plainly_no_page
 from crawlerproj.saving.page import Page
@@ -44,7 +43,10 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
 
     def index_page(self, page: Page) -> None:
         """Save a page. Called in breadth-first order, for the pages that count."""
-        data = with_base(page.body, page.content_type, page.url)
+        body, base = self._as_parsed
+        if page.body is not body:  # A subclass has changed it.
+            base = existing_base(page.body, page.content_type, page.url)
+        data = with_base(page.body, page.content_type, page.url, base)
         page.file, page.size = self._store.save(page.url, data), len(data)
 
     def prepare(self) -> None:
@@ -55,6 +57,7 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
             given.directory, given.max_pages, overwrite=given.overwrite, archive=archive
         )
         self._spool = Spool()
+        self._as_parsed: tuple[bytes, ExistingBase | None] = b"", None
         self._has_start = False
         self._noindex_room = max(given.max_pages, _LEAST_NOINDEX_PAGES)
 
@@ -72,22 +75,18 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
     def wants(self, url: str, media_type: str) -> bool:
         return media_type in HTML_TYPES
 
-    def parse_page(self, response: Response) -> Reading:
-        html = Html(response)
-        asked = Wishes()
-        if self.arguments.robots != "ignore":
-            headers = [each.decode("latin-1") for each in response.headers.getlist("X-Robots-Tag")]
-            asked = wishes(html.tree, headers, product_token(self.run.robots_agent))
-        found = html.targets(Kind.PAGE)
-        return Reading(
-            content=Page(response.url, content_type(response), response.body, found, *asked)
+    async def parse_page(self, response: Response) -> Reading:
+        headers = [each.decode("latin-1") for each in response.headers.getlist("X-Robots-Tag")]
+        crawler = (
+            None if self.arguments.robots == "ignore" else product_token(self.run.robots_agent)
         )
-
-    async def read(self, response: Response) -> Reading:
-        page: Page = (await super().read(response)).content  # Hooks never run in a thread.
+        links, asked, base = await self.parser.run(readers.mirrored, response, headers, crawler)
+        page = Page(response.url, content_type(response), response.body, links, *asked)
         if (chosen := self.new_links(page)) is not page.links:
             chosen = targets([*map(LinkResolver(page.url).resolve, chosen)])
-        return Reading(tuple(chosen), (replace(page, body=b""), self._spool.put(page.body)))
+        if page.body is not response.body:
+            base = existing_base(page.body, page.content_type, page.url)
+        return Reading(tuple(chosen), (replace(page, body=b""), self._spool.put(page.body), base))
 
     def uses_up_limit(self, visit: Visit) -> bool:
         return visit.reading is not None and not visit.reading.content[0].noindex
@@ -101,8 +100,9 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
     async def visited(self, visit: Visit) -> None:
         if visit.reading is not None:
             self._has_start = True
-            page, ticket = visit.reading.content
+            page, ticket, base = visit.reading.content
             page = replace(page, body=self._spool.take(ticket))
+            self._as_parsed = page.body, base
             self._noindex_room -= page.noindex
             if not page.noindex:
                 self.index_page(page)

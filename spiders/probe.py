@@ -3,29 +3,23 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from time import monotonic
 from typing import Any, ClassVar
 
-from scrapy.http import Response
-
 from crawlerproj.arguments.probe import ProbeArguments
-from crawlerproj.crawl.html import Html
 from crawlerproj.crawl.in_order import in_order
 from crawlerproj.crawl.job import JobSpider
 from crawlerproj.crawl.url_file import UrlFile
 from crawlerproj.items import ProbeRow
 from crawlerproj.net.transfer import (
     Transfer,
-    media_type_of,
     milliseconds,
     new_request,
 )
 from crawlerproj.outcomes import FetchError, Reason, is_success
+from crawlerproj.parsing import readers
 from crawlerproj.reports.funnel import Funnel
 from crawlerproj.reports.trace import TracePrinter
-from crawlerproj.rules.links import Kind, references
 from crawlerproj.rules.scope import UrlFilter
-from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.url_list import entry_url
 from crawlerproj.rules.urls import MAX_URL_LENGTH, split_url, typed_url
 
@@ -102,19 +96,11 @@ class ProbeSpider(JobSpider[ProbeArguments]):
             response = await self.run.download(request)
             if not is_success(response.status):
                 raise FetchError(Reason.http(response.status))
-            row.links, row.parse_ms = await self.parser.run(
-                len(response.body), lambda: _count_links(response)
-            )
+            row.links, seconds = await self.parser.run(readers.counted, response)
+            row.parse_ms = milliseconds(seconds)
         except FetchError as error:
             row.error, row.detail = error.reason, error.detail
         _record(row, transfer)
-
-
-def _count_links(response: Response) -> tuple[int, int]:
-    started = monotonic()
-    is_html = media_type_of(response) in HTML_TYPES
-    count = sum(1 for _ in references(Html(response).tree, Kind.HREF)) if is_html else 0
-    return count, milliseconds(monotonic() - started)
 
 
 def _record(row: ProbeRow, transfer: Transfer) -> None:

@@ -6,11 +6,10 @@ from crawlerproj.arguments.rurls import RurlsArguments
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.items import RurlRow
-from crawlerproj.net.transfer import content_type
 from crawlerproj.outcomes import UNWANTED, Reason
+from crawlerproj.parsing import readers
 from crawlerproj.reports.plain import RurlPrinter
-from crawlerproj.rules.rurl import retrievable_url, scan
-from crawlerproj.rules.text import ascii_compatible
+from crawlerproj.rules.rurl import retrievable_url
 from crawlerproj.rules.urls import without_dot_segments
 
 
@@ -35,9 +34,8 @@ class RurlsSpider(SiteSpider[RurlsArguments]):
     def refusal(self, url: str) -> str | None:
         return super().refusal(without_dot_segments(url))
 
-    def parse_page(self, response: Response) -> Reading:
-        data = ascii_compatible(response.body, content_type(response))
-        return Reading(tuple(dict.fromkeys(scan(data, https=self.arguments.https))))
+    async def parse_page(self, response: Response) -> Reading:
+        return Reading(await self.parser.run(readers.rurls, response, https=self.arguments.https))
 
     async def visited(self, visit: Visit) -> None:
         error = None if visit.reason in UNWANTED else visit.reason

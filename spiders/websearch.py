@@ -1,22 +1,20 @@
 """websearch: fgrep for the web."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from scrapy.http import Response
 
 from crawlerproj.arguments.websearch import WebsearchArguments
-from crawlerproj.crawl.html import Html
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.crawl.spool import Spool
 from crawlerproj.errors import Exit
 from crawlerproj.items import MatchRow
 from crawlerproj.outcomes import Reason
+from crawlerproj.parsing import readers
 from crawlerproj.reports.plain import MatchPrinter
 from crawlerproj.rules.grep import Matcher
-from crawlerproj.rules.links import Kind
 from crawlerproj.rules.text import TEXT_TYPES
-from crawlerproj.rules.visible_text import visible_text
 
 
 class WebsearchSpider(SiteSpider[WebsearchArguments]):
@@ -44,26 +42,28 @@ class WebsearchSpider(SiteSpider[WebsearchArguments]):
     def wants(self, url: str, media_type: str) -> bool:
         return media_type in TEXT_TYPES
 
-    def parse_page(self, response: Response) -> Reading:
-        given, page = self.arguments, Html(response)
-        found = page.targets(Kind.HREF) if given.depth and page.is_html else ()
-        text = visible_text(page.tree) if given.text and page.is_html else page.text
-        if next(self._output(text), None) is None:
-            return Reading(found)
-        return Reading(found, self._spool.put(b"" if given.list_urls else text.encode()))
-
-    def _output(self, text: str) -> Iterator[tuple[int | None, str | None]]:
+    async def parse_page(self, response: Response) -> Reading:
         given = self.arguments
-        if not given.list_urls:
-            yield from self._matcher.select(text, invert=given.invert)
-        elif any(self._matcher.select(text)) != given.invert:
-            yield None, None
+        links, text = await self.parser.run(
+            readers.searched,
+            response,
+            given.pattern,
+            regex=given.regex,
+            ignore_case=given.ignore_case,
+            invert=given.invert,
+            list_urls=given.list_urls,
+            visible_only=given.text,
+            with_links=given.depth > 0,
+        )
+        return Reading(links, None if text is None else self._spool.put(text))
 
     async def visited(self, visit: Visit) -> None:
         if visit.reading is not None and visit.reading.content is not None:
             self._found = True
             text = self._spool.take(visit.reading.content).decode()
-            lines = [(None, None)] if self.arguments.list_urls else self._output(text)
+            lines: Iterable[tuple[int | None, str | None]] = [(None, None)]
+            if not self.arguments.list_urls:
+                lines = self._matcher.select(text, invert=self.arguments.invert)
             await self.emit_all(MatchRow(visit.final_url, *line, visit.depth) for line in lines)
         elif visit.is_news:
             await self.emit(MatchRow(visit.url, None, None, visit.depth, visit.reason))

@@ -1,33 +1,33 @@
 """Reads pages, style sheets and sitemaps: once for their links, and again to place findings."""
 
-from collections.abc import Iterator
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from scrapy.http import Response
 
-from crawlerproj.crawl.html import Html
+from crawlerproj.check import readers
+from crawlerproj.check.readers import Link
 from crawlerproj.crawl.records import Reading
 from crawlerproj.crawl.spool import Spool, Ticket
 from crawlerproj.net.transfer import content_type
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.rules.css import css_links
-from crawlerproj.rules.fragments import is_met
-from crawlerproj.rules.links import Kind, anchors, checkable, targets
-from crawlerproj.rules.positions import LinkFilter, Occurrence, css_occurrences, html_occurrences
-from crawlerproj.rules.sitemaps import locations
-from crawlerproj.rules.text import decode
-from crawlerproj.rules.urls import LinkResolver
-
-Link = tuple[str, str]
-"""A target and a fragment."""
+from crawlerproj.parsing.pool import Parser
+from crawlerproj.rules.positions import Occurrence
 
 
-class Form(Enum):
+class Form(StrEnum):
     PAGE = auto()
     OUTSIDE_PAGE = auto()
     STYLE_SHEET = auto()
     SITEMAP = auto()
+
+
+_READERS = {
+    Form.PAGE: readers.page,
+    Form.OUTSIDE_PAGE: readers.outside_page,
+    Form.STYLE_SHEET: readers.style_sheet,
+    Form.SITEMAP: readers.sitemap,
+}
 
 
 class Document(NamedTuple):
@@ -42,56 +42,34 @@ class Document(NamedTuple):
 
 
 class Documents:
-    def __init__(self) -> None:
+    def __init__(self, parser: Parser) -> None:
+        self._parser = parser
         self._spool = Spool()
         self._shared_links: dict[Link, Link] = {}
 
-    def read(self, form: Form, response: Response) -> Reading:
-        url, body, kind = response.url, response.body, content_type(response)
-        names = None
-        if form is Form.SITEMAP:
-            if (found := _sitemap_links(body, url)) is None:
-                return Reading()
-        elif form is Form.STYLE_SHEET:
-            written = css_links(decode(body, kind)[1])
-            found = checkable(map(LinkResolver(url).resolve, (each.reference for each in written)))
-        else:
-            page = Html(response)
-            names = anchors(page.tree)
-            if form is Form.OUTSIDE_PAGE:
-                return Reading((), Document(form, "\0".join(names)))
-            found = page.links(Kind.ALL)
-        own = set(names or ())
-        share = self._shared_links.setdefault
-        fragment_links = tuple(
-            [
-                share(link, link)
-                for link in found
-                if link[1] and not (link[0] == url and is_met(link[1], own))
-            ]
-        )
-        joined = None if names is None else "\0".join(names)
-        document = Document(form, joined, fragment_links, self._spool.put(body), kind)
-        return Reading(targets(found), document)
+    async def read(self, form: Form, response: Response) -> Reading:
+        contents = await self._parser.run(_READERS[form], response)
+        if contents is None:
+            return Reading()
+        if isinstance(contents, str):
+            raise FetchError(Reason.BAD_REPLY, f"the sitemap is not well formed: {contents}")
+        targets, links, anchors = contents
+        shared = tuple(map(self._shared_links.setdefault, links, links))
+        source = self._spool.put(response.body) if targets else b""
+        return Reading(targets, Document(form, anchors, shared, source, content_type(response)))
 
-    def occurrences(self, document: Document, url: str, wanted: LinkFilter) -> Iterator[Occurrence]:
+    async def occurrences(
+        self, document: Document, url: str, to_targets: set[str], to_anchors: set[Link]
+    ) -> list[Occurrence]:
         """Once for each document."""
-        body = self._spool.take(document.source)
-        if document.form is Form.SITEMAP:
-            resolver = LinkResolver(url)
-            for written, line, column in locations(body) or ():
-                if wanted(*(link := resolver.resolve(written))):
-                    yield Occurrence(*link, line, column, None)
-            return
-        locate = html_occurrences if document.form is Form.PAGE else css_occurrences
-        yield from locate(body, document.content_type, url, wanted)
-
-
-def _sitemap_links(body: bytes, url: str) -> list[Link] | None:
-    try:
-        listed = locations(body)
-    except ValueError as error:
-        raise FetchError(Reason.BAD_REPLY, f"the sitemap is not well formed: {error}") from None
-    if listed is None:
-        return None
-    return checkable(map(LinkResolver(url).resolve, (each.url for each in listed)))
+        headers = {"Content-Type": document.content_type.encode("latin-1")}
+        response = Response(url, headers=headers, body=self._spool.take(document.source))
+        try:
+            placed = await self._parser.run(
+                readers.occurrences, response, document.form.value, to_targets, to_anchors
+            )
+        except FetchError:
+            # This parse takes more than the first. The findings stand, without their places.
+            links = sorted({(target, "") for target in to_targets} | to_anchors)
+            return [Occurrence(*link, None, None, None) for link in links]
+        return [Occurrence(*each) for each in placed]

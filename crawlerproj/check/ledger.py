@@ -1,10 +1,12 @@
 """What links where, and how each target turned out. Findings are worked out from it at the end."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from crawlerproj.check.documents import Document, Documents, Form, Link
+from crawlerproj.check.documents import Document, Documents, Form
+from crawlerproj.check.readers import Link
 from crawlerproj.check.verdicts import Finding, judge
 from crawlerproj.crawl.records import Visit
 from crawlerproj.items import MISSING_ANCHOR, Verdict
@@ -14,6 +16,8 @@ from crawlerproj.rules.positions import Occurrence
 from crawlerproj.rules.suggestions import Lookalikes
 
 _MISSING = (Reason.MISSING_FILE, Reason.http(404), Reason.http(410))
+_PLACED_AT_ONCE = 8
+Placed = list[tuple[Occurrence, Finding]]
 
 
 class _Source(NamedTuple):
@@ -81,23 +85,43 @@ class Ledger:
         for url in missing:
             self._findings[url] = self._findings[url]._replace(suggestion=lookalikes.of(url))
 
-    def findings(self) -> Iterator[tuple[str, Occurrence, Finding]]:
-        """Each occurrence of a link that is not plainly fine, with its source."""
-        by_target, by_anchor = self._findings, self._anchor_findings()
+    async def place_findings(self, report: Callable[[str, Placed], Awaitable[None]]) -> None:
+        """Report each source, in order, with the occurrences of links that are not plainly fine."""
+        by_anchor = self._anchor_findings()
+        placing: deque[tuple[str, asyncio.Task[Placed]]] = deque()
 
-        def is_finding(target: str, fragment: str) -> bool:
-            return target in by_target or (target, fragment) in by_anchor
+        async def report_oldest() -> None:
+            url, task = placing.popleft()
+            await report(url, await task)
 
-        for url, targets, document in self._sources:
-            fine = by_target.keys().isdisjoint(targets)
-            if fine and by_anchor.keys().isdisjoint(document.fragment_links):
-                continue
-            for occurrence in self._documents.occurrences(document, url, is_finding):
-                target, fragment = occurrence.target, occurrence.fragment
-                finding = by_anchor.get((target, fragment)) or by_target[target]
-                if fragment and finding.suggestion and "#" not in finding.suggestion:
-                    finding = finding._replace(suggestion=f"{finding.suggestion}#{fragment}")
-                yield url, occurrence, finding
+        try:
+            for source in self._sources:
+                to_targets = self._findings.keys() & source.targets
+                to_anchors = by_anchor.keys() & source.document.fragment_links
+                if to_targets or to_anchors:
+                    work = self._place(source, to_targets, {k: by_anchor[k] for k in to_anchors})
+                    placing.append((source.url, asyncio.create_task(work)))
+                if len(placing) == _PLACED_AT_ONCE:
+                    await report_oldest()
+            while placing:
+                await report_oldest()
+        finally:
+            for _, task in placing:
+                task.cancel()
+
+    async def _place(
+        self, source: _Source, to_targets: set[str], by_anchor: dict[Link, Finding]
+    ) -> Placed:
+        placed = []
+        for occurrence in await self._documents.occurrences(
+            source.document, source.url, to_targets, set(by_anchor)
+        ):
+            target, fragment = occurrence.target, occurrence.fragment
+            finding = by_anchor.get((target, fragment)) or self._findings[target]
+            if fragment and finding.suggestion and "#" not in finding.suggestion:
+                finding = finding._replace(suggestion=f"{finding.suggestion}#{fragment}")
+            placed.append((occurrence, finding))
+        return placed
 
     def _anchor_findings(self) -> dict[Link, Finding]:
         links_by_page: defaultdict[str | None, list[Link]] = defaultdict(list)

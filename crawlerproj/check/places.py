@@ -76,14 +76,14 @@ class Place:
         is_xml = media_type in _XML_TYPES or url.partition("?")[0].endswith((".xml", ".xml.gz"))
         return url in self._sitemaps or (is_xml and self.scope.admits(url))
 
-    def read_sitemap(self, response: Response, documents: Documents) -> Reading:
+    async def read_sitemap(self, response: Response, documents: Documents) -> Reading:
         if response.body.startswith(b"\x1f\x8b"):
             transfer = new_request(response.url, None)[1]
             transfer.max_bytes = self.arguments.max_bytes
             body = Body("gzip", transfer)
             body.feed(response.body)
             response = response.replace(body=body.finish())
-        reading = documents.read(Form.SITEMAP, response)
+        reading = await documents.read(Form.SITEMAP, response)
         if is_index(response.body):
             self._sitemaps.update(reading.links)
         return reading

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
-from crawlerproj.check.ledger import Ledger
+from crawlerproj.check.ledger import Ledger, Placed
 from crawlerproj.items import LinkRow, Verdict
 
+Shown = Callable[[str], str]
 
-def link_rows(ledger: Ledger, shown: Callable[[str], str], orphans: list[str]) -> Iterator[LinkRow]:
-    for source, occurrence, finding in ledger.findings():
+
+def link_rows(source: str, placed: Placed, shown: Shown) -> Iterator[LinkRow]:
+    for occurrence, finding in placed:
         fragment = f"#{occurrence.fragment}" if occurrence.fragment else ""
         target, mark, anchor = (finding.suggestion or "").partition("#")
         yield LinkRow(
@@ -21,6 +23,9 @@ def link_rows(ledger: Ledger, shown: Callable[[str], str], orphans: list[str]) -
             text=occurrence.text,
             suggestion=shown(target) + mark + anchor or None,
         )
+
+
+def unlinked_rows(ledger: Ledger, orphans: list[str], shown: Shown) -> Iterator[LinkRow]:
     for url, finding in ledger.unlinked_findings():
         yield LinkRow(shown(url), finding.verdict, finding.reason, finding.status)
     for url in orphans:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import closing
 from inspect import isawaitable
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -12,11 +13,11 @@ from scrapy.settings import BaseSettings
 
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.crawl import wiring
-from crawlerproj.crawl.parsing import Parser
 from crawlerproj.errors import Exit
 from crawlerproj.internals import has_listeners, item_pipelines
 from crawlerproj.items import Row
 from crawlerproj.outcomes import Reason
+from crawlerproj.parsing.pool import Parser
 from crawlerproj.reports.printer import Printer
 from crawlerproj.run import Run
 
@@ -124,7 +125,7 @@ class JobSpider(Spider, Generic[A]):
     async def _work_and_account(self) -> None:
         run = self.run
         if not run.stopped:
-            with run.guard():
+            with run.guard(), closing(self.parser):
                 await self.work()
         if run.stopped:
             run.tally.endings[Reason.INTERRUPTED] += run.tally.accepted - run.tally.ended

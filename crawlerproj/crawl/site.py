@@ -49,8 +49,8 @@ class SiteSpider(JobSpider[A]):
         """Whether to download the body of a 2xx reply."""
         return True
 
-    def parse_page(self, response: Response) -> Reading:
-        """Take what the job needs from a wanted body. Runs in any order, and maybe in a thread."""
+    async def parse_page(self, response: Response) -> Reading:
+        """Take what the job needs from a wanted body, with `self.parser`. Runs in any order."""
         raise NotImplementedError
 
     async def visited(self, visit: Visit) -> None:
@@ -100,7 +100,7 @@ class SiteSpider(JobSpider[A]):
         kind = media_type_of(response)
         if not self.wants(response.url, kind):
             raise FetchError(Reason.CONTENT_TYPE, kind[:100] or "none stated")
-        return await self.parser.run(len(response.body), lambda: self.parse_page(response))
+        return await self.parse_page(response)
 
     # What the walk calls.
 

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import threading
 from typing import IO
 
 from isal import isal_zlib
@@ -15,36 +14,29 @@ Ticket = bytes | tuple[int, int]
 
 
 class Spool:
-    """Safe to fill from several threads."""
-
     def __init__(self, memory_bytes: int = _MEMORY_BYTES) -> None:
         self._room = memory_bytes
         self._file: IO[bytes] | None = None
         self._end = 0
-        self._lock = threading.Lock()
 
     def put(self, data: bytes) -> Ticket:
-        with self._lock:
-            if len(data) <= self._room:
-                self._room -= len(data)
-                return data
+        if len(data) <= self._room:
+            self._room -= len(data)
+            return data
         packed = isal_zlib.compress(data, 1)
-        with self._lock:
-            try:
-                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-                self._file.write(packed)
-                self._file.flush()
-            except OSError as error:
-                folder = tempfile.gettempdir()
-                raise RunError(f"cannot write to {folder}: {describe(error)}") from None
-            self._end += len(packed)
-            return self._end - len(packed), len(packed)
+        try:
+            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+            self._file.write(packed)
+            self._file.flush()
+        except OSError as error:
+            raise RunError(f"cannot write to {tempfile.gettempdir()}: {describe(error)}") from None
+        self._end += len(packed)
+        return self._end - len(packed), len(packed)
 
     def take(self, ticket: Ticket) -> bytes:
         """Data in memory leaves the budget, so only what is in the file can be taken twice."""
         if isinstance(ticket, bytes):
-            with self._lock:
-                self._room += len(ticket)
+            self._room += len(ticket)
             return ticket
         assert self._file is not None
         offset, length = ticket

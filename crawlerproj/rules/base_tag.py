@@ -3,6 +3,7 @@
 import codecs
 import re
 from html import escape
+from typing import NamedTuple
 
 from w3lib.encoding import html_body_declared_encoding, read_bom
 
@@ -22,7 +23,7 @@ _XML_DECLARATION = re.compile(r"(?:<\?xml[^>]*+>)?")
 _ATTRIBUTE = re.compile(
     r"""[\s/]*+([^\s/>][^\s/>=]*+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""", re.ASCII
 )
-_BASE = re.compile("<base", re.IGNORECASE)
+_BASE = re.compile(rb"<\0?b\0?a\0?s\0?e", re.IGNORECASE)  # Also in UTF-16.
 # Python's names for encodings, where browsers know them by another.
 _LABELS = {
     "big5hkscs": "big5",
@@ -36,31 +37,54 @@ _LABELS = {
     "mac-roman": "macintosh",
 }
 _UTF16_BOMS = {"utf-16-le": codecs.BOM_UTF16_LE, "utf-16-be": codecs.BOM_UTF16_BE}
+ExistingBase = tuple[int, int, str]
+"""Where the href of the governing <base> starts and ends, and its absolute URL."""
 
 
-def with_base(body: bytes, content_type: str, url: str) -> bytes:
+class _View(NamedTuple):
+    """A page with readable markup, which turns back into exactly the same bytes."""
+
+    bom: bytes
+    text: str
+    codec: str
+    odd_byte: bytes
+
+
+def existing_base(body: bytes, content_type: str, url: str) -> ExistingBase | None:
+    """Apart from `with_base`, because it may parse the page."""
+    if not _BASE.search(body):
+        return None
+    encoding, decoded = decode(body, content_type)
+    if (span := _existing_href(_view(body, encoding).text)) is None:
+        return None
+    return *span, base_url(marked_tree(decoded), url)
+
+
+def with_base(body: bytes, content_type: str, url: str, existing: ExistingBase | None) -> bytes:
     """Every byte that is not added, or part of an existing base's href, stays as it is."""
     encoding, decoded = decode(body, content_type)
-    bom = read_bom(body)[1] or b""
-    # A view in which markup is readable, and which turns back into exactly the same bytes.
-    view, odd_byte = "latin-1", b""
-    data = body[len(bom) :]
-    if encoding in _UTF16_BOMS:
-        view, bom = encoding, _UTF16_BOMS[encoding]
-        data, odd_byte = data[: len(data) // 2 * 2], data[len(data) // 2 * 2 :]
-    text = data.decode(view, "surrogatepass")
+    bom, text, codec, odd_byte = _view(body, encoding)
 
     head = _head_start(text)
-    if (span := _existing_href(text)) is None:
+    if existing is None:
         text = f'{text[:head]}<base href="{_quoted(url)}">{text[head:]}'
     else:
-        absolute = base_url(marked_tree(decoded), url)
-        text = f'{text[: span[0]]}href="{_quoted(absolute)}"{text[span[1] :]}'
+        start, end, absolute = existing
+        text = f'{text[:start]}href="{_quoted(absolute)}"{text[end:]}'
 
     reads_as_ascii = decoded.isascii() and len(decoded) == len(body)
     if not (bom or reads_as_ascii or _declares(text, encoding)):
         text = f'{text[:head]}<meta charset="{_LABELS.get(encoding, encoding)}">{text[head:]}'
-    return bom + text.encode(view, "surrogatepass") + odd_byte
+    return bom + text.encode(codec, "surrogatepass") + odd_byte
+
+
+def _view(body: bytes, encoding: str) -> _View:
+    bom, codec, odd_byte = read_bom(body)[1] or b"", "latin-1", b""
+    data = body[len(bom) :]
+    if encoding in _UTF16_BOMS:
+        codec, bom = encoding, _UTF16_BOMS[encoding]
+        data, odd_byte = data[: len(data) // 2 * 2], data[len(data) // 2 * 2 :]
+    return _View(bom, data.decode(codec, "surrogatepass"), codec, odd_byte)
 
 
 def _head_start(text: str) -> int:
@@ -70,8 +94,6 @@ def _head_start(text: str) -> int:
 
 def _existing_href(text: str) -> tuple[int, int] | None:
     """The span of the href attribute of the <base> that governs the page."""
-    if not _BASE.search(text):
-        return None
     node = marked_tree(text).css_first("base[href]")
     if node is None or (offset := offset_of(node)) is None:
         return None

@@ -13,6 +13,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawlerproj.rules.css import css_links
 from crawlerproj.rules.links import LINK_TAGS, Kind, base_url, references
 from crawlerproj.rules.markup import parse_html
+from crawlerproj.rules.sitemaps import locations
 from crawlerproj.rules.text import decode
 from crawlerproj.rules.urls import LinkResolver
 
@@ -81,6 +82,15 @@ def css_occurrences(
         target, fragment = resolver.resolve(link.reference)
         if wanted(target, fragment):
             yield Occurrence(target, fragment, link.line, link.column, None)
+
+
+def sitemap_occurrences(
+    body: bytes, content_type: str, url: str, wanted: LinkFilter
+) -> Iterator[Occurrence]:
+    resolver = LinkResolver(url)
+    for written, line, column in locations(body) or ():
+        if wanted(*(link := resolver.resolve(written))):
+            yield Occurrence(*link, line, column, None)
 
 
 def _label(node: LexborNode) -> str | None:

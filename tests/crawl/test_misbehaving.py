@@ -33,6 +33,8 @@ def probe(crawl, start, urls):
 def test_each_fault_gets_its_reason(serve, crawl, tls, spider):
     site = serve({f"/{name}": route for name, (route, _) in WAYS.items()})
     expected = {f"{site.url}/{name}": reason for name, (_, reason) in WAYS.items()}
+    if spider is rurls:
+        expected[f"{site.url}/tree-bomb"] = None  # It builds no tree.
     if spider is probe:
         expected |= {url: "http-302" for url in expected if "/redirect-" in url}
     expected[serve({"/": "x"}, tls=tls[0]).url + "/"] = "tls"
@@ -41,9 +43,3 @@ def test_each_fault_gets_its_reason(serve, crawl, tls, spider):
     found = spider(crawl, site.url, list(expected))
 
     assert {url: found[url] for url in expected} == expected
-
-
-def test_markup_that_takes_quadratic_time_costs_one_row(serve, crawl):
-    site = serve({"/": page("deep", "fine"), "/deep": "<ul><li>" * 100_000, "/fine": "word"})
-    result = crawl("websearch", "-d1", "word", site.url, "--max-seconds", 2)
-    assert result.column("error") == {f"{site.url}/deep": "timeout", f"{site.url}/fine": None}

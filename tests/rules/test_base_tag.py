@@ -5,13 +5,17 @@ import webencodings
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlerproj.rules.base_tag import with_base
+from crawlerproj.rules import base_tag
 from crawlerproj.rules.links import base_url
 from crawlerproj.rules.markup import parse_html
 from crawlerproj.rules.text import decode
 
 URL = "http://a.test/d/p?a&b"
 BASE = '<base href="http://a.test/d/p?a&amp;b">'
+
+
+def with_base(*page):
+    return base_tag.with_base(*page, base_tag.existing_base(*page))
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,8 @@ def encoded(coding, body):
 
 _BOMB = b"\0" * 20_000_000
 _GZIP_HEADER = gzip.compress(b"")[:10]
+# Each paragraph reopens the link, with all its attributes.
+TREE_BOMB = f"<p><a {' '.join(f'a{n}' for n in range(3000))}></p>" + "<p>x" * 4000
 
 # None means that the page is fine, however odd.
 WAYS = {
@@ -76,6 +78,7 @@ WAYS = {
     "brotli-bomb": (encoded("br", brotli.compress(_BOMB, quality=1)), "too-large"),
     "zstd-bomb": (encoded("zstd", zstd_compress(_BOMB)), "too-large"),
     "nested-bomb": (encoded("gzip, gzip", gzip.compress(gzip.compress(_BOMB))), "too-large"),
+    "tree-bomb": (Reply(TREE_BOMB), "too-large"),
     "drip": (endless(OK + b"\r\n", b"x", 0.2), "timeout"),
     "header-drip": (endless(OK + b"X-Slow: ", b"x", 0.2), "timeout"),
     "silence": (silence, "timeout"),
