@@ -36,7 +36,7 @@ class Stored:
     def deliver(self, request: Request) -> Response:
         """As the download handler would. Raises FetchError."""
         transfer = transfer_of(request)
-        transfer.is_archived, transfer.body_dropped = True, self.body_dropped
+        transfer.is_stored, transfer.body_dropped = True, self.body_dropped
         for name in fields.MEASURED:
             setattr(transfer, name, self.measured.get(name))
         if self.error is not None:

@@ -40,6 +40,7 @@ COMPONENTS: dict[str, Any] = {
         "crawlerproj.middlewares.size_cap.SizeCap": 500,
         "crawlerproj.middlewares.time_cap.TimeCap": 510,
         "crawlerproj.middlewares.no_compression.NoCompression": 520,
+        "crawlerproj.middlewares.robots_reuse.ReuseRobotsReplies": 530,
         "crawlerproj.middlewares.replay.Replay": 600,
         "crawlerproj.middlewares.archive.Archive": 610,
         "crawlerproj.middlewares.back_off.BackOff": 700,

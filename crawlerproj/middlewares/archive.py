@@ -48,7 +48,7 @@ class Archive(Middleware):
 
     def process_response(self, request: Request, response: Response) -> Response:
         transfer = transfer_of(request)
-        if transfer.is_archived:
+        if transfer.is_stored:
             return response
         old: Stored | None = request.meta.get(_OLD_COPY)
         if response.status != 304 or old is None or old.response is None:
@@ -62,7 +62,7 @@ class Archive(Middleware):
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         transfer = transfer_of(request)
-        if not isinstance(exception, FetchError) or transfer.is_archived:
+        if not isinstance(exception, FetchError) or transfer.is_stored:
             return
         if exception.reason not in _NOT_RECORDED:
             self._writer.failure(request, exception)

@@ -32,7 +32,7 @@ class BackOff(Middleware):
 
     def process_response(self, request: Request, response: Response) -> Response | Request:
         transfer = transfer_of(request)
-        if response.status not in BUSY_STATUSES or transfer.is_archived:
+        if response.status not in BUSY_STATUSES or transfer.is_stored:
             self._long_refusals.pop(transfer.origin.host, None)
             return response
         pause = self._first_pause * 2**transfer.retries

@@ -57,8 +57,8 @@ class Transfer:
     peer: str | None = None
     """Which of several addresses answered."""
     body_dropped: bool = False
-    is_archived: bool = False
-    """The answer came from an archive."""
+    is_stored: bool = False
+    """The answer came from an archive or an earlier download, and not from the server."""
     robots: "Transfer | None" = None
     """The request for robots.txt that decided about this one."""
     robots_refused: bool = False

@@ -69,3 +69,23 @@ def test_dot_segments_get_round_neither_robots_nor_scope(serve, crawl):
     site.routes["/a/"] = " ".join(site.url + path for path in paths)
     crawl("rurls", f"{site.url}/a/", 2, "--scope=directory")
     assert site.paths == ["/a/", "/a/./fine"]
+
+
+def test_what_was_downloaded_as_robots_txt_is_not_downloaded_again(serve, crawl):
+    rules = Reply("User-agent: *\nDisallow: /word", type="text/plain")
+    linked = serve({"/robots.txt": rules, "/": page("robots.txt")})
+    moved = serve({"/robots.txt": redirect("/"), "/": "word"})
+    words = ("websearch", "-ld1", "word", linked.url, moved.url)
+    for option in ("--archive=a", "--replay=a"):
+        assert crawl(*words, option).lines == [f"{moved.url}/", f"{linked.url}/robots.txt"]
+    for site in (linked, moved):
+        assert [asked.path for asked in site.asked] == ["/robots.txt", "/"]
+
+
+def test_a_page_that_robots_txt_redirects_to_keeps_a_pages_rules(serve, crawl):
+    site = serve({"/robots.txt": redirect("/"), "/": "x" * 600_000 + "word"})
+    assert crawl("websearch", "-l", "word", site.url).lines == [f"{site.url}/"]
+    site.routes["/"] = "word" * 500
+    assert crawl("websearch", "word", site.url, "--max-bytes=1KB").rows[0]["error"] == "too-large"
+    site.routes["/"] = FORBID_ALL
+    assert crawl("websearch", "User", site.url).rows[0]["error"] == "robots"
