@@ -1,7 +1,6 @@
 """Where feeds go. Scrapy's own storages log a failed write and carry on."""
 
 import io
-import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator
@@ -71,19 +70,21 @@ class FileStorage(_Storage):
         others = self.run.arguments.summary, self.run.arguments.report
         if self._path.resolve() in [path.resolve() for path in others if path]:
             raise RunError(f"{self._path} cannot be both a feed and the summary or report")
+        if self._has_rows():
+            columns = header_of(self.options["fields"])
+            try:
+                appending.check(self._path, self.options["format"], columns)
+            except OSError as error:
+                raise self._error(error) from None
 
     def open(self, spider: Spider) -> _Sink:
         self._format = self.options["format"]
         self._failed = False
-        appends = not self.options.get("overwrite")
+        has_rows = self._has_rows()
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._file: IO[bytes] = self._path.open("ab" if appends else "wb")
-            plain_append = appends and self._path.is_file() and "postprocessing" not in self.options
-            has_rows = plain_append and os.fstat(self._file.fileno()).st_size > 0
-            if has_rows:
-                appending.check(self._path, self._format, header_of(self.options["fields"]))
-            self._is_staged = plain_append and self._format in appending.ENCLOSED
+            self._file: IO[bytes] = self._path.open("wb" if self.options.get("overwrite") else "ab")
+            self._is_staged = self._appends_plainly() and self._format in appending.ENCLOSED
             if self._is_staged:
                 self._file.close()
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -100,6 +101,15 @@ class FileStorage(_Storage):
             self._file.flush()
         with suppress(OSError):
             self._file.close()
+
+    def _appends_plainly(self) -> bool:
+        options = self.options
+        return (
+            not (options.get("overwrite") or "postprocessing" in options) and self._path.is_file()
+        )
+
+    def _has_rows(self) -> bool:
+        return self._appends_plainly() and self._path.stat().st_size > 0
 
     def _write(self, data: bytes) -> None:
         if not self._failed:

@@ -79,3 +79,11 @@ def test_a_full_disk_fails_the_run_and_spares_the_earlier_rows(serve, crawl, tmp
     result = crawl.plain("websearch", "word", site.url, "-o", "out.json", preexec_fn=little_room)
     assert result.stderr == "websearch: error: cannot write the feed out.json: File too large\n"
     assert (result.status, feed.read_bytes()) == (2, before)
+
+
+@pytest.mark.parametrize("refused", ["other.csv", "other.json"])
+def test_a_feed_that_cannot_be_appended_to_leaves_the_others_alone(site, crawl, tmp_path, refused):
+    (tmp_path / refused).write_text("something else")
+    result = crawl.plain("websearch", "x", site.url, "-o", "new.json", "-o", refused)
+    assert (result.status, f"cannot append to {refused}" in result.stderr) == (2, True)
+    assert [path.name for path in tmp_path.iterdir()] == [refused]
