@@ -1,3 +1,4 @@
+from dataclasses import replace
 from email.utils import parsedate_tz
 from typing import TYPE_CHECKING
 
@@ -46,7 +47,7 @@ class Archive(Middleware):
         request.meta[_OLD_COPY] = self._ask_if_changed(request)
         return None
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    async def process_response(self, request: Request, response: Response) -> Response | Request:
         transfer = transfer_of(request)
         if transfer.is_stored:
             return response
@@ -54,6 +55,10 @@ class Archive(Middleware):
         if response.status != 304 or old is None or old.response is None:
             self._writer.response(request, response)
             return response
+        if not await self._is_confirmed(request, response):
+            del request.headers[b"If-Modified-Since"]
+            request.meta[_OLD_COPY] = None
+            return request
         from crawlerproj.archive.stored import refreshed
 
         transfer.status, transfer.body_dropped = old.response.status, old.body_dropped
@@ -82,6 +87,20 @@ class Archive(Middleware):
         else:
             return None
         return old
+
+    async def _is_confirmed(self, request: Request, reply: Response) -> bool:
+        """A 304 to a date says only "not newer", which a file that was rolled back is too."""
+        if (date := request.headers.get(b"If-Modified-Since")) is None:
+            return True
+        if b"Last-Modified" not in reply.headers:
+            meta = {**request.meta, "transfer": replace(transfer_of(request)), _OLD_COPY: None}
+            head = request.replace(method="HEAD", meta=meta)
+            del head.headers[b"If-Modified-Since"]
+            try:
+                reply = await self.run.download(head)
+            except FetchError:
+                return False
+        return reply.headers.get(b"Last-Modified") == date
 
     def _close(self) -> None:
         with self.run.guard():

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.archive.support import assert_warcio_accepts
 from tests.support.server import Reply, page, silence
 
@@ -53,3 +55,24 @@ def test_headers_that_come_with_a_304_count_live_and_in_a_replay(serve, crawl):
     site.routes["/"] = validated("", **{"X-Robots-Tag": "noindex"})
     for option in ("--archive=a", "--replay=a"):
         assert crawl(*words, option).rows[0]["error"] == "noindex"
+
+
+@pytest.mark.parametrize("dates_its_304", [True, False])
+def test_a_file_that_was_rolled_back_is_downloaded(serve, crawl, dates_its_304):
+    def file(body, date):
+        def answer(asked):
+            if asked.headers.get("if-modified-since", "") >= date:
+                return Reply("", 304, {"Last-Modified": date if dates_its_304 else None})
+            asked.got_body = asked.method == "GET"
+            return Reply(body, headers={"Last-Modified": date})
+
+        return answer
+
+    site = serve({"/robots.txt": file("#", LATER), "/": file("word new", LATER)})
+    words = ("websearch", "word", site.url)
+    crawl(*words, "--archive=a")
+    site.routes["/"] = file("word old", NOON)
+    site.asked.clear()
+    for option in ("--archive=a", "--archive=a", "--replay=a"):
+        assert crawl(*words, option).rows[0]["line"] == "word old"
+    assert [asked.path for asked in site.asked if getattr(asked, "got_body", False)] == ["/"]
