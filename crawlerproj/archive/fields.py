@@ -15,6 +15,8 @@ TRANSFER = "Crawlerproj-Transfer"
 """JSON: the fields of MEASURED."""
 OPENS_SESSION = "Crawlerproj-Opens-Session"
 """The reply set a cookie, which the record leaves out."""
+MASKED = "Crawlerproj-Masked"
+"""The body or Location held a credential, so the record differs from the reply."""
 ORIGINAL_ENCODING = b"X-Archive-Orig-Content-Encoding"
 """An HTTP header: bodies are stored decoded."""
 

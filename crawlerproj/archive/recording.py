@@ -42,7 +42,7 @@ class Recording:
     def resumable(self, request: Request) -> Stored | None:
         """What an earlier run of this same crawl got, unless asking again could give better."""
         stored = self.catalog.find(request, self.own_files)
-        if stored is None:
+        if stored is None or stored.is_masked:
             return None
         if stored.response is None:
             return stored if stored.error and stored.error.reason in _LASTING_FAILURES else None

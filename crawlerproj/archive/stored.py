@@ -31,6 +31,7 @@ class Stored:
     digest: str = ""
     measured: dict[str, Any] = field(default_factory=dict)
     opens_session: bool = False
+    is_masked: bool = False
     body_dropped: bool = False
 
     def deliver(self, request: Request) -> Response:
@@ -55,6 +56,7 @@ def read_record(record: Any, request: Request) -> Stored | None:
         digest=warc("WARC-Payload-Digest", ""),
         measured=json.loads(warc(fields.TRANSFER, "{}")),
         opens_session=warc(fields.OPENS_SESSION) is not None,
+        is_masked=warc(fields.MASKED) is not None,
     )
     transfer = transfer_of(request)
     if record.rec_type == "metadata" and record.content_type == fields.JSON:

@@ -20,17 +20,15 @@ from warcio.warcwriter import WARCWriter
 
 from crawlerproj import __version__
 from crawlerproj.archive import fields
+from crawlerproj.archive.masking import Masker
 from crawlerproj.archive.warc_file import Listing, WarcFile
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.errors import RunError, describe
 from crawlerproj.net.resolver import Lookup
 from crawlerproj.net.transfer import transfer_of
 from crawlerproj.outcomes import FetchError
-from crawlerproj.rules.secrets import secrets_of
 
-_CREDENTIALS = (b"Set-Cookie", b"Set-Cookie2", b"Cookie", b"Authorization", b"Proxy-Authorization")
 _FRAMING = (b"Content-Length", b"Transfer-Encoding")
-_NEEDED_FOR_REPLAY = (b"Content-Type", b"Content-Encoding", b"Location")
 _PHRASES = {status.value: status.phrase.encode() for status in HTTPStatus}
 _NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisits/server-not-modified"
 Fields = dict[str, str]
@@ -42,10 +40,7 @@ class Writer:
         self._descriptor: int | None = None
         self._size = 0
         self._failure: RunError | None = None
-        # Servers echo request headers, under their own name or another.
-        self._secret_names = {*_CREDENTIALS, *(n.title().encode() for n, _ in arguments.headers)}
-        secrets = secrets_of(arguments.headers, arguments.start_urls)
-        self._secrets = [each.encode(errors="surrogateescape") for each in secrets]
+        self._masker = Masker(arguments)
 
     def response(self, request: Request, response: Response) -> None:
         more = _measured(request)
@@ -53,13 +48,16 @@ class Writer:
             more[fields.OPENS_SESSION] = "true"
         if transfer_of(request).body_dropped:
             more["WARC-Truncated"] = "unspecified"
+        body = self._masker.masked(response.body)
+        location = response.headers.get(b"Location") or b""
+        if body != response.body or self._masker.masked(location) != location:
+            more[fields.MASKED] = "true"
         # Other tools would take the reply to a HEAD for an empty file.
         kind = "response" if request.method == "GET" else "metadata"
         if kind == "response":
-            more["WARC-Payload-Digest"] = _digest(response.body)
-        self._add(
-            kind, fields.method_of(request), request.url, fields.HTTP, self._http(response), more
-        )
+            more["WARC-Payload-Digest"] = _digest(body)
+        block = self._http(response, body)
+        self._add(kind, fields.method_of(request), request.url, fields.HTTP, block, more)
 
     def revisit(self, request: Request, not_modified: Response, digest: str) -> None:
         more = _measured(request) | {
@@ -67,10 +65,11 @@ class Writer:
             "WARC-Refers-To-Target-URI": request.url,
             "WARC-Payload-Digest": digest,
         }
-        self._add("revisit", "GET", request.url, fields.HTTP, self._http(not_modified), more)
+        self._add("revisit", "GET", request.url, fields.HTTP, self._http(not_modified, b""), more)
 
     def failure(self, request: Request, error: FetchError) -> None:
-        cause = {"reason": error.reason, "detail": error.detail, "status": error.status}
+        detail = self._masker.masked(error.detail.encode(errors="replace")).decode(errors="replace")
+        cause = {"reason": error.reason, "detail": detail, "status": error.status}
         transfer = transfer_of(request)
         about = {"max_bytes": transfer.max_bytes, "media_type": transfer.media_type}
         block = json.dumps(cause | about).encode()
@@ -96,18 +95,16 @@ class Writer:
             elif self._failure is None:
                 self._warc.save_index()
 
-    def _http(self, response: Response) -> bytes:
+    def _http(self, response: Response, body: bytes) -> bytes:
         lines = [b"HTTP/1.1 %d %s" % (response.status, _PHRASES.get(response.status, b"Unknown"))]
         for name, values in dict.items(response.headers):
             if name in _FRAMING:
                 continue
-            if name not in _NEEDED_FOR_REPLAY:
-                if name in self._secret_names:
-                    continue
-                values = [each for each in values if not any(s in each for s in self._secrets)]
             stored_name = fields.ORIGINAL_ENCODING if name == b"Content-Encoding" else name
-            lines += [b"%s: %s" % (stored_name, value) for value in values]
-        lines += [b"Content-Length: %d" % len(response.body), b"", response.body]
+            lines += [
+                b"%s: %s" % (stored_name, value) for value in self._masker.header(name, values)
+            ]
+        lines += [b"Content-Length: %d" % len(body), b"", body]
         return b"\r\n".join(lines)
 
     def _add(
@@ -115,6 +112,7 @@ class Writer:
     ) -> None:
         if self._failure is not None:
             raise self._failure
+        url = self._masker.masked(url.encode()).decode()
         try:
             if self._descriptor is None:
                 self._begin()

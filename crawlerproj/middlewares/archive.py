@@ -76,7 +76,7 @@ class Archive(Middleware):
         if request.method != "GET" or transfer_of(request).has_cookies:
             return None
         old = self._recording.catalog.find(request)
-        if old is None or old.response is None or old.response.status != 200:
+        if old is None or old.is_masked or old.response is None or old.response.status != 200:
             return None
         modified = header(old.response, b"Last-Modified")
         if tag := old.response.headers.get(b"ETag"):

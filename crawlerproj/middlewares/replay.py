@@ -17,6 +17,7 @@ class Replay(Middleware):
         super().__init__(run)
         assert run.arguments.replay_path is not None
         self._catalog = open_for_replay(run.arguments.replay_path, run.say)
+        self._has_met_mask = False
         run.resolver.ask = self._lookup
 
     @classmethod
@@ -25,6 +26,9 @@ class Replay(Middleware):
 
     def process_request(self, request: Request) -> Response:
         if stored := self._catalog.find(request):
+            if stored.is_masked and not self._has_met_mask:
+                self._has_met_mask = True
+                self.run.say("where pages repeated a credential, the archive has the word redacted")
             return stored.deliver(request)
         if transfer_of(request).is_robots:
             return Response(request.url, status=404)

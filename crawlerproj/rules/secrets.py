@@ -1,5 +1,6 @@
 """The credentials among a run's arguments, in each spelling in which a site may repeat them."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,6 +11,9 @@ from crawlerproj.rules.urls import credentials, typed_url
 
 # Hiding every "1" or "en" would wreck the output, and show what the value is.
 _SHORTEST_SECRET = 6
+# Nor are these secrets, and pages are full of them: "text/html", or the value in "theme=default".
+_PUBLIC_HEADERS = ("accept", "cache-control", "content-type")
+_PLAIN_WORD = re.compile(r"[A-Za-z]{,11}")
 
 
 def secrets_of(headers: Iterable[tuple[str, str]], start_urls: Sequence[str]) -> list[str]:
@@ -27,11 +31,13 @@ def secrets_of(headers: Iterable[tuple[str, str]], start_urls: Sequence[str]) ->
 
 def _candidates(headers: Iterable[tuple[str, str]], start_urls: Sequence[str]) -> Iterator[str]:
     for name, value in headers:
-        yield value
+        if not name.lower().startswith(_PUBLIC_HEADERS):
+            yield value
         if name.lower().endswith("authorization"):
             yield value.rpartition(" ")[2]
         elif name.lower() == "cookie":
-            yield from (cookie.partition("=")[2].strip(' "') for cookie in value.split(";"))
+            values = (cookie.partition("=")[2].strip(' "') for cookie in value.split(";"))
+            yield from (each for each in values if not _PLAIN_WORD.fullmatch(each))
     for url in start_urls:
         with suppress(ValueError):
             if login := credentials(url):

@@ -1,8 +1,10 @@
 import gzip
+import signal
 import subprocess
 import sys
 
 from crawlerproj.archive.warc_file import WarcFile
+from tests.support.server import silence
 
 
 def warc_files(folder):
@@ -30,3 +32,14 @@ def assert_warcio_accepts(folder):
 
 def snapshot(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def interrupted(crawl, site, *words):
+    """Runs until /stalls is requested, which then works."""
+    site.routes["/stalls"] = silence
+    process = crawl.start(*words, "--archive=a", "--concurrency=1")
+    site.wait_until_asked("/stalls")
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    site.routes["/stalls"] = "word"
+    site.asked.clear()

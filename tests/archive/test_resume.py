@@ -6,7 +6,12 @@ from collections import Counter
 
 import pytest
 
-from tests.archive.support import assert_warcio_accepts, everything_in, snapshot, warc_files
+from tests.archive.support import (
+    assert_warcio_accepts,
+    interrupted,
+    snapshot,
+    warc_files,
+)
 from tests.support.server import Reply, in_turn, page, redirect, silence
 
 SIZE, IN_FLIGHT, KILLS = 120, 4, 4
@@ -70,17 +75,6 @@ def test_a_crawl_that_is_killed_again_and_again_ends_like_an_unbroken_one(
         pages, whole = (snapshot(tmp_path / name) for name in ("resumed", "whole"))
         assert pages.keys() == whole.keys()
         assert [name for name in whole if pages[name] != whole[name]] == ["index.jsonl"]
-
-
-def interrupted(crawl, site, *words):
-    """Runs until /stalls is requested, which then works."""
-    site.routes["/stalls"] = silence
-    process = crawl.start(*words, "--archive=a", "--concurrency=1")
-    site.wait_until_asked("/stalls")
-    process.send_signal(signal.SIGINT)
-    process.communicate()
-    site.routes["/stalls"] = "word"
-    site.asked.clear()
 
 
 def test_passing_failures_are_tried_again_and_lasting_ones_are_not(serve, crawl):
@@ -154,19 +148,6 @@ def test_a_full_disk_exits_2_and_can_be_resumed(serve, crawl, tmp_path):
 def test_a_start_that_failed_is_asked_again_next_time(serve, crawl):
     site = serve({"/": in_turn(Reply(status=404), "")})
     assert [crawl("linkcheck", site.url, "--archive=a").status for _ in range(2)] == [2, 0]
-
-
-def test_no_credential_is_stored(serve, crawl, tmp_path):
-    echo = {"Set-Cookie": "id=s3cret-a", "X-Echo": "got Bearer s3cret-b", "X-Key": "s3cret"}
-    echo |= {"X-Password": "s3cret-c", "X-Basic": "bWU6czNjcmV0LWM="}
-    site = serve({"/": redirect("/b", **echo), "/b": Reply("word", headers=echo)})
-    headers = ("-H", "X-Token: Bearer s3cret-b", "-H", "X-Key: s3cret", "-H", "Accept: text/html")
-    crawl("websearch", "word", site.url.replace("//", "//me:s3cret-c@"), *headers, "--archive=a")
-    stored = everything_in(tmp_path / "a").lower()
-    assert [
-        word for word in (b"s3cret", b"cookie", b"authorization", b"bwu6") if word in stored
-    ] == []
-    assert crawl("websearch", "word", site.url, "--replay=a").status == 0
 
 
 def test_a_second_writer_is_refused(serve, crawl):

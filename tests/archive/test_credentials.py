@@ -1,0 +1,50 @@
+from tests.archive.support import assert_warcio_accepts, everything_in, interrupted
+from tests.support.server import Reply, page, redirect
+
+KEY = ("-H", "X-Key: s3cret-key")
+
+
+def test_no_credential_is_stored(serve, crawl, tmp_path):
+    echo = {"Set-Cookie": "id=s3cret-a", "X-Echo": "got Bearer s3cret-b", "X-Key": "s3cret"}
+    echo |= {"X-Password": "s3cret-c", "X-Basic": "bWU6czNjcmV0LWM="}
+    site = serve({"/": redirect("/b", **echo), "/b": Reply("word", headers=echo)})
+    headers = ("-H", "X-Token: Bearer s3cret-b", "-H", "X-Key: s3cret", "-H", "Accept: text/html")
+    crawl("websearch", "word", site.url.replace("//", "//me:s3cret-c@"), *headers, "--archive=a")
+    stored = everything_in(tmp_path / "a").lower()
+    assert [
+        word for word in (b"s3cret", b"cookie", b"authorization", b"bwu6") if word in stored
+    ] == []
+    assert crawl("websearch", "word", site.url, "--replay=a").status == 0
+
+
+def test_one_that_the_site_repeats_is_masked_and_its_links_still_replay(serve, crawl, tmp_path):
+    routes = {"/old": redirect("/new?s3cret-key"), "*": "word s3cret-key"}
+    site = serve({"/": page("old", "b?s3cret-key"), **routes})
+    words = ("websearch", "-d1", "word", site.url)
+    live = crawl(*words, *KEY, "--archive=a")
+    assert live.lines == [f"{site.url}/{path}?s3cret-key: word s3cret-key" for path in ("new", "b")]
+    assert b"s3cret" not in everything_in(tmp_path / "a")
+    assert_warcio_accepts(tmp_path / "a")
+    replayed = crawl(*words, "--replay=a")
+    assert replayed.stdout == live.stdout.replace("s3cret-key", "redacted")
+    assert replayed.stderr.count("repeated a credential") == 1
+
+
+def test_resume_and_refresh_never_use_a_masked_page(serve, crawl):
+    def home(asked):
+        if "if-none-match" in asked.headers:
+            return Reply(status=304)
+        return page("stalls", text="word s3cret-key", headers={"ETag": '"1"'})
+
+    site = serve({"/": home})
+    words = ("websearch", "-d1", "word", site.url, *KEY)
+    interrupted(crawl, site, *words)
+    for _ in ("resume", "refresh"):
+        assert crawl(*words, "--archive=a").rows[0]["line"] == "word s3cret-key"
+
+
+def test_values_that_are_no_secret_leave_pages_as_they_are(serve, crawl):
+    site = serve({"/": "default text/html"})
+    words = ("websearch", "default text/html", site.url)
+    crawl(*words, "-H", "Accept: text/html", "-H", "Cookie: theme=default", "--archive=a")
+    assert crawl(*words, "--replay=a").status == 0
