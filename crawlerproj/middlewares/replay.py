@@ -28,7 +28,7 @@ class Replay(Middleware):
         if stored := self._catalog.find(request):
             if stored.is_masked and not self._has_met_mask:
                 self._has_met_mask = True
-                self.run.say("where pages repeated a credential, the archive has the word redacted")
+                self.run.say("where pages repeated a credential, the archive has it redacted")
             return stored.deliver(request)
         if transfer_of(request).is_robots:
             return Response(request.url, status=404)

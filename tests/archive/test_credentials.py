@@ -26,7 +26,7 @@ def test_one_that_the_site_repeats_is_masked_and_its_links_still_replay(serve, c
     assert b"s3cret" not in everything_in(tmp_path / "a")
     assert_warcio_accepts(tmp_path / "a")
     replayed = crawl(*words, "--replay=a")
-    assert replayed.stdout == live.stdout.replace("s3cret-key", "redacted")
+    assert replayed.stdout == live.stdout.replace("s3cret-key", "redacted1")
     assert replayed.stderr.count("repeated a credential") == 1
 
 
@@ -44,7 +44,28 @@ def test_resume_and_refresh_never_use_a_masked_page(serve, crawl):
 
 
 def test_values_that_are_no_secret_leave_pages_as_they_are(serve, crawl):
-    site = serve({"/": "default text/html"})
-    words = ("websearch", "default text/html", site.url)
-    crawl(*words, "-H", "Accept: text/html", "-H", "Cookie: theme=default", "--archive=a")
+    site = serve({"/": "default text/html document 2024-01-01"})
+    words = ("websearch", "default text/html document 2024-01-01", site.url)
+    headers = "Accept: text/html\nCookie: theme=default\nSec-Fetch-Dest: document\nX-V: 2024-01-01"
+    crawl(*words, "-H", headers, "--archive=a")
     assert crawl(*words, "--replay=a").status == 0
+
+
+def test_urls_with_different_credentials_stay_apart(serve, crawl):
+    site = serve({"/": page("s3cret-key", "0123456789abcdef"), "/s3cret-key": "x"})
+    crawl("linkcheck", site.url, *KEY, "-H", "X-Who: 0123456789abcdef", "--archive=a")
+    verdicts = crawl("linkcheck", site.url, "--replay=a").column("verdict")
+    assert list(verdicts.values()) == ["ok", "ok", "broken"]
+
+
+def test_each_spelling_is_masked(serve, crawl, tmp_path):
+    written = ["Zm9v%2fQm%2Bc2%3d", "Zm9v&#x2F;Qm&#43;c2&#061;", r"Zm9v\/Qm\u002bc2="]
+    wide = {
+        f"/{end}": Reply("\ufeffa Zm9v/Qm+c2= b".encode(f"utf-16-{end}")) for end in ("le", "be")
+    }
+    site = serve({"/": page("le", "be", text=" ".join(written) + "."), **wide})
+    words = ("websearch", "-d1", "redacted", site.url)
+    crawl(*words, "-H", "Authorization: Bearer Zm9v/Qm+c2=", "--archive=a")
+    assert b"Zm9v" not in everything_in(tmp_path / "a").replace(b"\0", b"")
+    lines = [row["line"] for row in crawl(*words, "--replay=a").rows]
+    assert lines == ["redacted2 redacted2 redacted2.", "a redacted2 b", "a redacted2 b"]

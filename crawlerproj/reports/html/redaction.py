@@ -4,7 +4,7 @@ import re
 
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.rules.escaping import printable
-from crawlerproj.rules.secrets import secrets_of
+from crawlerproj.rules.secrets import secrets_of, spellings
 from crawlerproj.rules.urls import MASK
 
 _USERINFO = re.compile(r'(?<=://)[^/?#\s"<>]+(?=@)|(?<=//)[^/?#\s"<>:]*:[^/?#\s"<>]*(?=@)')
@@ -12,12 +12,13 @@ _USERINFO = re.compile(r'(?<=://)[^/?#\s"<>]+(?=@)|(?<=//)[^/?#\s"<>:]*:[^/?#\s"
 
 class Redactor:
     def __init__(self, arguments: Arguments) -> None:
-        self._secrets = secrets_of(arguments.headers, arguments.start_urls)
+        secrets = secrets_of(arguments.headers, arguments.start_urls)
+        self._secrets = [re.compile(spellings(secret)) for secret in secrets]
 
     def clean(self, text: str) -> str:
         """Without credentials, and with control characters spelled out."""
         if "@" in text:
             text = _USERINFO.sub(MASK, text)
         for secret in self._secrets:
-            text = text.replace(secret, MASK)
+            text = secret.sub(MASK, text)
         return text if text.isprintable() else printable(text)
