@@ -69,11 +69,17 @@ def test_the_readme_lists_every_page_and_no_link_is_broken():
 
 
 def test_the_spider_in_the_architecture_page(serve, crawl, tmp_path):
-    (tmp_path / "titles.py").write_text(
+    (own := tmp_path / "own").mkdir()
+    (own / "titles.py").write_text(
         re.search(r"```python\n(.*?)```", PAGES["architecture"], re.S)[1]
     )
     site = serve({"/": "<title>Home</title><a href=b>", "/b": "<title>B</title>"})
     options = ("-s", "SPIDER_MODULES=titles", "-a", f"urls={site.url}", "-a", "report=r.html")
-    env = {"SCRAPY_SETTINGS_MODULE": "crawlerproj.settings", "PYTHONPATH": f"{tmp_path}:{PROJECT}"}
+    settings = {"SCRAPY_SETTINGS_MODULE": "crawlerproj.settings"}
+    env = {**settings, "PYTHONPATH": f"{own}:{PROJECT}"}
     result = crawl.program("scrapy", "crawl", "titles", *options, env=env)
     assert (result.status, result.lines) == (0, [f"{site.url}/ Home", f"{site.url}/b B"])
+    alone = crawl.program(
+        "scrapy", "runspider", "own/titles.py", "-a", f"urls={site.url}", env=settings
+    )
+    assert alone.lines == result.lines

@@ -5,9 +5,12 @@ stops that within a process, and no cheap test tells such markup beforehand.
 """
 
 import asyncio
+import inspect
 import os
 import signal
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from scrapy.http import Response
@@ -24,7 +27,7 @@ P = ParamSpec("P")
 
 _MB = 1024 * 1024
 _LEAST_MEMORY = 256 * _MB
-_MEMORY_PER_BYTE = 40  # Prose takes up to 20, and a table of single digits 33.
+_MEMORY_PER_BYTE = 128  # Prose takes up to 20, and nothing but <p>x about 80.
 _SLOWEST_HONEST_BYTES_PER_SECOND = _MB
 # More than four would wait for the crawl; with one, a slow page would hold up all others.
 _WORKERS = min(4, max(2, os.cpu_count() or 0))
@@ -52,7 +55,7 @@ class Parser:
         seconds = self._max_seconds + size // _SLOWEST_HONEST_BYTES_PER_SECOND
         memory = _LEAST_MEMORY + _MEMORY_PER_BYTE * size
         source = response.url, content_type(response), response.body
-        call = reader.__module__, reader.__name__, source, arguments, options, seconds, memory
+        call = _address(reader), source, arguments, options, seconds, memory
         try:
             result, fault = await self._ask(call)
         except Ended as ended:
@@ -68,20 +71,37 @@ class Parser:
 
     async def _ask(self, call: Any) -> Any:
         async with self._turns:
-            worker = self._idle.pop() if self._idle else WorkerProcess()
-            try:
-                answer = await worker.call(call)
-            except BaseException:
-                worker.close()
-                raise
-            self._idle.append(worker)
-            return answer
+            if self._idle:
+                try:
+                    return await self._ask_of(self._idle.pop(), call)
+                except Ended as ended:
+                    # Memory that earlier bodies left behind must not decide about this one.
+                    if ended.status == -signal.SIGPROF:
+                        raise
+            return await self._ask_of(WorkerProcess(), call)
+
+    async def _ask_of(self, worker: WorkerProcess, call: Any) -> Any:
+        try:
+            answer = await worker.call(call)
+        except BaseException:
+            worker.close()
+            raise
+        self._idle.append(worker)
+        return answer
+
+
+@cache
+def _address(reader: Callable[..., Any]) -> tuple[str, str, str]:
+    """With the module's folder, which `scrapy runspider` does not leave on the path."""
+    folder = Path(inspect.getfile(reader)).parent
+    return str(folder), reader.__module__, reader.__name__
 
 
 def _cause(status: int, seconds: float, memory: int) -> Exception:
     if status == -signal.SIGPROF:
         return FetchError(Reason.TIMEOUT, f"not parsed within {seconds:g} s")
     # Native code that is refused memory may well abort or crash, and the system kills for it.
-    if status in (OUT_OF_MEMORY, -signal.SIGABRT, -signal.SIGSEGV, -signal.SIGKILL):
+    # Where SIGCHLD is ignored, every status reads as 0.
+    if status in (OUT_OF_MEMORY, 0, -signal.SIGABRT, -signal.SIGSEGV, -signal.SIGKILL):
         return FetchError(Reason.TOO_LARGE, f"not parsed within {memory // _MB} MB")
     return RunError(f"a parsing process ended with status {status}")

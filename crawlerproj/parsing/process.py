@@ -10,9 +10,8 @@ from crawlerproj.errors import RunError, describe
 from crawlerproj.parsing.messages import LENGTH, packed, unpacked
 
 # With the crawl's own path, so that the code of a scrapyd egg is found.
-_PROGRAM = (
-    "import sys; sys.path[:] = sys.argv[1:]; from crawlerproj.parsing.worker import serve; serve()"
-)
+_PROGRAM = """import sys; sys.path[:] = sys.argv[2:]
+from crawlerproj.parsing.worker import serve; serve(int(sys.argv[1]))"""
 
 
 class Ended(Exception):
@@ -27,8 +26,9 @@ class WorkerProcess:
             self._socket, theirs = socket.socketpair()
             with theirs:
                 self._process = subprocess.Popen(
-                    [sys.executable, "-c", _PROGRAM, *sys.path],
-                    stdin=theirs.fileno(),
+                    [sys.executable, "-c", _PROGRAM, str(theirs.fileno()), *sys.path],
+                    pass_fds=[theirs.fileno()],
+                    stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
                     process_group=0,  # Ctrl-C is for the crawl.
@@ -51,7 +51,7 @@ class WorkerProcess:
 
     def close(self) -> None:
         self._process.kill()
-        self._process.wait()
+        self._process.communicate()
         if self._streams is None:
             self._socket.close()
         else:

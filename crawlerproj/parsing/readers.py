@@ -44,8 +44,8 @@ def mirrored(
     page: Source, robots_headers: list[str], crawler: str | None
 ) -> tuple[tuple[str, ...], tuple[bool, bool], ExistingBase | None]:
     """The page's links, its noindex and nofollow wishes towards `crawler`, and its <base>."""
+    base = existing_base(page.body, page.content_type, page.url)  # First, so one tree at a time.
     asked = wishes(page.tree, robots_headers, crawler) if crawler is not None else Wishes()
-    base = existing_base(page.body, page.content_type, page.url)
     return page.targets(Kind.PAGE), (asked.noindex, asked.nofollow), base
 
 

@@ -1,5 +1,6 @@
 """The process that runs readers. One that passes a limit ends it, and the crawl starts another."""
 
+import fcntl
 import os
 import resource
 import signal
@@ -20,14 +21,14 @@ from crawlerproj.parsing.source import Source
 _FOR_EVER = 1e9  # The timer refuses much more.
 
 
-def serve() -> None:
-    """Until the crawl closes standard input, as it also does by dying."""
+def serve(channel: int) -> None:
+    _end_with_the_crawl()
     # A service manager signals every process at once, and the crawl needs us to finish its report.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     _limit(resource.RLIMIT_CORE, 0)
-    with open(0, "rb") as calls, open(0, "wb", closefd=False) as answers:
+    with open(channel, "rb") as calls, open(channel, "wb", closefd=False) as answers:
         while length := calls.read(LENGTH.size):
             try:
                 answers.writelines(_answer(*unpacked(calls.read(*LENGTH.unpack(length)))))
@@ -41,10 +42,17 @@ def serve() -> None:
             answers.flush()
 
 
+def _end_with_the_crawl() -> None:
+    """Also in mid-parse. Only the crawl holds the pipe on standard input, and it never writes."""
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
+
+
 def _answer(
-    module: str, name: str, source: Any, arguments: Any, options: Any, seconds: float, memory: int
+    address: Any, source: Any, arguments: Any, options: Any, seconds: float, memory: int
 ) -> tuple[bytes, bytes]:
-    reader, own_size = _load(module, name)
+    reader, own_size = _load(*address)
     _limit(resource.RLIMIT_AS, own_size + memory)
     # Processor time, so that a busy machine changes no result. The signal kills, also within C.
     signal.setitimer(signal.ITIMER_PROF, min(seconds, _FOR_EVER))
@@ -56,8 +64,10 @@ def _answer(
 
 
 @cache
-def _load(module: str, name: str) -> tuple[Callable[..., Any], int]:
+def _load(folder: str, module: str, name: str) -> tuple[Callable[..., Any], int]:
     """The reader, and the size of this process with it. Only Linux tells that, or enforces it."""
+    if "." not in module and folder not in sys.path:
+        sys.path.insert(0, folder)
     reader, pages = getattr(import_module(module), name), 0
     with suppress(OSError):
         pages = int(Path("/proc/self/statm").read_text().split()[0])

@@ -39,6 +39,7 @@ def test_mirror_finds_a_base_under_the_same_limit(serve, crawl):
 
 
 def test_a_large_dense_table_is_within_the_allowance(serve, crawl):
-    table = "<table>" + f"<tr>{'<td>1</td>' * 10}</tr>" * 200_000 + "</table>"
+    table = "<base href=/><table>" + f"<tr>{'<td>1' * 10}" * 250_000 + "</table>"
     site = serve({"/": page("gone", text=table)})
     assert crawl("linkcheck", site.url).column("line")[f"{site.url}/gone"] == 2
+    assert crawl("mirror", "-u", site.url, "-d", "out").rows[0]["error"] is None

@@ -21,6 +21,11 @@ def killed_by(source, number):
     os.kill(os.getpid(), number)
 
 
+def leaking(source, megabytes, kept=[]):  # noqa: B006
+    kept.append(bytes(megabytes << 20))
+    return megabytes
+
+
 def faulty(source):
     raise KeyError("a bug")
 
@@ -61,6 +66,11 @@ def test_a_worker_is_reused_until_it_crashes_and_none_is_left():
     assert not is_running(first) and not is_running(next_one)
 
 
+def test_what_a_worker_did_before_decides_nothing():
+    calls = [(leaking, 150)] * 3
+    assert run_in_turn(*calls, (leaking, 300)) == [150, 150, 150, "too-large"]
+
+
 def test_a_worker_outlives_the_signal_that_stops_the_crawl():
     assert run_in_turn((killed_by, int(signal.SIGTERM))) == [None]
 
@@ -75,10 +85,12 @@ def test_a_bug_in_a_reader_is_not_blamed_on_the_page():
         run_in_turn((faulty,))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_workers_end_with_the_crawl(serve, crawl, number):
-    site = serve({"/": page("stall"), "/stall": silence})
-    with crawl.start("linkcheck", site.url) as process:
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
+def test_busy_workers_end_with_the_crawl(serve, crawl, number):
+    endless = "<ul><li>" * 1_000_000
+    site = serve({"/": page("endless", "late"), "/endless": endless, "/stall": silence})
+    site.routes["/late"] = page("stall", delay=1)
+    with crawl.start("linkcheck", site.url, "--max-seconds=300") as process:
         site.wait_until_asked("/stall")
         workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
         process.send_signal(number)
