@@ -47,6 +47,8 @@ class Walk:
         self._awaited: Fetch | None = None
         self._wake = asyncio.Event()
         self._has_gap = False
+        self._runs_ahead = run.arguments.replay_path is None
+        """A replay has no connection to keep busy, and pages read early would only wait."""
         run.on_stop(self._wake.set)
 
     async def cover(self, starts: Sequence[str]) -> None:
@@ -149,7 +151,7 @@ class Walk:
             self._wake.set()
             return
         reading = fetch.answer.reading if fetch.answer else None
-        if reading is not None and self._walker.scope.settled:
+        if reading is not None and self._runs_ahead and self._walker.scope.settled:
             # Its depth can only fall, so what is within reach from here is within reach in the end.
             spare = self._room - len(self._fetches) - _NO_RUNNING_AHEAD_WITHIN
             for url in self._frontier.unseen(reading.links)[: max(0, spare)]:
