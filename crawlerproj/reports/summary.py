@@ -1,23 +1,31 @@
 """A run in figures: as data for `summary=FILE`, and as lines for a terminal."""
 
+from datetime import datetime
 from typing import Any
 
 from crawlerproj.outcomes import outcome_of
 from crawlerproj.run import Run
+from crawlerproj.tally import Tally
 
 
 def summarize(run: Run) -> dict[str, Any]:
+    return summary_of(run.name, run.exit_status, run.error, run.started, run.seconds, run.tally)
+
+
+def summary_of(
+    spider: str, status: int, error: str | None, started: datetime, seconds: float, tally: Tally
+) -> dict[str, Any]:
     return {
-        "spider": run.name,
-        "exit_status": int(run.exit_status),
-        "error": run.error,
-        "started": run.started.isoformat(timespec="seconds"),
-        "seconds": round(run.seconds, 3),
-        "accepted": run.tally.accepted,
-        "outcomes": run.tally.by_outcome(),
-        "reasons": run.tally.by_reason(),
-        "rows": run.tally.rows,
-        "bytes": run.tally.bytes,
+        "spider": spider,
+        "exit_status": int(status),
+        "error": error,
+        "started": started.isoformat(timespec="seconds"),
+        "seconds": round(seconds, 3),
+        "accepted": tally.accepted,
+        "outcomes": tally.by_outcome(),
+        "reasons": tally.by_reason(),
+        "rows": tally.rows,
+        "bytes": tally.bytes,
     }
 
 
@@ -29,8 +37,12 @@ def closing_line(run: Run) -> str:
             f"{n:,} {reason}" for reason, n in reasons.items() if outcome_of(reason) == outcome
         ]
         parts.append(f"{count:,} {outcome}" + (f" ({', '.join(causes)})" if causes else ""))
-    urls = f"{run.tally.accepted:,} URL{'' if run.tally.accepted == 1 else 's'}"
+    urls = counted(run.tally.accepted, "URL")
     return f"{urls} in {run.seconds:.1f} s, {readable_size(run.tally.bytes)}: {', '.join(parts)}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def readable_size(size: int) -> str:

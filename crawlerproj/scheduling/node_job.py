@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from scrapy.settings import BaseSettings
 
@@ -14,6 +14,7 @@ import crawlerproj
 from crawlerproj.arguments import values
 from crawlerproj.errors import ArgumentError, Exit, RunError, describe, print_error
 from crawlerproj.files import check_writable, lock_folder, write_whole
+from crawlerproj.reports.summary import summary_of
 from crawlerproj.scheduling import layout
 from crawlerproj.scheduling.pruning import prune
 from crawlerproj.tally import Tally
@@ -93,7 +94,11 @@ class NodeJob:
 
     def _write_summary(self, status: int, error: str | None) -> None:
         path = self._folder / layout.SUMMARY
-        summary = json.loads(path.read_bytes()) if path.exists() else self._summary_of_nothing()
+        if path.exists():
+            summary = json.loads(path.read_bytes())
+        else:
+            seconds = (datetime.now(UTC) - self._started).total_seconds()
+            summary = summary_of(self._spider, status, error, self._started, seconds, Tally())
         summary |= {
             "exit_status": int(status),
             "error": summary["error"] or error,
@@ -101,21 +106,6 @@ class NodeJob:
             "code": str(_CODE),
         }
         write_whole(path, json.dumps(summary, indent=2).encode() + b"\n", "summary")
-
-    def _summary_of_nothing(self) -> dict[str, Any]:
-        tally = Tally()
-        return {
-            "spider": self._spider,
-            "exit_status": None,
-            "error": None,
-            "started": self._started.isoformat(timespec="seconds"),
-            "seconds": round((datetime.now(UTC) - self._started).total_seconds(), 3),
-            "accepted": tally.accepted,
-            "outcomes": tally.by_outcome(),
-            "reasons": tally.by_reason(),
-            "rows": tally.rows,
-            "bytes": tally.bytes,
-        }
 
 
 def _last(name: str, assignments: Sequence[str]) -> str:

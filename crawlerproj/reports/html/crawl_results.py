@@ -7,18 +7,9 @@ from crawlerproj.items import MatchRow, RurlRow, SavedRow
 from crawlerproj.journal import Step
 from crawlerproj.outcomes import SKIPS, UNREACHED, Reason, is_unwanted
 from crawlerproj.reports.html.excerpts import excerpt
-from crawlerproj.reports.html.findings import (
-    FAILED,
-    SKIPPED,
-    Detail,
-    Finding,
-    Kind,
-    Results,
-    Tone,
-    counted,
-)
+from crawlerproj.reports.html.findings import FAILED, SKIPPED, Detail, Finding, Kind, Results, Tone
 from crawlerproj.reports.html.redaction import Redactor
-from crawlerproj.reports.summary import readable_size
+from crawlerproj.reports.summary import counted, readable_size
 from crawlerproj.rules.grep import Matcher
 
 _SAVED = Kind("saved", Tone.GOOD)

@@ -55,7 +55,3 @@ class Results(NamedTuple):
     tone: Tone
     remarks: list[str]
     findings: list[Finding]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

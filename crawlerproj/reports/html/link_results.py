@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from crawlerproj.items import Change, LinkRow, Verdict
 from crawlerproj.outcomes import UNREACHED, is_unwanted
-from crawlerproj.reports.html.findings import SKIPPED, Detail, Finding, Kind, Results, Tone, counted
+from crawlerproj.reports.html.findings import SKIPPED, Detail, Finding, Kind, Results, Tone
+from crawlerproj.reports.summary import counted
 
 # The gravest first.
 _KINDS = {

@@ -17,7 +17,7 @@ from crawlerproj.arguments.websearch import WebsearchArguments
 from crawlerproj.journal import Journal
 from crawlerproj.reports.html.coverage import bounds, shares
 from crawlerproj.reports.html.crawl_results import match_results, rurl_results, saved_results
-from crawlerproj.reports.html.findings import Results, counted
+from crawlerproj.reports.html.findings import Results
 from crawlerproj.reports.html.invocation import chosen_arguments, subject
 from crawlerproj.reports.html.link_results import link_results
 from crawlerproj.reports.html.payload import payload
@@ -25,7 +25,7 @@ from crawlerproj.reports.html.probe_results import probe_results
 from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.reports.html.stages import stages_of
 from crawlerproj.reports.html.verdict import with_fate
-from crawlerproj.reports.summary import readable_size
+from crawlerproj.reports.summary import counted, readable_size
 from crawlerproj.run import Run
 
 _SCRIPTS = ("data.js", "elements.js", "findings.js", "tree.js", "filter.js")

@@ -2,17 +2,9 @@
 
 from crawlerproj.items import ProbeRow
 from crawlerproj.outcomes import Outcome, outcome_of
-from crawlerproj.reports.html.findings import (
-    FAILED,
-    SKIPPED,
-    Detail,
-    Finding,
-    Kind,
-    Results,
-    Tone,
-    counted,
-)
+from crawlerproj.reports.html.findings import FAILED, SKIPPED, Detail, Finding, Kind, Results, Tone
 from crawlerproj.reports.html.stages import STEP_TIMES
+from crawlerproj.reports.summary import counted
 from crawlerproj.rules.urls import typed_url
 
 _KINDS = {

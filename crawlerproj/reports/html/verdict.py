@@ -2,7 +2,8 @@
 
 from crawlerproj.errors import Exit
 from crawlerproj.outcomes import Reason
-from crawlerproj.reports.html.findings import Results, Tone, counted
+from crawlerproj.reports.html.findings import Results, Tone
+from crawlerproj.reports.summary import counted
 from crawlerproj.run import Run
 
 
