@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import TextIO
 
 from crawlerproj.rules.escaping import printable
 
@@ -63,8 +64,7 @@ class Console:
             sys.stdout.buffer.write(data)
             sys.stdout.buffer.flush()
         except OSError as error:
-            # Or Python would try the same write again at exit, and complain.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            abandon(sys.stdout)
             self._on_write_error(error)
 
     def diagnostic(self, line: str) -> None:
@@ -86,3 +86,8 @@ class Console:
         with suppress(OSError):
             sys.stderr.write(text)
             sys.stderr.flush()
+
+
+def abandon(stream: TextIO) -> None:
+    """After a failed write, which Python would try again at exit, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

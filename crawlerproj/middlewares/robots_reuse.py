@@ -4,7 +4,7 @@ from scrapy.http import Response
 from crawlerproj.crawl.spool import Spool, Ticket
 from crawlerproj.internals import response_with_headers
 from crawlerproj.middlewares.base import Middleware
-from crawlerproj.net.transfer import media_type_of, transfer_of
+from crawlerproj.net.transfer import headers_of, media_type_of, transfer_of
 from crawlerproj.outcomes import is_success
 from crawlerproj.rules.robots import MAX_ROBOTS_BYTES
 from crawlerproj.run import Run
@@ -36,11 +36,7 @@ class ReuseRobotsReplies(Middleware):
             is_whole = len(response.body) < MAX_ROBOTS_BYTES
             if is_success(response.status) and is_whole:
                 ticket = self._spool.put(response.body)
-                self._kept[request.url] = (
-                    response.status,
-                    dict(dict.items(response.headers)),
-                    ticket,
-                )
+                self._kept[request.url] = response.status, headers_of(response), ticket
         return response
 
     def _is_plain(self, request: Request) -> bool:

@@ -81,6 +81,10 @@ def header(response: Response, name: bytes) -> str:
     return (response.headers.get(name) or b"").decode("latin-1")
 
 
+def headers_of(response: Response) -> dict[bytes, list[bytes]]:
+    return {name: response.headers.getlist(name) for name in response.headers}
+
+
 def content_type(response: Response) -> str:
     return header(response, b"Content-Type")
 

@@ -9,7 +9,7 @@ from scrapy.http import Response
 
 from crawlerproj.crawl.spool import Spool, Ticket
 from crawlerproj.internals import response_with_headers
-from crawlerproj.net.transfer import BodyFilter, media_type_of, transfer_of
+from crawlerproj.net.transfer import BodyFilter, headers_of, media_type_of, transfer_of
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.run import Run
 
@@ -73,6 +73,5 @@ class Downloads:
         is_useful = for_script or any(mark in kind for mark in _TEXT_MARKS)
         body = self._spool.put(response.body) if is_whole and is_useful else None
         seconds = ((transfer.connect_ms or 0) + (transfer.load_ms or 0)) / 1000
-        headers = {name: response.headers.getlist(name) for name in response.headers}
-        self._kept[key] = _Kept(response.status, headers, kind, body, seconds)
+        self._kept[key] = _Kept(response.status, headers_of(response), kind, body, seconds)
         return Download(response, seconds)

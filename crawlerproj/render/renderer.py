@@ -1,6 +1,5 @@
 """Downloads a page as ever, and has an engine run its scripts."""
 
-import asyncio
 import logging
 import re
 from collections import Counter
@@ -11,7 +10,7 @@ from scrapy.http import Response
 
 from crawlerproj.internals import response_with_headers
 from crawlerproj.net.redirects import Chain
-from crawlerproj.net.transfer import content_type, media_type_of, transfer_of
+from crawlerproj.net.transfer import content_type, headers_of, media_type_of, transfer_of
 from crawlerproj.outcomes import UNWANTED, FetchError
 from crawlerproj.render.browser import Browser
 from crawlerproj.render.downloads import Downloads
@@ -36,12 +35,11 @@ class Renderer:
         self._misses: dict[str, str] = {}
 
     async def __aenter__(self) -> Self:
-        starting = asyncio.create_task(self._engine.start())
-        self._run.on_stop(lambda: _cancel(starting))
-        await asyncio.wait([starting])
-        if not starting.cancelled() and (error := starting.exception()):
+        try:
+            await self._run.unless_stopped(self._engine.start())
+        except Exception:
             await self._engine.close()
-            raise error
+            raise
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -78,7 +76,7 @@ class Renderer:
         body = html.replace(_DISGUISE, "").encode(errors="replace")
         if len(body) > self._run.arguments.max_bytes:
             raise too_large(self._run.arguments.max_bytes)
-        headers = {name: response.headers.getlist(name) for name in response.headers}
+        headers = headers_of(response)
         headers[b"Content-Type"] = [kind.encode()]
         return response_with_headers(request, response.status, headers, body)
 
@@ -86,7 +84,3 @@ class Renderer:
         if error.reason not in UNWANTED and url not in self._misses:
             self._misses[url] = error.reason
             logger.info("Not loaded for a page: %s: %s", printable(url), error.reason)
-
-
-def _cancel(task: asyncio.Task[None]) -> None:
-    task.cancel()

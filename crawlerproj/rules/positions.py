@@ -5,7 +5,7 @@ and the page is parsed again: the parser, not a pattern, still decides what is a
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -77,18 +77,20 @@ def html_occurrences(
 def css_occurrences(
     body: bytes, content_type: str, url: str, wanted: LinkFilter
 ) -> Iterator[Occurrence]:
-    resolver = LinkResolver(url)
-    for link in css_links(decode(body, content_type)[1]):
-        target, fragment = resolver.resolve(link.reference)
-        if wanted(target, fragment):
-            yield Occurrence(target, fragment, link.line, link.column, None)
+    return _occurrences(css_links(decode(body, content_type)[1]), url, wanted)
 
 
 def sitemap_occurrences(
     body: bytes, content_type: str, url: str, wanted: LinkFilter
 ) -> Iterator[Occurrence]:
+    return _occurrences(locations(body) or (), url, wanted)
+
+
+def _occurrences(
+    located: Iterable[tuple[str, int, int]], url: str, wanted: LinkFilter
+) -> Iterator[Occurrence]:
     resolver = LinkResolver(url)
-    for written, line, column in locations(body) or ():
+    for written, line, column in located:
         if wanted(*(link := resolver.resolve(written))):
             yield Occurrence(*link, line, column, None)
 

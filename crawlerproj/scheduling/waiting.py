@@ -1,12 +1,12 @@
 """Runs a job on a node as if it ran here: its output, its Ctrl-C and its exit status."""
 
-import os
 import signal
 import sys
 from codecs import iterdecode
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
+from crawlerproj.console import abandon
 from crawlerproj.errors import Exit, RunError, describe
 from crawlerproj.rules.escaping import printable
 from crawlerproj.scheduling import layout
@@ -54,7 +54,6 @@ def _relay(pieces: Iterable[bytes], stream: TextIO) -> None:
             stream.buffer.writelines(pieces)
         stream.flush()
     except OSError as error:
-        # Or Python would try the same write again at exit, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        abandon(stream)
         if not isinstance(error, BrokenPipeError):
             raise RunError(f"cannot write the job's output: {describe(error)}") from None
