@@ -90,13 +90,9 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
         return self._form(url, media_type) is not None
 
     async def read(self, response: Response) -> Reading:
-        if self.wants(response.url, media_type_of(response)):
-            return await super().read(response)
-        return Reading()  # Its headers show that it exists.
-
-    async def parse_page(self, response: Response) -> Reading:
         form = self._form(response.url, media_type_of(response))
-        assert form is not None
+        if form is None:
+            return Reading()  # Its headers show that it exists.
         if form is Form.SITEMAP:
             return await self._place.read_sitemap(response, self._documents)
         return await self._documents.read(form, response)

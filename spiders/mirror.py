@@ -56,6 +56,7 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
         self._store = PageStore(
             given.directory, given.max_pages, overwrite=given.overwrite, archive=archive
         )
+        self._agent = None if given.robots == "ignore" else product_token(self.run.robots_agent)
         self._spool = Spool()
         self._as_parsed: tuple[bytes, ExistingBase | None] = b"", None
         self._has_start = False
@@ -77,10 +78,7 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
 
     async def parse_page(self, response: Response) -> Reading:
         headers = [each.decode("latin-1") for each in response.headers.getlist("X-Robots-Tag")]
-        crawler = (
-            None if self.arguments.robots == "ignore" else product_token(self.run.robots_agent)
-        )
-        links, asked, base = await self.parser.run(readers.mirrored, response, headers, crawler)
+        links, asked, base = await self.parser.run(readers.mirrored, response, headers, self._agent)
         page = Page(response.url, content_type(response), response.body, links, *asked)
         if (chosen := self.new_links(page)) is not page.links:
             chosen = targets([*map(LinkResolver(page.url).resolve, chosen)])

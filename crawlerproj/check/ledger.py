@@ -99,7 +99,7 @@ class Ledger:
                 to_targets = self._findings.keys() & source.targets
                 to_anchors = by_anchor.keys() & source.document.fragment_links
                 if to_targets or to_anchors:
-                    work = self._place(source, to_targets, {k: by_anchor[k] for k in to_anchors})
+                    work = self._place(source, to_targets, to_anchors, by_anchor)
                     placing.append((source.url, asyncio.create_task(work)))
                 if len(placing) == _PLACED_AT_ONCE:
                     await report_oldest()
@@ -110,11 +110,15 @@ class Ledger:
                 task.cancel()
 
     async def _place(
-        self, source: _Source, to_targets: set[str], by_anchor: dict[Link, Finding]
+        self,
+        source: _Source,
+        to_targets: set[str],
+        to_anchors: set[Link],
+        by_anchor: dict[Link, Finding],
     ) -> Placed:
         placed = []
         for occurrence in await self._documents.occurrences(
-            source.document, source.url, to_targets, set(by_anchor)
+            source.document, source.url, to_targets, to_anchors
         ):
             target, fragment = occurrence.target, occurrence.fragment
             finding = by_anchor.get((target, fragment)) or self._findings[target]

@@ -15,10 +15,9 @@ class Deadline:
     example. The reply may be waiting unread, so that time is given back.
     """
 
-    def __init__(self, seconds: float | None, what: str, reason: str = Reason.TIMEOUT) -> None:
+    def __init__(self, seconds: float | None, what: str) -> None:
         self._seconds = seconds
         self._what = what
-        self._reason = reason
         self._timer: asyncio.TimerHandle | None = None
         self._expired = False
 
@@ -38,7 +37,7 @@ class Deadline:
         if self._timer:
             self._timer.cancel()
         if self._expired and not self._task.uncancel() and kind is asyncio.CancelledError:
-            raise FetchError(self._reason, f"{self._what} within {self._seconds:g} s") from None
+            raise FetchError(Reason.TIMEOUT, f"{self._what} within {self._seconds:g} s") from None
 
     def _arm(self, seconds: float) -> None:
         loop = self._task.get_loop()

@@ -32,10 +32,8 @@ def serve(channel: int) -> None:
         while length := calls.read(LENGTH.size):
             try:
                 answers.writelines(_answer(*unpacked(calls.read(*LENGTH.unpack(length)))))
-            except (
-                MemoryError,
-                SelectolaxError,
-            ):  # Lexbor accepts any markup that it has room for.
+            except (MemoryError, SelectolaxError):
+                # Lexbor accepts any markup that it has room for.
                 os._exit(OUT_OF_MEMORY)
             except Exception:
                 answers.writelines(packed((None, traceback.format_exc())))

@@ -30,7 +30,7 @@ class PageStore:
         self._width = len(str(count))
         self.saved = 0
         check_writable(self._index, "index")
-        self._lock = lock_folder(directory, f"another mirror is writing to {directory}")
+        lock_folder(directory, f"another mirror is writing to {directory}")
         with self._reporting(self._index):
             earlier = self._read_index()
             names = os.listdir(directory)  # noqa: PTH208
