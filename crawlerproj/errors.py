@@ -3,7 +3,7 @@
 import sys
 from enum import IntEnum
 
-from crawlerproj.rules.escaping import printable
+from crawlerproj.escaping import printable
 
 
 class Exit(IntEnum):
@@ -25,8 +25,12 @@ class ArgumentError(RunError):
     """An argument is missing, unknown or has a bad value."""
 
 
+class SettingError(RunError):
+    """A Scrapy setting has a bad value."""
+
+
 class StartError(RunError):
-    """The site gave nothing to start from. That is an answer, and leaves nothing to resume."""
+    """The start could not be read. The crawl is over, so its archive is not resumed."""
 
 
 def describe(error: OSError) -> str:

@@ -1,18 +1,22 @@
-"""One row type for each feed. The order of the fields is the order of the columns."""
+"""The base of every spider's rows. The order of a row's fields is the order of its columns."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field, fields
-from enum import StrEnum
+from collections.abc import Hashable, Iterator, KeysView
+from dataclasses import dataclass, fields
+from typing import Any
 
-MISSING_ANCHOR = "missing-anchor"
+from itemadapter import ItemAdapter
+from itemadapter.adapter import AdapterInterface
+
 NOT_A_COLUMN = {"column": False}
 
 
-@dataclass(slots=True)
+@dataclass
 class Row:
+    """A pipeline may add a field: as an attribute, as a key, or through ItemAdapter."""
+
     @classmethod
     def columns(cls) -> list[str]:
-        return [each.name for each in fields(cls) if each.metadata.get("column", True)]
+        return list(_columns(cls))
 
     def identity(self) -> Hashable:
         """Rows with equal identities and positions are one row."""
@@ -22,121 +26,69 @@ class Row:
         """Rows of one identity must come in rising order of this."""
         return 0
 
+    def cells(self) -> dict[str, Any]:
+        """The columns, and then the added fields."""
+        cells = {name: getattr(self, name, None) for name in _columns(type(self))}
+        if others := vars(self):
+            hidden = self.__dataclass_fields__
+            cells.update((name, value) for name, value in others.items() if name not in hidden)
+        return cells
 
-@dataclass(slots=True)
-class RurlRow(Row):
-    url: str
-    depth: int
-    found_on: str | None
-    error: str | None
+    def keys(self) -> KeysView[str]:
+        return self.cells().keys()
 
-    def identity(self) -> Hashable:
-        return self.url
+    def __getitem__(self, name: str) -> Any:
+        return self.cells()[name]
 
+    def __setitem__(self, name: str, value: Any) -> None:
+        setattr(self, name, value)
 
-@dataclass(slots=True)
-class MatchRow(Row):
-    url: str
-    line_number: int | None
-    line: str | None
-    depth: int
-    error: str | None = None
+    def __delitem__(self, name: str) -> None:
+        """The columns are fixed, so one that is deleted stays, empty."""
+        if name in self.__dataclass_fields__:
+            setattr(self, name, None)
+        else:
+            del vars(self)[name]
 
-    def identity(self) -> Hashable:
-        return self.url, self.error
-
-    def position(self) -> int:
-        return self.line_number or 0
-
-
-class Verdict(StrEnum):
-    OK = "ok"
-    REDIRECTED = "redirected"
-    BROKEN = "broken"
-    BROKEN_ANCHOR = "broken-anchor"
-    UNSURE = "unsure"
-    SKIPPED = "skipped"
-    ORPHAN = "orphan"
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.cells())
 
 
-class Change(StrEnum):
-    """How a finding stands to the baseline. A fixed one has the verdict ok."""
-
-    NEW = "new"
-    KNOWN = "known"
-    FIXED = "fixed"
+_COLUMNS: dict[type[Row], tuple[str, ...]] = {}
 
 
-@dataclass(slots=True)
-class LinkRow(Row):
-    url: str
-    verdict: Verdict
-    reason: str | None = None
-    status: int | None = None
-    source: str | None = None
-    line: int | None = None
-    column: int | None = None
-    text: str | None = None
-    suggestion: str | None = None
-    change: Change | None = None
-
-    def identity(self) -> Hashable:
-        return self.url, self.verdict, self.source, self.line, self.column, self.change
-
-    @property
-    def target(self) -> str:
-        """What is at fault: the anchor if that is missing, else the URL without its fragment."""
-        is_anchor = self.verdict is Verdict.BROKEN_ANCHOR or self.reason == MISSING_ANCHOR
-        return self.url if is_anchor or self.change is Change.FIXED else self.url.partition("#")[0]
-
-    @property
-    def is_page(self) -> bool:
-        return self.verdict is Verdict.OK and self.change is None
-
-    @property
-    def fails(self) -> bool:
-        """Whether it makes the exit status 1."""
-        return (
-            self.verdict in (Verdict.BROKEN, Verdict.BROKEN_ANCHOR) and self.change != Change.KNOWN
-        )
+def _columns(row_class: type[Row]) -> tuple[str, ...]:
+    if row_class not in _COLUMNS:
+        shown = (each.name for each in fields(row_class) if each.metadata.get("column", True))
+        _COLUMNS[row_class] = tuple(shown)
+    return _COLUMNS[row_class]
 
 
-@dataclass(slots=True)
-class SavedRow(Row):
-    url: str
-    file: str | None
-    depth: int
-    status: int | None
-    bytes: int | None
-    error: str | None
+class _RowAdapter(AdapterInterface):
+    """The adapter for dataclasses would refuse a new field."""
 
-    def identity(self) -> Hashable:
-        return self.url, self.error
+    @classmethod
+    def is_item_class(cls, item_class: type) -> bool:
+        return issubclass(item_class, Row)
+
+    @classmethod
+    def get_field_names_from_class(cls, item_class: type) -> list[str]:
+        return list(_columns(item_class))
+
+    def __getitem__(self, name: str) -> Any:
+        return self.item[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self.item[name] = value
+
+    def __delitem__(self, name: str) -> None:
+        del self.item[name]
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self.item
+
+    def __len__(self) -> int:
+        return len(self.item.cells())
 
 
-@dataclass(slots=True)
-class ProbeRow(Row):
-    line: int
-    url: str
-    host: str | None = None
-    port: int | None = None
-    path: str | None = None
-    query: str | None = None
-    ip: str | None = None
-    stage: str = "parse"
-    error: str | None = None
-    robots_status: int | None = None
-    status: int | None = None
-    bytes: int | None = None
-    links: int | None = None
-    dns_ms: int | None = None
-    robots_connect_ms: int | None = None
-    robots_load_ms: int | None = None
-    connect_ms: int | None = None
-    load_ms: int | None = None
-    parse_ms: int | None = None
-    robots_bytes: int | None = field(default=None, metadata=NOT_A_COLUMN)
-    detail: str = field(default="", metadata=NOT_A_COLUMN)
-
-    def identity(self) -> Hashable:
-        return self.line
+ItemAdapter.ADAPTER_CLASSES.appendleft(_RowAdapter)  # type: ignore[attr-defined]

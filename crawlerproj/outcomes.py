@@ -1,6 +1,8 @@
 """The closed set of ways in which an accepted URL ends."""
 
+from collections.abc import Mapping
 from enum import StrEnum
+from typing import Any, Self
 
 
 class Outcome(StrEnum):
@@ -36,6 +38,7 @@ class Reason:
     SCHEME = "scheme"
     ENCODING = "encoding"
     NOT_ARCHIVED = "not-archived"
+    IGNORED = "ignored"
     LIMIT = "limit"
     INTERRUPTED = "interrupted"
     DEPTH = "depth"
@@ -50,7 +53,7 @@ class Reason:
 
 # The arguments or the nature of the job leave these out, so they are no news to the user.
 UNWANTED = frozenset({Reason.DEPTH, Reason.OUT_OF_SCOPE, Reason.EXCLUDED, Reason.CONTENT_TYPE})
-# The run ended before their turn. It says so once, and not for each URL.
+# The run ended before it came to these. It says so once, and not for each URL.
 UNREACHED = frozenset({Reason.LIMIT, Reason.INTERRUPTED})
 SKIPS = (
     UNWANTED
@@ -64,8 +67,13 @@ SKIPS = (
         Reason.SCHEME,
         Reason.ENCODING,
         Reason.NOT_ARCHIVED,
+        Reason.IGNORED,
     }
 )
+
+PASSING_STATUSES = (408, 429, *range(500, 600))
+# The same request may well work a moment later.
+PASSING = frozenset({Reason.TIMEOUT, Reason.CONNECTION_LOST, *map(Reason.http, PASSING_STATUSES)})
 
 
 def is_success(status: int | None) -> bool:
@@ -84,14 +92,25 @@ def outcome_of(reason: str | None) -> Outcome:
 
 
 class FetchError(Exception):
-    """One URL cannot be had. `status` is set when the reply's headers had arrived."""
+    """One URL cannot be had."""
 
-    def __init__(self, reason: str, detail: str = "", status: int | None = None) -> None:
-        super().__init__(reason, detail)
+    meta: Mapping[str, Any] = {}
+    """The meta of the request that failed, with what was measured on its way."""
+
+    def __init__(
+        self, reason: str, detail: str = "", status: int | None = None, is_firm: bool = True
+    ) -> None:
+        super().__init__(reason, detail, status, is_firm)
         self.reason = reason
         self.detail = detail
         self.status = status
+        """Set when the reply's headers had arrived."""
+        self.is_firm = is_firm
+        """False if the fault says nothing about the URL itself, as when the resolver is down."""
 
-    def copy(self) -> "FetchError":
+    def __str__(self) -> str:
+        return f"{self.reason} ({self.detail})" if self.detail else self.reason
+
+    def copy(self) -> Self:
         """A remembered error is raised as a copy, or its traceback would grow with each use."""
-        return FetchError(self.reason, self.detail, self.status)
+        return type(self)(self.reason, self.detail, self.status, self.is_firm)

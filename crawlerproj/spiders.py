@@ -5,4 +5,6 @@ An installed copy has a real package of that name, which takes precedence over t
 
 from pathlib import Path
 
-__path__ = [str(Path(__file__).parent.parent / "spiders")]
+_FOLDER = Path(__file__).parent.parent / "spiders"
+__path__ = [str(_FOLDER)]
+__file__ = str(_FOLDER / "__init__.py")  # `scrapy genspider` writes beside this file.

@@ -6,23 +6,28 @@ from typing import Any
 from scrapy.http import Response
 
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
-from crawlerproj.check.baseline import Baseline
-from crawlerproj.check.documents import Documents, Form
-from crawlerproj.check.ledger import Ledger
-from crawlerproj.check.places import Place, place_for
-from crawlerproj.check.rows import link_rows, unlinked_rows
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.errors import Exit, StartError
-from crawlerproj.items import LinkRow, Verdict
-from crawlerproj.net.redirects import Chain
-from crawlerproj.net.transfer import media_type_of
+from crawlerproj.jobs.linkcheck.baseline import Baseline
+from crawlerproj.jobs.linkcheck.counts import LinkCounts
+from crawlerproj.jobs.linkcheck.documents import Document, Documents, Form
+from crawlerproj.jobs.linkcheck.finding_rows import link_rows, unlinked_rows
+from crawlerproj.jobs.linkcheck.formats.junit import JunitPrinter
+from crawlerproj.jobs.linkcheck.formats.sarif import SarifPrinter
+from crawlerproj.jobs.linkcheck.formats.text import LinesPrinter, LinkPrinter, TextPrinter
+from crawlerproj.jobs.linkcheck.ledger import Ledger
+from crawlerproj.jobs.linkcheck.places import Place, place_for
+from crawlerproj.jobs.linkcheck.report import link_results
+from crawlerproj.jobs.linkcheck.rows import LinkRow, Verdict
+from crawlerproj.net.messages import media_type_of
+from crawlerproj.net.redirects import Hop
 from crawlerproj.outcomes import UNREACHED, Reason
-from crawlerproj.reports.junit import JunitPrinter
-from crawlerproj.reports.link_counts import LinkCounts
-from crawlerproj.reports.link_printers import LinesPrinter, LinkPrinter, TextPrinter
-from crawlerproj.reports.sarif import SarifPrinter
+from crawlerproj.reports.html.findings import Results
+from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.rules.text import HTML_TYPES
+from crawlerproj.run.journal import Journal
+from crawlerproj.run.store import store_of
 
 _PRINTERS = {
     "text": TextPrinter,
@@ -32,20 +37,27 @@ _PRINTERS = {
 }
 
 
-class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
+class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
     name = "linkcheck"
     arguments_class = LinkcheckArguments
     row_class = LinkRow
 
     def prepare(self) -> None:
         super().prepare()
-        self._place: Place = place_for(self.run, self.arguments, self.scope)
+        self._place: Place = place_for(self.crawler, self.arguments, self.scope)
         self._documents = Documents(self.parser)
         path, updates = self.arguments.baseline, self.arguments.update_baseline
         self._baseline = Baseline(path, updates=updates) if path else None
-        self._ledger = Ledger(self._documents, lists_unwanted=self.run.keeps_rows or bool(path))
+        settings = self.settings
+        rows_are_kept = settings["FEEDS"] or settings["ITEM_PIPELINES"] or self.run.journal or path
+        self._ledger = Ledger(
+            store_of(self.crawler), self._documents, lists_unwanted=bool(rows_are_kept)
+        )
         self._pages: list[str] = []
         self._counts = LinkCounts()
+
+    def results(self, journal: Journal, redactor: Redactor) -> Results:
+        return link_results(journal.rows)
 
     def printer(self) -> LinkPrinter:
         return _PRINTERS[self.arguments.format](self.run.console, self.arguments)
@@ -67,7 +79,7 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
         if self.starts() and not (self._pages or self.run.stopped):
             raise StartError(f"the start {self.shown(self.starts()[0])} is not an HTML page")
         orphans = None
-        if self.run.is_whole and not ledger.has_unread:
+        if self.run.is_whole and not (ledger.has_unread or self.run.tally.endings[Reason.DEPTH]):
             orphans = self._wanted(place.orphans([*ledger.existing, *ledger.failing]))
         if self.arguments.all_pages and not self.run.stopped:
             await self.walk.cover(await place.more_starts(self._pages, self._wanted))
@@ -83,13 +95,13 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
             return Reason.OUT_OF_SCOPE
         return Reason.EXCLUDED if self._is_excluded(url) else None
 
-    async def download(self, chain: Chain) -> Response:
-        return self._place.answer(chain.url, self.wants) or await super().download(chain)
+    async def download(self, hop: Hop) -> Response:
+        return self._place.answer(hop.url, self.wants) or await super().download(hop)
 
     def wants(self, url: str, media_type: str) -> bool:
         return self._form(url, media_type) is not None
 
-    async def read(self, response: Response) -> Reading:
+    async def read(self, response: Response) -> Reading[Document]:
         form = self._form(response.url, media_type_of(response))
         if form is None:
             return Reading()  # Its headers show that it exists.
@@ -97,10 +109,10 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
             return await self._place.read_sitemap(response, self._documents)
         return await self._documents.read(form, response)
 
-    def uses_up_limit(self, visit: Visit) -> bool:
+    def uses_up_limit(self, visit: Visit[Document]) -> bool:
         return _form_of(visit) not in (None, Form.OUTSIDE_PAGE)
 
-    async def visited(self, visit: Visit) -> None:
+    async def visited(self, visit: Visit[Document]) -> None:
         shown = self.shown
         if visit.is_start and visit.reason not in (None, *UNREACHED) and visit.url in self.starts():
             raise StartError(f"cannot read the start {shown(visit.url)}: {visit.cause}")
@@ -152,6 +164,5 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments]):
         return row
 
 
-def _form_of(visit: Visit) -> Form | None:
-    document = visit.reading.content if visit.reading else None
-    return document.form if document else None
+def _form_of(visit: Visit[Document]) -> Form | None:
+    return visit.content.form if visit.content else None

@@ -5,29 +5,34 @@ from dataclasses import replace
 
 from scrapy.http import Response
 
+from crawlerproj.archive.opening import recording_of
 from crawlerproj.arguments.mirror import MirrorArguments
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
-from crawlerproj.crawl.spool import Spool
 from crawlerproj.errors import Exit, StartError
-from crawlerproj.items import SavedRow
-from crawlerproj.net.transfer import content_type
+from crawlerproj.jobs.mirror import readers
+from crawlerproj.jobs.mirror.base_tag import ExistingBase, existing_base, with_base
+from crawlerproj.jobs.mirror.page import Page, Parsed
+from crawlerproj.jobs.mirror.printer import SavedPrinter
+from crawlerproj.jobs.mirror.report import saved_results
+from crawlerproj.jobs.mirror.rows import SavedRow
+from crawlerproj.jobs.mirror.store import PageStore
+from crawlerproj.middlewares.robots_files import robots_files_of
+from crawlerproj.net.messages import content_type
 from crawlerproj.outcomes import Reason
-from crawlerproj.parsing import readers
-from crawlerproj.reports.plain import SavedPrinter
-from crawlerproj.rules.base_tag import ExistingBase, existing_base, with_base
+from crawlerproj.reports.html.findings import Results
+from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.rules.links import targets
 from crawlerproj.rules.robots import product_token
 from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.urls import LinkResolver, is_plainly_no_page
-from crawlerproj.saving.page import Page
-from crawlerproj.saving.store import PageStore
+from crawlerproj.run.journal import Journal
 
-# They do not count, so without a limit of their own a calendar of them would never end.
+# noindex pages do not count towards COUNT, so a calendar of them needs a limit of its own.
 _LEAST_NOINDEX_PAGES = 1000
 
 
-class MirrorSpider(SiteSpider[MirrorArguments]):
+class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
     name = "mirror"
     arguments_class = MirrorArguments
     row_class = SavedRow
@@ -52,15 +57,19 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
     def prepare(self) -> None:
         super().prepare()
         given = self.arguments
-        archive = self.run.recording.identity if self.run.recording else None
+        self.network.turns.treats_all_hosts_as_one = given.slow
+        archive = recording.identity if (recording := recording_of(self.crawler)) else None
         self._store = PageStore(
             given.directory, given.max_pages, overwrite=given.overwrite, archive=archive
         )
-        self._agent = None if given.robots == "ignore" else product_token(self.run.robots_agent)
-        self._spool = Spool()
+        agent = product_token(robots_files_of(self.crawler).user_agent)
+        self._agent = None if given.robots == "ignore" else agent
         self._as_parsed: tuple[bytes, ExistingBase | None] = b"", None
         self._has_start = False
         self._noindex_room = max(given.max_pages, _LEAST_NOINDEX_PAGES)
+
+    def results(self, journal: Journal, redactor: Redactor) -> Results:
+        return saved_results(journal.rows, journal.steps)
 
     def printer(self) -> SavedPrinter:
         return SavedPrinter(self.run.console)
@@ -76,7 +85,7 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
     def wants(self, url: str, media_type: str) -> bool:
         return media_type in HTML_TYPES
 
-    async def parse_page(self, response: Response) -> Reading:
+    async def parse_page(self, response: Response) -> Reading[Parsed]:
         headers = [each.decode("latin-1") for each in response.headers.getlist("X-Robots-Tag")]
         links, asked, base = await self.parser.run(readers.mirrored, response, headers, self._agent)
         page = Page(response.url, content_type(response), response.body, links, *asked)
@@ -84,23 +93,22 @@ class MirrorSpider(SiteSpider[MirrorArguments]):
             chosen = targets([*map(LinkResolver(page.url).resolve, chosen)])
         if page.body is not response.body:
             base = existing_base(page.body, page.content_type, page.url)
-        return Reading(tuple(chosen), (replace(page, body=b""), self._spool.put(page.body), base))
+        return Reading(tuple(chosen), Parsed(replace(page, body=b""), base), page.body)
 
-    def uses_up_limit(self, visit: Visit) -> bool:
-        return visit.reading is not None and not visit.reading.content[0].noindex
+    def uses_up_limit(self, visit: Visit[Parsed]) -> bool:
+        return visit.content is not None and not visit.content.page.noindex
 
     def report_limit(self) -> None:
-        """Saving COUNT pages is the job done, and no limit cutting it short."""
+        """A run that has saved COUNT pages has done its job, and was not cut short."""
         if self._noindex_room < 0 and (left := self.run.tally.endings[Reason.LIMIT]):
             self.run.say(f"reached the limit on noindex pages; URLs left: {left}")
             self.run.earn(Exit.LIMIT)
 
-    async def visited(self, visit: Visit) -> None:
-        if visit.reading is not None:
+    async def visited(self, visit: Visit[Parsed]) -> None:
+        if visit.reading is not None and (parsed := visit.content) is not None:
             self._has_start = True
-            page, ticket, base = visit.reading.content
-            page = replace(page, body=self._spool.take(ticket))
-            self._as_parsed = page.body, base
+            page = replace(parsed.page, body=visit.reading.body)
+            self._as_parsed = page.body, parsed.base
             self._noindex_room -= page.noindex
             if not page.noindex:
                 self.index_page(page)

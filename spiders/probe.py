@@ -1,27 +1,32 @@
 """probe: a URL list through unique-host, DNS, unique-IP, robots and page stages."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any, ClassVar
 
 from crawlerproj.arguments.probe import ProbeArguments
 from crawlerproj.crawl.in_order import in_order
 from crawlerproj.crawl.job import JobSpider
-from crawlerproj.crawl.url_file import UrlFile
-from crawlerproj.items import ProbeRow
-from crawlerproj.net.transfer import (
-    Transfer,
-    milliseconds,
-    new_request,
-)
+from crawlerproj.jobs.probe import readers
+from crawlerproj.jobs.probe.funnel import Funnel
+from crawlerproj.jobs.probe.measurements import record_way
+from crawlerproj.jobs.probe.printer import TracePrinter
+from crawlerproj.jobs.probe.report import probe_results
+from crawlerproj.jobs.probe.rows import ProbeRow
+from crawlerproj.jobs.probe.url_file import UrlFile
+from crawlerproj.jobs.probe.url_list import entry_url
+from crawlerproj.net.client import client_of
+from crawlerproj.net.messages import new_request
+from crawlerproj.net.meta import PIN, Purpose, milliseconds
 from crawlerproj.outcomes import FetchError, Reason, is_success
-from crawlerproj.parsing import readers
-from crawlerproj.reports.funnel import Funnel
-from crawlerproj.reports.trace import TracePrinter
-from crawlerproj.rules.scope import UrlFilter
-from crawlerproj.rules.url_list import entry_url
+from crawlerproj.reports.html.findings import Results
+from crawlerproj.reports.html.redaction import Redactor
+from crawlerproj.rules.patterns import UrlFilter
 from crawlerproj.rules.urls import MAX_URL_LENGTH, split_url, typed_url
+from crawlerproj.run.journal import Journal
 
 
 @dataclass(slots=True)
@@ -44,6 +49,9 @@ class ProbeSpider(JobSpider[ProbeArguments]):
         self._room = given.max_pages or sys.maxsize
         self._funnel = Funnel()
 
+    def results(self, journal: Journal, redactor: Redactor) -> Results:
+        return probe_results(journal.rows, self.run.seconds, self.arguments.robots)
+
     def printer(self) -> TracePrinter:
         opening = f"Opened {self.arguments.file} with size {self._file.size}" if self._file else ""
         return TracePrinter(self.run.console, self.arguments, opening)
@@ -55,8 +63,8 @@ class ProbeSpider(JobSpider[ProbeArguments]):
         return self._funnel.lines(self.run.seconds, self.arguments.robots)
 
     async def work(self) -> None:
-        async for line, is_done in in_order(self.run, self._lines(), self._probe):
-            if is_done:
+        async with aclosing(in_order(self.crawler, self._lines(), self._probe)) as lines:
+            async for line in lines:
                 self.run.tally.endings[line.row.error] += 1
                 self._funnel.add(line.row)
                 await self.emit(line.row)
@@ -67,7 +75,6 @@ class ProbeSpider(JobSpider[ProbeArguments]):
     def _lines(self) -> Iterator[tuple[_Line, str | None]]:
         entries = self._file.entries() if self._file else [(1, (self.arguments.url or "").strip())]
         for number, entry in entries:
-            self.run.tally.accepted += 1
             line = _Line(row := ProbeRow(number, typed_url(entry)))
             try:
                 line.url = entry_url(entry)
@@ -89,41 +96,23 @@ class ProbeSpider(JobSpider[ProbeArguments]):
         return Reason.LIMIT if self._room < 0 else None
 
     async def _probe(self, line: _Line) -> None:
-        row = line.row
-        request, transfer = new_request(line.url, row.line)
-        transfer.listed_origin = transfer.origin
-        try:
-            response = await self.run.download(request)
-            if not is_success(response.status):
-                raise FetchError(Reason.http(response.status))
-            row.links, seconds = await self.parser.run(readers.counted, response)
-            row.parse_ms = milliseconds(seconds)
-        except FetchError as error:
-            row.error, row.detail = error.reason, error.detail
-        _record(row, transfer)
-
-
-def _record(row: ProbeRow, transfer: Transfer) -> None:
-    row.stage = _last_stage(row.error, transfer)
-    row.ip, row.dns_ms = transfer.peer or next(iter(transfer.addresses), None), transfer.dns_ms
-    row.status, row.bytes = transfer.status, transfer.received
-    row.connect_ms, row.load_ms = transfer.connect_ms, transfer.load_ms
-    if (robots := transfer.robots) is not None and row.stage != "dns":
-        row.robots_status, row.robots_bytes = robots.status, robots.received
-        row.robots_connect_ms, row.robots_load_ms = robots.connect_ms, robots.load_ms
-
-
-def _last_stage(error: str | None, transfer: Transfer) -> str:
-    if error is None:
-        return "done"
-    if error == Reason.DUPLICATE_HOST:
-        return "host"
-    if error == Reason.DUPLICATE_IP:
-        return "ip"
-    if not transfer.addresses and error in (Reason.DNS, Reason.TIMEOUT):
-        was_answered = any(
-            each and each.connect_ms is not None for each in (transfer, transfer.robots)
-        )
-        if not was_answered:
-            return "dns"
-    return "robots" if transfer.robots_refused else "page"
+        row, origin = line.row, split_url(line.url)[0]
+        request = new_request(line.url, Purpose(row.line, monotonic(), listed_origin=origin))
+        meta: Mapping[str, Any] = {}
+        with self.network.turns.holding_bodies():
+            try:
+                response = await client_of(self.crawler).download(request)
+                meta = response.meta
+                row.status = response.status
+                if not is_success(response.status):
+                    raise FetchError(Reason.http(response.status))
+                row.links, seconds = await self.parser.run(readers.counted, response)
+                row.parse_ms = milliseconds(seconds)
+            except FetchError as error:
+                row.error, row.detail, meta = error.reason, error.detail, meta or error.meta
+        lookup = None
+        if row.error != Reason.DUPLICATE_HOST and PIN not in meta:
+            # An archive or a proxy has answered, or the name is unknown.
+            with suppress(FetchError):
+                lookup = await self.network.resolver.lookup(origin.host)
+        record_way(row, meta, lookup)

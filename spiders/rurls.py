@@ -5,15 +5,15 @@ from scrapy.http import Response
 from crawlerproj.arguments.rurls import RurlsArguments
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
-from crawlerproj.items import RurlRow
+from crawlerproj.jobs.rurls import readers
+from crawlerproj.jobs.rurls.printer import RurlPrinter
+from crawlerproj.jobs.rurls.rows import RurlRow
 from crawlerproj.outcomes import UNWANTED, Reason
-from crawlerproj.parsing import readers
-from crawlerproj.reports.plain import RurlPrinter
 from crawlerproj.rules.rurl import retrievable_url
 from crawlerproj.rules.urls import without_dot_segments
 
 
-class RurlsSpider(SiteSpider[RurlsArguments]):
+class RurlsSpider(SiteSpider[RurlsArguments, None]):
     name = "rurls"
     arguments_class = RurlsArguments
     row_class = RurlRow
@@ -34,10 +34,10 @@ class RurlsSpider(SiteSpider[RurlsArguments]):
     def refusal(self, url: str) -> str | None:
         return super().refusal(without_dot_segments(url))
 
-    async def parse_page(self, response: Response) -> Reading:
+    async def parse_page(self, response: Response) -> Reading[None]:
         return Reading(await self.parser.run(readers.rurls, response, https=self.arguments.https))
 
-    async def visited(self, visit: Visit) -> None:
+    async def visited(self, visit: Visit[None]) -> None:
         error = None if visit.reason in UNWANTED else visit.reason
         await self.emit(RurlRow(visit.url, visit.depth, visit.found_on, error))
         if error not in (None, Reason.INTERRUPTED):

@@ -7,17 +7,20 @@ from scrapy.http import Response
 from crawlerproj.arguments.websearch import WebsearchArguments
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
-from crawlerproj.crawl.spool import Spool
 from crawlerproj.errors import Exit
-from crawlerproj.items import MatchRow
+from crawlerproj.jobs.websearch import readers
+from crawlerproj.jobs.websearch.grep import Matcher
+from crawlerproj.jobs.websearch.printer import MatchPrinter
+from crawlerproj.jobs.websearch.report import match_results
+from crawlerproj.jobs.websearch.rows import MatchRow
 from crawlerproj.outcomes import Reason
-from crawlerproj.parsing import readers
-from crawlerproj.reports.plain import MatchPrinter
-from crawlerproj.rules.grep import Matcher
+from crawlerproj.reports.html.findings import Results
+from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.rules.text import TEXT_TYPES
+from crawlerproj.run.journal import Journal
 
 
-class WebsearchSpider(SiteSpider[WebsearchArguments]):
+class WebsearchSpider(SiteSpider[WebsearchArguments, bool]):
     name = "websearch"
     arguments_class = WebsearchArguments
     row_class = MatchRow
@@ -27,8 +30,10 @@ class WebsearchSpider(SiteSpider[WebsearchArguments]):
         given = self.arguments
         self.max_depth = given.depth
         self._matcher = Matcher(given.pattern, regex=given.regex, ignore_case=given.ignore_case)
-        self._spool = Spool()
         self._found = False
+
+    def results(self, journal: Journal, redactor: Redactor) -> Results:
+        return match_results(journal.rows, journal.steps, self.arguments, redactor)
 
     def printer(self) -> MatchPrinter:
         numbers = self.arguments.line_numbers
@@ -42,7 +47,7 @@ class WebsearchSpider(SiteSpider[WebsearchArguments]):
     def wants(self, url: str, media_type: str) -> bool:
         return media_type in TEXT_TYPES
 
-    async def parse_page(self, response: Response) -> Reading:
+    async def parse_page(self, response: Response) -> Reading[bool]:
         given = self.arguments
         links, text = await self.parser.run(
             readers.searched,
@@ -55,12 +60,12 @@ class WebsearchSpider(SiteSpider[WebsearchArguments]):
             visible_only=given.text,
             with_links=given.depth > 0,
         )
-        return Reading(links, None if text is None else self._spool.put(text))
+        return Reading(links, text is not None, text or b"")
 
-    async def visited(self, visit: Visit) -> None:
-        if visit.reading is not None and visit.reading.content is not None:
+    async def visited(self, visit: Visit[bool]) -> None:
+        if visit.reading is not None and visit.reading.content:
             self._found = True
-            text = self._spool.take(visit.reading.content).decode()
+            text = visit.reading.body.decode()
             lines: Iterable[tuple[int | None, str | None]] = [(None, None)]
             if not self.arguments.list_urls:
                 lines = self._matcher.select(text, invert=self.arguments.invert)

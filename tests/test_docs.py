@@ -5,8 +5,12 @@ import threading
 
 import pytest
 
-from crawlerproj import items
 from crawlerproj.arguments import BY_SPIDER
+from crawlerproj.jobs.linkcheck.rows import LinkRow
+from crawlerproj.jobs.mirror.rows import SavedRow
+from crawlerproj.jobs.probe.rows import ProbeRow
+from crawlerproj.jobs.rurls.rows import RurlRow
+from crawlerproj.jobs.websearch.rows import MatchRow
 from crawlerproj.outcomes import Reason
 from sample.serve import WRITTEN_ORIGIN, make_server
 from tests.support.running import PROJECT
@@ -15,7 +19,7 @@ from tools.argument_tables import DOCS, with_tables
 README = (PROJECT / "README.md").read_text()
 PAGES = {path.stem: path.read_text() for path in sorted(DOCS.glob("*.md"))}
 EXAMPLES = re.findall(r"```console\n\$ (.*?)\n(.*?)```", README, re.DOTALL)
-ROWS = [items.RurlRow, items.MatchRow, items.LinkRow, items.SavedRow, items.ProbeRow]
+ROWS = [RurlRow, MatchRow, LinkRow, SavedRow, ProbeRow]
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Container
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from scrapy import Request
@@ -22,7 +23,8 @@ class _Place(NamedTuple):
 
 
 class Catalog:
-    def __init__(self, warn: Callable[[str], None]) -> None:
+    def __init__(self, warn: Callable[[str], None], *, accepts_compression: bool) -> None:
+        self._accepts_compression = accepts_compression
         self._warn = warn
         self._newest: dict[str, _Place] = {}
         self._by_digest: dict[str, _Place] = {}
@@ -50,11 +52,12 @@ class Catalog:
             place = self._newest.get(fields.key(fields.SESSION, request.url))
         if place is None or (among is not None and place.file not in among):
             return None
-        newest = self._read(place, lambda record: read_record(record, request))
+        read = partial(read_record, request=request, accepts_compression=self._accepts_compression)
+        newest = self._read(place, read)
         if place.listing.kind != "revisit":
             return newest
         original = place.original
-        stored = original and self._read(original, lambda record: read_record(record, request))
+        stored = original and self._read(original, read)
         if stored and stored.response and newest and newest.response:
             refreshed(stored.response, newest.response)
             if newest.response.status != 304:

@@ -5,14 +5,14 @@ from urllib.parse import quote
 from ada_url import normalize_url
 from scrapy import Request
 
-from crawlerproj.net.transfer import transfer_of
+from crawlerproj.net.meta import purpose_of
 
 METHOD = "Crawlerproj-Method"
 """GET, HEAD, SESSION, or DNS for a name lookup."""
 SESSION = "SESSION"
 """A GET with cookies that a redirect had set."""
 TRANSFER = "Crawlerproj-Transfer"
-"""JSON: the fields of MEASURED."""
+"""JSON: `dns_ms`, and the fields that MEASURED names."""
 OPENS_SESSION = "Crawlerproj-Opens-Session"
 """The reply set a cookie, which the record leaves out."""
 MASKED = "Crawlerproj-Masked"
@@ -20,13 +20,13 @@ MASKED = "Crawlerproj-Masked"
 ORIGINAL_ENCODING = b"X-Archive-Orig-Content-Encoding"
 """An HTTP header: bodies are stored decoded."""
 
-MEASURED = ("status", "dns_ms", "connect_ms", "load_ms", "received", "peer")
+MEASURED = ("status", "connect_ms", "load_ms", "received", "peer")
 HTTP = "application/http; msgtype=response"
 JSON = "application/json"
 
 
 def method_of(request: Request) -> str:
-    return SESSION if transfer_of(request).has_cookies else request.method
+    return SESSION if purpose_of(request).has_cookies else request.method
 
 
 def loosely(url: str) -> str:

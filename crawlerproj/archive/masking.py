@@ -3,10 +3,10 @@
 import re
 
 from crawlerproj.arguments.shared import Arguments
-from crawlerproj.rules.secrets import credentials_of, secrets_of, spellings
+from crawlerproj.run.secrets import credentials_of, secrets_of, spellings
 
 _CREDENTIALS = (b"Set-Cookie", b"Set-Cookie2", b"Cookie", b"Authorization", b"Proxy-Authorization")
-_NEEDED_FOR_REPLAY = (b"Content-Type", b"Content-Encoding", b"Location")
+_NEEDED_FOR_REPLAY = (b"Content-Type", b"Location")
 
 
 class Masker:

@@ -1,27 +1,29 @@
-"""Turns a WARC record back into a reply, by the same reader and caps as a live one."""
+"""Turns a WARC record back into a reply, by the same receiver and caps as a live one."""
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from io import BytesIO
 from typing import Any
 
 from scrapy import Request
 from scrapy.http import Response
+from warcio.bufferedreaders import ChunkedDataException, ChunkedDataReader
 
 from crawlerproj.archive import fields
-from crawlerproj.internals import response_with_headers
-from crawlerproj.net.body import codings
-from crawlerproj.net.reply import ReplyReader
-from crawlerproj.net.transfer import transfer_of
+from crawlerproj.net.faults import for_scrapy
+from crawlerproj.net.internals import Headers
+from crawlerproj.net.messages import new_response
+from crawlerproj.net.meta import MEASURED, Measured, purpose_of
+from crawlerproj.net.receiver import Receiver, headers_in, size_cap
 from crawlerproj.outcomes import FetchError, Reason, is_success
 
-# Marks the rest of a redirect chain, whose records were made with the real one.
+# Cookies are not stored. This one marks the rest of a chain, which was recorded with the real one.
 STAND_IN_COOKIE = b"archived=1"
 _STEP = 512 * 1024
-_VERSION = re.compile(rb"HTTP/[0-9.]+")
-_END_OF_HEAD = re.compile(rb"\r?\n\r?\n")
+_HEAD = re.compile(rb"HTTP/[0-9.]+ +([0-9]{3})[^\n]*\n(.*?)^\r?\n", re.DOTALL | re.MULTILINE)
 _CHUNK_SIZE = re.compile(rb"[0-9A-Fa-f]+[ \t]*[;\r\n]")
-_TRANSFER_ENCODING = re.compile(rb"\r?\nTransfer-Encoding:[^\r\n]*", re.IGNORECASE)
 
 
 @dataclass
@@ -33,23 +35,25 @@ class Stored:
     opens_session: bool = False
     is_masked: bool = False
     body_dropped: bool = False
+    encoding: bytes = b""
 
     def deliver(self, request: Request) -> Response:
         """As the download handler would. Raises FetchError."""
-        transfer = transfer_of(request)
-        transfer.is_stored, transfer.body_dropped = True, self.body_dropped
-        for name in fields.MEASURED:
-            setattr(transfer, name, self.measured.get(name))
+        figures: dict[str, Any] = {name: self.measured.get(name) for name in fields.MEASURED}
+        measured = Measured(**figures)
+        measured.is_stored, measured.body_dropped = True, self.body_dropped
+        measured.encoding = self.encoding
+        request.meta[MEASURED] = measured
         if self.error is not None:
-            raise self.error
+            raise for_scrapy(self.error)
         assert self.response is not None
-        transfer.status = self.response.status
+        measured.status = self.response.status
         if self.opens_session:
             self.response.headers[b"Set-Cookie"] = STAND_IN_COOKIE + b"; Path=/"
         return self.response
 
 
-def read_record(record: Any, request: Request) -> Stored | None:
+def read_record(record: Any, request: Request, *, accepts_compression: bool) -> Stored | None:
     """None if the record lacks what this request needs."""
     warc = record.rec_headers.get_header
     stored = Stored(
@@ -58,44 +62,40 @@ def read_record(record: Any, request: Request) -> Stored | None:
         opens_session=warc(fields.OPENS_SESSION) is not None,
         is_masked=warc(fields.MASKED) is not None,
     )
-    transfer = transfer_of(request)
     if record.rec_type == "metadata" and record.content_type == fields.JSON:
         cause = json.loads(record.raw_stream.read())
         status, kind = cause["status"] or 0, cause.get("media_type", "")
-        if is_success(status) and not transfer.wants_body(request.url, status, kind):
+        if is_success(status) and not purpose_of(request).wants_body(request.url, status, kind):
             # The fault was in a body that this request does without.
             headers = {b"Content-Type": [kind.encode("latin-1", "replace")]}
-            stored.response = response_with_headers(request, status, headers, b"")
+            stored.response = new_response(request, status, headers, b"")
             stored.body_dropped = True
             return stored
-        stored.error = FetchError(cause["reason"], cause["detail"], cause["status"])
-        was_stricter = (
-            cause["reason"] == Reason.TOO_LARGE and cause["max_bytes"] < transfer.max_bytes
+        stored.error = FetchError(
+            cause["reason"], cause["detail"], cause["status"], cause.get("is_firm", True)
+        )
+        was_stricter = cause["reason"] == Reason.TOO_LARGE and (cause["max_bytes"] or 0) < (
+            size_cap(request) or 0
         )
         return None if was_stricter else stored
 
-    reader = ReplyReader(
-        transfer, request.url, head=request.method == "HEAD" or record.rec_type == "revisit"
-    )
+    receiver = Receiver(request, accepts_compression=accepts_compression)
+    measured = receiver.measured
     try:
-        body = _feed(record, reader)
+        stored.response = _replay(record, receiver, request.method)
+        stored.encoding = b",".join(receiver.headers.get(fields.ORIGINAL_ENCODING, ()))
+        if not measured.body_dropped:
+            receiver.check_encoding(stored.encoding.decode("latin-1"))
     except FetchError as error:
         if error.reason not in (Reason.TOO_LARGE, Reason.ENCODING):
             return None  # A record that was cut short says nothing about the site.
-        stored.error = FetchError(error.reason, error.detail, reader.status)
+        stored.response, stored.error = (
+            None,
+            FetchError(error.reason, error.detail, measured.status),
+        )
         return stored
-    finally:
-        reader.close()
-    assert reader.status is not None
-    if warc("WARC-Truncated") and not reader.dropped:
-        return None
-    coding = b",".join(reader.headers.get(fields.ORIGINAL_ENCODING, ())).decode("latin-1")
-    if codings(coding) and not (transfer.accepts_compression or reader.dropped):
-        stored.error = FetchError(Reason.ENCODING, f"Content-Encoding {coding[:40]}", reader.status)
-        return stored
-    stored.response = response_with_headers(request, reader.status, reader.headers, body)
-    stored.body_dropped = reader.dropped
-    return stored
+    stored.body_dropped = measured.body_dropped
+    return None if warc("WARC-Truncated") and not measured.body_dropped else stored
 
 
 def refreshed(old: Response, not_modified: Response) -> Response:
@@ -106,25 +106,43 @@ def refreshed(old: Response, not_modified: Response) -> Response:
     return old
 
 
-def _feed(record: Any, reader: ReplyReader) -> bytes:
+def _replay(record: Any, receiver: Receiver, method: str) -> Response:
+    status, headers, start = _head_of(record)
+    length = headers.get(b"Content-Length", [b""])[-1]
+    receiver.begin(status, headers)
+    if method == "HEAD" or record.rec_type == "revisit" or status in (204, 304):
+        return receiver.response(is_whole=False)
+    pieces = _pieces(start, record.raw_stream)
+    # Some tools undo the chunking and leave its header.
+    if b"Transfer-Encoding" in headers and _CHUNK_SIZE.match(start) and not receiver.has_enough:
+        chunks = ChunkedDataReader(BytesIO(b"".join(pieces)), raise_exceptions=True)
+        pieces, length = _pieces(b"", chunks), b""
+    missing = int(length) if length.isdigit() else None
+    try:
+        while not (receiver.has_enough or missing == 0) and (piece := next(pieces, None)):
+            receiver.feed(piece := piece[:missing])
+            missing = None if missing is None else missing - len(piece)
+    except ChunkedDataException:
+        missing = 1
+    if missing and not receiver.has_enough:
+        raise FetchError(Reason.CONNECTION_LOST)
+    return receiver.response()
+
+
+def _head_of(record: Any) -> tuple[int, Headers, bytes]:
+    """The status, the headers, and as much of the body as was read with them."""
     data = record.raw_stream.read(_STEP)
     if record.rec_type == "resource":
-        data = f"HTTP/1.1 200 OK\r\nContent-Type: {record.content_type}\r\n\r\n".encode() + data
-    elif not record.rec_headers.get_header(fields.METHOD):
-        data = _as_on_the_wire(data)
-    while data:
-        reader.feed(data)
-        data = b"" if reader.complete else record.raw_stream.read(_STEP)
-    if not reader.complete:
-        reader.feed_end(clean=True)
-    return reader.body()
+        return 200, {b"Content-Type": [str(record.content_type).encode()]}, data
+    while head := _HEAD.match(data):
+        data = data[head.end() :]
+        if int(head[1]) >= 200:
+            return int(head[1]), headers_in(head[2].splitlines()), data
+    raise FetchError(Reason.BAD_REPLY)
 
 
-def _as_on_the_wire(start: bytes) -> bytes:
-    """Some tools record HTTP/2, or undo the chunking and leave its header."""
-    if not ((version := _VERSION.match(start)) and (end := _END_OF_HEAD.search(start))):
-        return start
-    head = b"HTTP/1.1" + start[version.end() : end.start()]
-    if not _CHUNK_SIZE.match(start, end.end()):
-        head = _TRANSFER_ENCODING.sub(b"", head)
-    return head + start[end.start() :]
+def _pieces(start: bytes, rest: Any) -> Iterator[bytes]:
+    if start:
+        yield start
+    while piece := rest.read(_STEP):
+        yield piece

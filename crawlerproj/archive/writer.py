@@ -24,8 +24,9 @@ from crawlerproj.archive.masking import Masker
 from crawlerproj.archive.warc_file import Listing, WarcFile
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.errors import RunError, describe
+from crawlerproj.net.meta import PIN, measured_in
+from crawlerproj.net.receiver import size_cap
 from crawlerproj.net.resolver import Lookup
-from crawlerproj.net.transfer import transfer_of
 from crawlerproj.outcomes import FetchError
 
 _FRAMING = (b"Content-Length", b"Transfer-Encoding")
@@ -46,7 +47,7 @@ class Writer:
         more = _measured(request)
         if b"Set-Cookie" in response.headers:
             more[fields.OPENS_SESSION] = "true"
-        if transfer_of(request).body_dropped:
+        if measured_in(request.meta).body_dropped:
             more["WARC-Truncated"] = "unspecified"
         body = self._masker.masked(response.body)
         location = response.headers.get(b"Location") or b""
@@ -56,7 +57,7 @@ class Writer:
         kind = "response" if request.method == "GET" else "metadata"
         if kind == "response":
             more["WARC-Payload-Digest"] = _digest(body)
-        block = self._http(response, body)
+        block = self._http(response, body, measured_in(request.meta).encoding)
         self._add(kind, fields.method_of(request), request.url, fields.HTTP, block, more)
 
     def revisit(self, request: Request, not_modified: Response, digest: str) -> None:
@@ -70,8 +71,8 @@ class Writer:
     def failure(self, request: Request, error: FetchError) -> None:
         detail = self._masker.masked(error.detail.encode(errors="replace")).decode(errors="replace")
         cause = {"reason": error.reason, "detail": detail, "status": error.status}
-        transfer = transfer_of(request)
-        about = {"max_bytes": transfer.max_bytes, "media_type": transfer.media_type}
+        cause["is_firm"] = error.is_firm
+        about = {"max_bytes": size_cap(request), "media_type": measured_in(request.meta).media_type}
         block = json.dumps(cause | about).encode()
         self._add(
             "metadata",
@@ -95,15 +96,14 @@ class Writer:
             elif self._failure is None:
                 self._warc.save_index()
 
-    def _http(self, response: Response, body: bytes) -> bytes:
+    def _http(self, response: Response, body: bytes, encoding: bytes = b"") -> bytes:
         lines = [b"HTTP/1.1 %d %s" % (response.status, _PHRASES.get(response.status, b"Unknown"))]
         for name, values in dict.items(response.headers):
             if name in _FRAMING:
                 continue
-            stored_name = fields.ORIGINAL_ENCODING if name == b"Content-Encoding" else name
-            lines += [
-                b"%s: %s" % (stored_name, value) for value in self._masker.header(name, values)
-            ]
+            lines += [b"%s: %s" % (name, value) for value in self._masker.header(name, values)]
+        if encoding:
+            lines.append(b"%s: %s" % (fields.ORIGINAL_ENCODING, encoding))
         lines += [b"Content-Length: %d" % len(body), b"", body]
         return b"\r\n".join(lines)
 
@@ -160,10 +160,9 @@ class Writer:
 
 
 def _measured(request: Request) -> Fields:
-    transfer = transfer_of(request)
-    return {
-        fields.TRANSFER: json.dumps({name: getattr(transfer, name) for name in fields.MEASURED})
-    }
+    measured, pin = measured_in(request.meta), request.meta.get(PIN)
+    figures = {name: getattr(measured, name) for name in fields.MEASURED}
+    return {fields.TRANSFER: json.dumps({**figures, "dns_ms": pin and pin.dns_ms})}
 
 
 def _digest(data: bytes) -> str:

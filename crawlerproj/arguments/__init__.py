@@ -1,6 +1,6 @@
 """Each spider's arguments, declared once for `-a`, the console command and the docs.
 
-Nothing here imports Scrapy, so that `--help` and a bad argument are answered at once.
+Only `checking` imports Scrapy, so that `--help` and a bad argument are answered at once.
 """
 
 from crawlerproj.arguments.linkcheck import LinkcheckArguments

@@ -23,6 +23,16 @@ class Option:
     """Joins the values of a repeated console flag."""
     required: bool = False
 
+    def value_of(self, given: object) -> Any:
+        """Settings and Python callers may give numbers, lists and dicts as well as text."""
+        if isinstance(given, Mapping):
+            given = [f"{name}: {value}" for name, value in given.items()]
+        if isinstance(given, list | tuple):
+            given = (self.separator or " ").join(map(str, given))
+        elif isinstance(given, float):
+            given = f"{given:f}".removesuffix(".000000")
+        return self.parse(str(given))
+
     def field(self) -> Any:
         default = None if self.default is None else self.parse(self.default)
         return field(default=default, metadata={"option": self}, repr=False)
@@ -54,7 +64,7 @@ class Declared:
         cls.check_names(given)
         options = cls.options()
         values = {
-            name: _parse_value(name, options[name], value)
+            name: _parse_argument(name, options[name], value)
             for name, value in given.items()
             if name in options and value is not None
         }
@@ -67,14 +77,13 @@ class Declared:
 def unknown(kind: str, name: str, known: Iterable[str]) -> ArgumentError:
     from difflib import get_close_matches
 
-    nearest = get_close_matches(name.lower(), list(known), n=1, cutoff=0)[0]
+    by_lower_case = {each.lower(): each for each in known}
+    nearest = by_lower_case[get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0)[0]]
     return ArgumentError(f"unknown {kind} '{name}'; did you mean '{nearest}'?")
 
 
-def _parse_value(name: str, declared: Option, value: object) -> Any:
-    if isinstance(value, list | tuple):
-        value = (declared.separator or " ").join(map(str, value))
+def _parse_argument(name: str, declared: Option, given: object) -> Any:
     try:
-        return declared.parse(str(value))
+        return declared.value_of(given)
     except ValueError as error:
         raise ArgumentError(f"{name} {error}") from None

@@ -1,5 +1,5 @@
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -102,6 +102,16 @@ class LinkcheckArguments(CrawlArguments):
     @property
     def starts_on_disk(self) -> bool:
         return self.directory is not None
+
+    @property
+    def subject(self) -> str:
+        return str(self.directory) if self.directory else super().subject
+
+    def _link_bounds(self) -> Iterator[str]:
+        yield from super()._link_bounds()
+        yield f"Links that leave it were {'checked once' if self.external else 'not checked'}."
+        if not self.all_pages:
+            yield "Pages that no link reaches were not read."
 
 
 def _ask(prompt: str) -> str:

@@ -58,7 +58,3 @@ class MirrorArguments(CrawlArguments):
     @property
     def start_urls(self) -> tuple[str, ...]:
         return self.start
-
-    @property
-    def paces_all_hosts_as_one(self) -> bool:
-        return self.slow

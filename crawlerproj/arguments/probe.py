@@ -47,3 +47,9 @@ class ProbeArguments(Arguments):
     @property
     def sources(self) -> tuple[str, ...]:
         return (str(self.file.resolve()),) if self.file else self.start_urls
+
+    @property
+    def subject(self) -> str:
+        if self.file is None:
+            return super().subject
+        return "standard input" if str(self.file) == "-" else str(self.file)

@@ -1,17 +1,25 @@
 """The arguments that every spider takes, and those of every spider that follows links."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 from crawlerproj.arguments import values
-from crawlerproj.arguments.declare import Declared, option
+from crawlerproj.arguments.declare import option
+from crawlerproj.arguments.guards import GuardArguments
 from crawlerproj.errors import ArgumentError, Exit
+from crawlerproj.rules.urls import typed_url
+
+_SCOPES = {
+    "web": "to any site",
+    "site": "within the site",
+    "directory": "within the start's folder",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Arguments(Declared):
+class Arguments(GuardArguments):
     spider: ClassVar[str]
     purpose: ClassVar[str]
     usage: ClassVar[str]
@@ -20,37 +28,8 @@ class Arguments(Declared):
     """The arguments that the console command takes as bare words."""
     bad_argument_status: ClassVar[int] = Exit.FAILED
 
-    robots: str = option(
-        values.choice("obey", "head", "ignore"),
-        "obey",
-        "obey: follow robots.txt and its Crawl-delay; head: fetch only from hosts that have no "
-        "robots.txt; ignore",
-        metavar="MODE",
-    )
-    unique: frozenset[str] = option(
-        values.uniqueness,
-        "none",
-        "contact each host name, each address or both for one URL only: none, host, ip or host,ip",
-        metavar="WHAT",
-    )
-    max_bytes: int = option(
-        values.size, "64MB", "largest response, counted after decompression", metavar="SIZE"
-    )
-    max_seconds: float = option(
-        values.positive_seconds,
-        "60",
-        "longest attempt, from connecting to the last byte",
-        metavar="SECONDS",
-    )
     max_pages: int | None = option(
         values.integer(1), "100000", "most URLs to fetch; what ends a crawler trap", metavar="N"
-    )
-    concurrency: int = option(values.integer(1), "64", "most requests in flight", metavar="N")
-    per_host: int = option(
-        values.integer(1), "4", "most requests in flight to one host", metavar="N"
-    )
-    delay: float = option(
-        values.seconds, "0", "least seconds between two requests to a host", metavar="SECONDS"
     )
     include: tuple[str, ...] = option(
         values.patterns,
@@ -65,20 +44,6 @@ class Arguments(Declared):
         "fetch no URL that matches one of these regular expressions",
         metavar="REGEX",
         separator=" ",
-    )
-    headers: tuple[tuple[str, str], ...] = option(
-        values.headers,
-        "",
-        "'Name: value' lines, or @FILE that holds them, sent to the start URLs' origins only",
-        metavar="LINE",
-        flags=("-H",),
-        separator="\n",
-    )
-    allow_private: bool = option(
-        values.boolean, "false", "let links lead to loopback, private and link-local addresses"
-    )
-    verify_tls: bool = option(
-        values.boolean, "true", "check certificates; SSL_CERT_FILE names a private CA"
     )
     archive: Path | None = option(
         values.path,
@@ -121,20 +86,31 @@ class Arguments(Declared):
         return self.start_urls
 
     @property
-    def replay_path(self) -> Path | None:
-        return None
+    def subject(self) -> str:
+        """What was crawled, in a few words."""
+        first, *others = self.start_urls
+        return typed_url(first) + (f" and {len(others):,} more" if others else "")
 
     @property
     def starts_on_disk(self) -> bool:
         return False
 
-    @property
-    def accepts_compression(self) -> bool:
-        return True
+    def implied_settings(self) -> dict[str, object]:
+        """The Scrapy settings that follow from a spider's own arguments."""
+        return {}
 
-    @property
-    def paces_all_hosts_as_one(self) -> bool:
-        return False
+    def bounds(self) -> Iterator[str]:
+        """Sentences for the report on what these arguments leave unseen."""
+        yield from self._link_bounds()
+        is_rendered = getattr(self, "render", "none") != "none"
+        yield "Pages were read after their scripts ran." if is_rendered else "Scripts were not run."
+        if self.robots == "ignore":
+            yield "robots.txt was ignored."
+        if not self.verify_tls:
+            yield "Certificates were not checked."
+
+    def _link_bounds(self) -> Iterator[str]:
+        yield "No link or redirect was followed."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,6 +139,8 @@ class CrawlArguments(Arguments):
         if self.archive and self.replay:
             raise ArgumentError("give either archive or replay")
 
-    @property
-    def replay_path(self) -> Path | None:
-        return self.replay
+    def _link_bounds(self) -> Iterator[str]:
+        depth = getattr(self, "depth", None)
+        reach = "" if depth is None else f", to depth {depth}"
+        followed = f"Links were followed {_SCOPES[self.scope]}{reach}."
+        yield "No link was followed." if depth == 0 else followed

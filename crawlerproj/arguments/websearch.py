@@ -67,6 +67,5 @@ class WebsearchArguments(CrawlArguments):
     def start_urls(self) -> tuple[str, ...]:
         return self.urls
 
-    @property
-    def accepts_compression(self) -> bool:
-        return self.encoded != "skip"
+    def implied_settings(self) -> dict[str, object]:
+        return {"COMPRESSION_ENABLED": False} if self.encoded == "skip" else {}

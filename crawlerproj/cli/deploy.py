@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from crawlerproj.cli.extras import require_deploy_extra
 from crawlerproj.cli.options import COMMANDS, TARGET_HELP, OneLineParser
 from crawlerproj.errors import Exit, RunError, print_error
-from crawlerproj.scheduling.egg import build_egg, find_checkout
 
 _DESCRIPTION = f"""{COMMANDS["deploy"]}
 
@@ -20,9 +19,10 @@ def deploy(words: Sequence[str]) -> int:
     names = _parser().parse_args(words).targets or ["default"]
     require_deploy_extra()
 
-    from crawlerproj.scheduling.node import Node
-    from crawlerproj.scheduling.release import release
-    from crawlerproj.scheduling.targets import find_target
+    from crawlerproj.scrapyd.egg import build_egg, find_checkout
+    from crawlerproj.scrapyd.node import Node
+    from crawlerproj.scrapyd.release import release
+    from crawlerproj.scrapyd.targets import find_target
 
     nodes = [Node(find_target(name)) for name in names]
     egg = build_egg(find_checkout())

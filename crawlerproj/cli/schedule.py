@@ -2,17 +2,21 @@
 
 import argparse
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 from crawlerproj.arguments import BY_SPIDER
 from crawlerproj.arguments.declare import unknown
+from crawlerproj.arguments.plain import PlainArguments
+from crawlerproj.arguments.shared import Arguments
 from crawlerproj.cli.extras import require_deploy_extra
+from crawlerproj.cli.job_check import check_job
 from crawlerproj.cli.options import COMMANDS, TARGET_HELP, OneLineParser, read_command_line
 from crawlerproj.errors import ArgumentError, print_error
-from crawlerproj.scheduling.checking import check_job
 
 _DESCRIPTION = f"""{COMMANDS["schedule"]}
 
-After SPIDER comes what 'crawlerproj SPIDER' takes. Paths are the node's.
+After SPIDER comes what 'crawlerproj SPIDER' takes. Paths are the node's. Any other spider in
+spiders/ takes the guards' options, and its own arguments as -a NAME=VALUE.
 
 examples:
   crawlerproj schedule linkcheck https://example.com/ --quiet
@@ -24,12 +28,10 @@ def schedule(words: Sequence[str]) -> int:
     if not options.job:
         raise ArgumentError(f"name a spider: {', '.join(BY_SPIDER)}")
     spider, *spider_words = options.job
-    if spider not in BY_SPIDER:
-        raise unknown("spider", spider, BY_SPIDER)
-    declared = BY_SPIDER[spider]
+    declared = BY_SPIDER.get(spider) or _plain_spider(spider)
     try:
         values, scrapy_options = read_command_line(declared, spider_words)
-        check_job(declared, values)
+        check_job(declared, values, scrapy_options)
     except ArgumentError as error:
         if str(error).startswith("unknown option '--target'"):
             raise ArgumentError("--target goes before the spider's name") from None
@@ -37,13 +39,29 @@ def schedule(words: Sequence[str]) -> int:
         return declared.bad_argument_status
     require_deploy_extra()
 
-    from crawlerproj.scheduling.node import Node
-    from crawlerproj.scheduling.request import fields_for
-    from crawlerproj.scheduling.targets import find_target
-    from crawlerproj.scheduling.waiting import run_on_node
+    from crawlerproj.scrapyd.node import Node
+    from crawlerproj.scrapyd.request import fields_for
+    from crawlerproj.scrapyd.targets import find_target
+    from crawlerproj.scrapyd.waiting import run_on_node
 
     fields = fields_for(values, scrapy_options)
     return run_on_node(Node(find_target(options.target)), spider, fields)
+
+
+def _plain_spider(name: str) -> type[Arguments]:
+    """Only the node knows all the spiders of its egg, so we catch just a slip of one of ours."""
+    if get_close_matches(name, BY_SPIDER, cutoff=0.85) and name not in _local_spiders():
+        raise unknown("spider", name, BY_SPIDER)
+    return type("PlainArguments", (PlainArguments,), {"spider": name})
+
+
+def _local_spiders() -> list[str]:
+    from scrapy.settings import Settings
+    from scrapy.spiderloader import SpiderLoader
+
+    from crawlerproj.settings import SPIDER_MODULES
+
+    return SpiderLoader(Settings({"SPIDER_MODULES": SPIDER_MODULES})).list()
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -5,7 +5,11 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
-from crawlerproj.run import Run
+from scrapy.crawler import Crawler
+
+from crawlerproj.net.network import network_of
+from crawlerproj.net.waiting import on_long_wait
+from crawlerproj.run.status import run_of
 
 Job = TypeVar("Job")
 
@@ -17,10 +21,11 @@ _JOBS_BETWEEN_YIELDS = 32
 
 
 class _Lane(Generic[Job]):
-    __slots__ = ("busy", "host", "jobs", "workers")
+    __slots__ = ("busy", "host", "jobs", "most_workers", "workers")
 
-    def __init__(self, host: str) -> None:
+    def __init__(self, host: str, most_workers: int) -> None:
         self.host = host
+        self.most_workers = most_workers
         self.jobs: deque[Job] = deque()
         self.workers = 0
         self.busy = 0
@@ -29,11 +34,11 @@ class _Lane(Generic[Job]):
 class Dispatcher(Generic[Job]):
     """Hosts get their first worker in the order in which they were first named."""
 
-    def __init__(self, run: Run, work: Callable[[Job], Awaitable[None]]) -> None:
-        self._run = run
+    def __init__(self, crawler: Crawler, work: Callable[[Job], Awaitable[None]]) -> None:
+        self._run = run = run_of(crawler)
         self._work = work
-        self._per_lane = run.arguments.per_host + _SPARE_WORKERS_PER_HOST
-        self._most_workers = run.concurrency + _SPARE_WORKERS
+        self._turns = network_of(crawler).turns
+        self._most_workers = network_of(crawler).concurrency + _SPARE_WORKERS
         self._lanes: dict[str, _Lane[Job]] = {}
         self._unstaffed: deque[_Lane[Job]] = deque()
         self._workers: set[asyncio.Task[None]] = set()
@@ -42,7 +47,8 @@ class Dispatcher(Generic[Job]):
 
     def submit(self, host: str, job: Job, *, first: bool = False) -> None:
         if (lane := self._lanes.get(host)) is None:
-            lane = self._lanes[host] = _Lane(host)
+            most_workers = self._turns.limit_of(host) + _SPARE_WORKERS_PER_HOST
+            lane = self._lanes[host] = _Lane(host, most_workers)
             self._unstaffed.append(lane)
         if first:
             lane.jobs.appendleft(job)
@@ -63,7 +69,7 @@ class Dispatcher(Generic[Job]):
         while not self._closed and len(self._workers) < self._most_workers:
             if self._unstaffed:
                 self._hire(self._unstaffed.popleft())
-            elif lane.workers < min(self._per_lane, len(lane.jobs) + lane.busy):
+            elif lane.workers < min(lane.most_workers, len(lane.jobs) + lane.busy):
                 self._hire(lane)
             else:
                 return
@@ -73,9 +79,15 @@ class Dispatcher(Generic[Job]):
         self._workers.add(asyncio.create_task(self._serve(lane)))
 
     async def _serve(self, lane: _Lane[Job]) -> None:
+        def make_room(is_waiting: bool) -> None:
+            """A job that waits to be tried again keeps its worker, so the lane gets one more."""
+            lane.most_workers += 1 if is_waiting else -1
+            self._staff(lane)
+
+        on_long_wait.set(make_room)
         done = 0
         with self._run.guard():
-            while lane.jobs and not self._closed:
+            while lane.jobs and lane.workers <= lane.most_workers and not self._closed:
                 job = lane.jobs.popleft()
                 lane.busy += 1
                 await self._work(job)

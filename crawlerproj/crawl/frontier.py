@@ -1,8 +1,9 @@
 """The URLs that a crawl has accepted, in breadth-first order. Plain data only."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+
+from crawlerproj.run.store import Store
 
 
 class Entry(NamedTuple):
@@ -14,10 +15,13 @@ class Entry(NamedTuple):
 class Frontier:
     """Pages are settled in the order of this queue, so a URL's first offer is its nearest."""
 
-    def __init__(self) -> None:
-        self._seen: set[str] = set()
-        self._announced: deque[Entry] = deque()
-        self._unannounced: deque[Entry] = deque()
+    def __init__(self, store: Store) -> None:
+        self._seen = store.keys()
+        self._announced = store.queue()
+        self._unannounced = store.queue()
+
+    def __len__(self) -> int:
+        return len(self._announced) + len(self._unannounced)
 
     def add(self, urls: Iterable[str], depth: int, found_on: str | None) -> int:
         """Accept those of the distinct `urls` that are new, and say how many they were."""
@@ -31,7 +35,7 @@ class Frontier:
         return [url for url in urls if url not in seen]
 
     def upcoming(self, within: int) -> Iterator[Entry]:
-        """Each entry once, as it comes to be among the next `within`."""
+        """Yield each entry once, as soon as it is among the next `within` of the queue."""
         while self._unannounced and len(self._announced) < within:
             self._announced.append(entry := self._unannounced.popleft())
             yield entry

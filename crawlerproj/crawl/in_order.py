@@ -2,14 +2,17 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass
 from itertools import islice
 from typing import Generic, TypeVar
 
+from scrapy.crawler import Crawler
+
 from crawlerproj.crawl.dispatcher import Dispatcher
-from crawlerproj.run import Run
+from crawlerproj.outcomes import Reason
+from crawlerproj.run.status import run_of
 
 T = TypeVar("T")
 
@@ -25,12 +28,14 @@ class _Slot(Generic[T]):
 
 
 async def in_order(
-    run: Run, items: Iterator[tuple[T, str | None]], work: Callable[[T], Awaitable[None]]
-) -> AsyncIterator[tuple[T, bool]]:
+    crawler: Crawler, items: Iterator[tuple[T, str | None]], work: Callable[[T], Awaitable[None]]
+) -> AsyncGenerator[T, None]:
     """`items` pairs each with its host, or with None if it needs no work.
 
-    Yields each item and whether it is done, which it is unless the run was stopped.
+    Yields each item that is done. It counts the items as accepted, and as interrupted those that
+    it does not yield.
     """
+    run = run_of(crawler)
     window: deque[_Slot[T]] = deque()
     wake = asyncio.Event()
     run.on_stop(wake.set)
@@ -41,10 +46,16 @@ async def in_order(
         if slot is window[0]:
             wake.set()
 
-    async with aclosing(Dispatcher(run, fill)) as dispatcher:
+    def give_up_the_rest() -> None:
+        run.tally.endings[Reason.INTERRUPTED] += len(window)
+
+    async with AsyncExitStack() as stack:
+        stack.callback(give_up_the_rest)
+        dispatcher = await stack.enter_async_context(aclosing(Dispatcher(crawler, fill)))
         while True:
             has_room = len(window) < _WINDOW and not run.stopped
             batch = list(islice(items, _BATCH)) if has_room else []
+            run.tally.accepted += len(batch)
             for item, host in batch:
                 window.append(slot := _Slot(item, is_done=host is None))
                 if host is not None:
@@ -58,5 +69,8 @@ async def in_order(
                 if not (window and (window[0].is_done or run.stopped)):
                     break
                 slot = window.popleft()
-                yield slot.item, slot.is_done
+                if slot.is_done:
+                    yield slot.item
+                else:
+                    run.tally.endings[Reason.INTERRUPTED] += 1
             await asyncio.sleep(0)

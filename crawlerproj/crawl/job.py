@@ -1,26 +1,35 @@
-"""The base of every spider: arguments in, rows out, and an orderly end whatever happens."""
+"""The base of our spiders: arguments in, rows out, and an orderly end whatever happens."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable
+import logging
+from collections.abc import AsyncIterator, Iterable
 from contextlib import closing
-from inspect import isawaitable
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
-from scrapy import Spider, signals
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DropItem
+from scrapy.exceptions import CloseSpider, DropItem
 from scrapy.settings import BaseSettings
+from scrapy.utils.log import logformatter_adapter
+from twisted.python.failure import Failure
 
+from crawlerproj.arguments.settings import given_in
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.crawl import wiring
 from crawlerproj.errors import Exit
-from crawlerproj.internals import has_listeners, item_pipelines
 from crawlerproj.items import Row
+from crawlerproj.net.internals import has_listeners
+from crawlerproj.net.network import Network, network_of
 from crawlerproj.outcomes import Reason
-from crawlerproj.parsing.pool import Parser
+from crawlerproj.reports.html.findings import Results
+from crawlerproj.reports.html.misses import listed_results
+from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.reports.printer import Printer
-from crawlerproj.run import Run
+from crawlerproj.run.journal import Journal
+from crawlerproj.run.status import Run, run_of
+from crawlerproj.workers.pool import Parser
 
+logger = logging.getLogger("scrapy.core.scraper")
 _ROWS_BETWEEN_YIELDS = 1000
 A = TypeVar("A", bound=Arguments)
 
@@ -32,32 +41,40 @@ class JobSpider(Spider, Generic[A]):
 
     arguments: A
     run: Run
+    network: Network
     parser: Parser
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
-        columns = {"FEED_EXPORT_FIELDS": cls.row_class.columns()}
-        wiring.wire(settings, {**columns, **cls.default_settings})
         super().update_settings(settings)
+        wiring.wire_job(settings, cls.default_settings)
+
+    @classmethod
+    def handles_request(cls, request: Request) -> bool:
+        """`scrapy fetch` and its kin look for a spider with callbacks, and a job has none."""
+        return False
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         # Scrapy would make attributes of the arguments, and one of them is called `start`.
-        spider = super().from_crawler(crawler, *args)
-        spider.arguments = cls.arguments_class.parse(
-            {**wiring.arguments_from(crawler.settings), **kwargs}
-        )
-        wiring.check(crawler.settings)
-        spider.run = Run(crawler, cls.name, spider.arguments)
+        crawler.spider = spider = super().from_crawler(crawler, *args)
+        declared = cls.arguments_class
+        spider.arguments = declared.parse({**given_in(crawler.settings, declared), **kwargs})
+        wiring.write_arguments(crawler.settings, spider.arguments, cls)
+        spider.start_urls = list(spider.arguments.start_urls)
+        spider.run = run_of(crawler)
+        spider.run.journal = Journal() if spider.arguments.report else None
+        spider.network = network_of(crawler)
+        spider.network.starts.are_all_known = True
         spider.parser = Parser(spider.arguments.max_seconds)
         spider.prepare()
         return spider
 
     def __init__(self) -> None:
         super().__init__()
+        self.row_in_pipelines: Row | None = None
         self._work: asyncio.Task[None] | None = None
-        self._pipelines: list[Callable[..., Any]] = []
-        self._announces_rows = False
+        self._is_closing = False
 
     def prepare(self) -> None:
         """Check and open what the job needs, before any request. Raises RunError."""
@@ -78,29 +95,39 @@ class JobSpider(Spider, Generic[A]):
         """The spider's own part of the closing summary on a terminal."""
         return []
 
+    def results(self, journal: Journal, redactor: Redactor) -> Results:
+        """The spider's own part of the HTML report."""
+        return listed_results(journal)
+
     async def start(self) -> AsyncIterator[Any]:
-        self._pipelines = item_pipelines(self.crawler)
-        self._announces_rows = has_listeners(self.crawler, signals.item_scraped)
         self._work = asyncio.create_task(self._work_and_account())
         await asyncio.shield(self._work)
+        if self.run.stopped and not self._is_closing:
+            raise CloseSpider(self.run.reason_to_close)
         return
         yield
 
     async def emit(self, row: Row) -> None:
-        """Take a row through the item pipelines, in order and without a task of its own."""
+        """Take a row through the item pipelines. Unlike the engine, this keeps rows in order."""
+        self.row_in_pipelines = row
         try:
-            for process in self._pipelines:
-                result = process(row)
-                row = await result if result is not row and isawaitable(result) else result
-        except DropItem:
-            return
-        if self._announces_rows:
-            await self.crawler.signals.send_catch_log_async(
-                signals.item_scraped, item=row, response=None, spider=self
-            )
+            item = await self.crawler.engine.scraper.itemproc.process_item_async(row)
+        except DropItem as drop:
+            if words := self.crawler.logformatter.dropped(row, drop, None, self):
+                logger.log(*logformatter_adapter(words), extra={"spider": self})
+            await self._announce(signals.item_dropped, item=row, exception=drop)
+        except Exception:
+            await self._announce(signals.item_error, item=row, failure=Failure())  # type: ignore[no-untyped-call]
+            raise
+        else:
+            self.crawler.stats.inc_value("item_scraped_count")
+            if has_listeners(self.crawler, signals.item_scraped):
+                await self._announce(signals.item_scraped, item=item)
+        finally:
+            self.row_in_pipelines = None
 
     async def emit_all(self, rows: Iterable[Row], *, to_the_end: bool = False) -> None:
-        """For rows without number. The loop keeps running meanwhile, and Ctrl-C cuts them off."""
+        """Emit any number of rows while the loop keeps running. Ctrl-C cuts them off."""
         for count, row in enumerate(rows, 1):
             await self.emit(row)
             if not count % _ROWS_BETWEEN_YIELDS:
@@ -117,15 +144,20 @@ class JobSpider(Spider, Generic[A]):
 
     async def wind_down(self) -> None:
         """When Scrapy closes the spider early, as CLOSESPIDER_TIMEOUT does, let the job finish."""
+        self._is_closing = True
         if self._work is not None and not self._work.done():
-            self.run.say("closed by Scrapy before the crawl was complete")
-            self.run.stop(Exit.LIMIT)
+            self.run.closed_early()
             await self._work
+
+    async def _announce(self, signal: object, **values: Any) -> None:
+        await self.crawler.signals.send_catch_log_async(
+            signal, response=None, spider=self, **values
+        )
 
     async def _work_and_account(self) -> None:
         run = self.run
         if not run.stopped:
             with run.guard(), closing(self.parser):
                 await self.work()
-        if run.stopped:
-            run.tally.endings[Reason.INTERRUPTED] += run.tally.accepted - run.tally.ended
+        with run.guard():
+            run.tally.check()

@@ -1,34 +1,45 @@
 """What a crawl learns about a URL."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from crawlerproj.net.redirects import Redirect
-from crawlerproj.outcomes import UNREACHED, Reason, is_unwanted
+from crawlerproj.outcomes import UNREACHED, FetchError, Reason, is_unwanted
+
+C = TypeVar("C")
 
 
-class Reading(NamedTuple):
-    """What a spider takes from a body. The body itself is not kept."""
+class Reading(NamedTuple, Generic[C]):
+    """What a spider takes from a page, as plain data."""
 
     links: tuple[str, ...] = ()
     """Distinct, in document order."""
-    content: Any = None
+    content: C | None = None
+    body: bytes = b""
+    """Bytes that the visit needs. They wait on disk when there are many."""
 
 
-@dataclass(slots=True)
-class Answer:
-    """The reply for one URL. Every link and redirect that leads there shares it."""
+class Answer(NamedTuple):
+    """The reply for one hop. Every link and redirect that leads there shares it."""
 
     url: str
     status: int | None = None
     reason: str | None = None
     detail: str = ""
+    is_firm: bool = True
     redirect: Redirect | None = None
-    reading: Reading | None = None
+    reading: Reading[Any] | None = None
+    reading_key: Hashable = None
+    """Where the crawl's state keeps the reading, once it has taken that out."""
+
+    @classmethod
+    def of_fault(cls, url: str, error: FetchError, status: int | None = None) -> "Answer":
+        return cls(url, status or error.status, error.reason, error.detail, error.is_firm)
 
 
 @dataclass(slots=True)
-class Visit:
+class Visit(Generic[C]):
     """The one outcome of an accepted URL, after any redirects."""
 
     url: str
@@ -38,12 +49,17 @@ class Visit:
     status: int | None = None
     reason: str | None = None
     detail: str = ""
+    is_firm: bool = True
     redirects: tuple[Redirect, ...] = ()
-    reading: Reading | None = None
+    reading: Reading[C] | None = None
     """Only the first visit that ends at a page has it."""
     was_tried: bool = False
     is_repeat: bool = False
     """An earlier visit got this very page."""
+
+    @property
+    def content(self) -> C | None:
+        return self.reading.content if self.reading else None
 
     @property
     def is_start(self) -> bool:

@@ -3,23 +3,28 @@
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, TypeVar
+from time import monotonic
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from scrapy.http import Response
 
 from crawlerproj.arguments.shared import CrawlArguments
 from crawlerproj.crawl.job import JobSpider
-from crawlerproj.crawl.records import Reading, Visit
+from crawlerproj.crawl.records import Answer, Reading, Visit
+from crawlerproj.crawl.scope import Scope
 from crawlerproj.crawl.walk import Walk
 from crawlerproj.errors import ArgumentError
-from crawlerproj.net.redirects import Chain
-from crawlerproj.net.transfer import media_type_of
+from crawlerproj.net.client import client_of
+from crawlerproj.net.messages import media_type_of
+from crawlerproj.net.meta import Purpose
+from crawlerproj.net.redirects import Hop, redirect_of
 from crawlerproj.outcomes import SKIPS, FetchError, Reason, is_success
-from crawlerproj.rules.scope import Scope, UrlFilter
+from crawlerproj.rules.patterns import UrlFilter
 from crawlerproj.rules.urls import (
     MAX_URL_LENGTH,
     WEB_PREFIXES,
     is_well_formed,
+    join,
     without_credentials,
 )
 
@@ -27,9 +32,11 @@ if TYPE_CHECKING:
     from crawlerproj.render.renderer import Renderer
 
 A = TypeVar("A", bound=CrawlArguments)
+C = TypeVar("C")
+"""What the spider keeps of a page, as `Reading.content`."""
 
 
-class SiteSpider(JobSpider[A]):
+class SiteSpider(JobSpider[A], Generic[A, C]):
     max_depth = sys.maxsize
     """The deepest level that is fetched."""
     settles_past_gaps = True
@@ -41,6 +48,7 @@ class SiteSpider(JobSpider[A]):
     def prepare(self) -> None:
         self.scope = Scope(self.arguments.scope)
         self.filter = UrlFilter(self.arguments.include, self.arguments.exclude)
+        self._depth_limit = self.settings.getint("DEPTH_LIMIT") or sys.maxsize
         self._renderer = self._new_renderer()
 
     # What a subclass provides.
@@ -49,11 +57,11 @@ class SiteSpider(JobSpider[A]):
         """Whether to download the body of a 2xx reply."""
         return True
 
-    async def parse_page(self, response: Response) -> Reading:
+    async def parse_page(self, response: Response) -> Reading[C]:
         """Take what the job needs from a wanted body, with `self.parser`. Runs in any order."""
         raise NotImplementedError
 
-    async def visited(self, visit: Visit) -> None:
+    async def visited(self, visit: Visit[C]) -> None:
         """Called once for each accepted URL, in breadth-first order."""
         raise NotImplementedError
 
@@ -81,22 +89,21 @@ class SiteSpider(JobSpider[A]):
         """The URL as the user knows it."""
         return url
 
-    def uses_up_limit(self, visit: Visit) -> bool:
+    def uses_up_limit(self, visit: Visit[C]) -> bool:
         """By default, whether the URL cost a request of its own."""
         is_free = visit.is_repeat or (visit.reason in SKIPS and visit.status is None)
         return visit.was_tried and (bool(visit.redirects) or not is_free)
 
-    def complain(self, visit: Visit) -> None:
+    def complain(self, visit: Visit[C]) -> None:
         self.run.say(f"{visit.url}: {visit.cause}")
 
-    async def download(self, chain: Chain) -> Response:
-        request, transfer = chain.request()
-        transfer.wants_body = self._wants_body
+    async def download(self, hop: Hop) -> Response:
+        request = hop.request(Purpose(hop.owner, monotonic(), self._wants_body))
         if self._renderer is not None:
-            return await self._renderer.download(chain, request)
-        return await self.run.download(request)
+            return await self._renderer.download(request)
+        return await client_of(self.crawler).download(request)
 
-    async def read(self, response: Response) -> Reading:
+    async def read(self, response: Response) -> Reading[C]:
         kind = media_type_of(response)
         if not self.wants(response.url, kind):
             raise FetchError(Reason.CONTENT_TYPE, kind[:100] or "none stated")
@@ -105,7 +112,9 @@ class SiteSpider(JobSpider[A]):
     # What the walk calls.
 
     async def work(self) -> None:
-        self.walk = Walk(self.run, self)
+        # A replay has no connection to keep busy, so pages that were read early would only wait.
+        given = self.arguments
+        self.walk = Walk(self.crawler, self, given.max_pages, runs_ahead=given.replay is None)
         async with self._renderer or nullcontext():
             try:
                 await self.crawl()
@@ -113,9 +122,31 @@ class SiteSpider(JobSpider[A]):
                 await self.walk.close()
         self.report_limit()
 
+    async def fetch(self, hop: Hop) -> Answer:
+        """Download one URL and read it. Only plain data goes in and comes out."""
+        url, status = hop.url, None
+        # A page that is being rendered makes requests, and must leave their slots to them.
+        with nullcontext() if self._renderer else self.network.turns.holding_bodies():
+            try:
+                response = await self.download(hop)
+                status = response.status
+                if response.url != url and response.url.startswith(WEB_PREFIXES):
+                    url = join(response.url, "")  # A middleware asked for another URL.
+                    response = response.replace(url=url)
+                if is_success(status):
+                    return Answer(url, status, reading=await self.read(response))
+                if (redirect := redirect_of(response)) is not None:
+                    return Answer(url, status, redirect=redirect)
+                return Answer(url, status, Reason.http(status))
+            except FetchError as error:
+                return Answer.of_fault(url, error, status)
+
+    async def settle(self, visit: Visit[C]) -> None:
+        await self.visited(visit)
+
     def target(self, url: str, depth: int) -> str:
         """The URL to request. Raises FetchError for an accepted URL that is not requested."""
-        if depth > self.max_depth:
+        if depth > self.max_depth or depth > self._depth_limit:
             raise FetchError(Reason.DEPTH)
         try:
             target = self.request_url(url)
@@ -141,4 +172,4 @@ class SiteSpider(JobSpider[A]):
             )
         from crawlerproj.render.renderer import Renderer
 
-        return Renderer(self.run, self.arguments.render)
+        return Renderer(self.crawler, self.arguments)

@@ -9,46 +9,55 @@ leaves no connection idle.
 import asyncio
 import sys
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
-from crawlerproj.crawl.fetcher import Fetch, Fetcher, Reader
+from scrapy.crawler import Crawler
+
+from crawlerproj.crawl.answers import Answers
+from crawlerproj.crawl.fetcher import Fetch, Fetcher
 from crawlerproj.crawl.frontier import Entry, Frontier
-from crawlerproj.crawl.records import Visit
-from crawlerproj.journal import Step
+from crawlerproj.crawl.records import Answer, Visit
+from crawlerproj.crawl.scope import Scope
+from crawlerproj.net.redirects import Hop
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.rules.scope import Scope
-from crawlerproj.run import Run
+from crawlerproj.rules.urls import split_url
+from crawlerproj.run.journal import Step
+from crawlerproj.run.status import run_of
+from crawlerproj.run.store import store_of
 
 # This close to max_pages, a page fetched ahead of its turn could well fall beyond the cut.
 _NO_RUNNING_AHEAD_WITHIN = 1000
 _VISITS_BETWEEN_YIELDS = 256
 
 
-class Walker(Reader, Protocol):
+class Walker(Protocol):
     scope: Scope
     settles_past_gaps: bool
 
     def target(self, url: str, depth: int) -> str: ...
+    def refusal(self, url: str) -> str | None: ...
     def shown(self, url: str) -> str: ...
-    def uses_up_limit(self, visit: Visit) -> bool: ...
-    async def visited(self, visit: Visit) -> None: ...
+    def uses_up_limit(self, visit: Visit[Any]) -> bool: ...
+    async def fetch(self, hop: Hop) -> Answer: ...
+    async def settle(self, visit: Visit[Any]) -> None: ...
 
 
 class Walk:
-    def __init__(self, run: Run, walker: Walker) -> None:
-        self._run = run
+    def __init__(
+        self, crawler: Crawler, walker: Walker, max_pages: int | None, *, runs_ahead: bool
+    ) -> None:
+        self._run = run = run_of(crawler)
+        self._stats = crawler.stats
         self._walker = walker
-        self._frontier = Frontier()
-        self._fetcher = Fetcher(run, walker, self._arrived)
+        self._frontier = Frontier(store_of(crawler))
+        self._answers = Answers(store_of(crawler), walker.fetch)
+        self._fetcher = Fetcher(crawler, self._answers, walker.refusal, self._arrived)
         self._fetches: dict[str, Fetch] = {}
-        self._settled: set[str] = set()
-        """The final URLs whose reading has been handed over."""
-        self._room = run.arguments.max_pages or sys.maxsize
+        self._room = max_pages or sys.maxsize
         self._awaited: Fetch | None = None
         self._wake = asyncio.Event()
         self._has_gap = False
-        self._runs_ahead = run.arguments.replay_path is None
-        """A replay has no connection to keep busy, and pages read early would only wait."""
+        self._runs_ahead = runs_ahead
         run.on_stop(self._wake.set)
 
     async def cover(self, starts: Sequence[str]) -> None:
@@ -61,13 +70,15 @@ class Walk:
         settled = 0
         while (entry := self._frontier.pop()) is not None:
             visit = await self._visit(entry)
+            tally.endings[visit.reason] += 1
+            if visit.was_tried:
+                self._stats.max_value("request_depth_max", visit.depth)
             if visit.reading is not None:
                 links = visit.reading.links
                 tally.accepted += self._frontier.add(links, visit.depth + 1, visit.final_url)
-            tally.endings[visit.reason] += 1
             if self._run.journal is not None:
                 self._run.journal.steps.append(self._step(visit))
-            await self._walker.visited(visit)
+            await self._walker.settle(visit)
             self._room -= self._walker.uses_up_limit(visit)
             self._request_upcoming()
             settled += 1
@@ -79,9 +90,11 @@ class Walk:
         self._room = 0
 
     async def close(self) -> None:
+        """After an error, the URLs that are still in the frontier count as interrupted."""
         await self._fetcher.close()
+        self._run.tally.endings[Reason.INTERRUPTED] += len(self._frontier)
 
-    def _step(self, visit: Visit) -> Step:
+    def _step(self, visit: Visit[Any]) -> Step:
         shown = self._walker.shown
         found_on = visit.found_on and shown(visit.found_on)
         url, final_url = shown(visit.url), shown(visit.final_url)
@@ -92,39 +105,37 @@ class Walk:
         for url in starts:
             if (fetch := self._fetches.get(url)) is not None:
                 await self._wait_for(fetch)
-                ends[self._walker.target(url, 0)] = fetch.chain.url
+                ends[self._walker.target(url, 0)] = (fetch.answer or fetch.chain).url
         for start, end in ends.items():
             self._walker.scope.add_start(start, end)
         self._walker.scope.settled = True
 
-    async def _visit(self, entry: Entry) -> Visit:
-        visit = Visit(*entry, final_url=entry.url)
+    async def _visit(self, entry: Entry) -> Visit[Any]:
+        visit: Visit[Any] = Visit(*entry, final_url=entry.url)
         fetch = self._fetches.pop(entry.url, None)
+        if fetch is not None and not _same_host(fetch.entry.found_on, entry.found_on):
+            fetch = None  # Whether a link may lead to a private address depends on its page.
         try:
             target = self._walker.target(entry.url, entry.depth) if fetch is None else ""
         except FetchError as refusal:
             visit.reason, visit.detail = refusal.reason, refusal.detail
             return visit
         if self._room <= 0:
-            answer = self._fetcher.known(target or entry.url)
-            if answer is None or answer.url not in self._settled:
+            answer = self._answers.known(target or entry.url)
+            if answer is None or not self._answers.is_settled(answer):
                 visit.reason = Reason.LIMIT
                 return visit
         else:
-            fetch = fetch or self._fetcher.start(entry.url, target, entry.depth)
+            fetch = fetch or self._fetcher.start(entry, target)
             await self._wait_for(fetch)
             answer = fetch.answer
             if answer is None or (self._has_gap and not self._walker.settles_past_gaps):
                 visit.reason, self._has_gap = Reason.INTERRUPTED, True
                 return visit
             visit.redirects = fetch.chain.redirects
-        visit.final_url, visit.status = answer.url, answer.status
-        visit.reason, visit.detail = answer.reason, answer.detail
-        visit.was_tried, visit.is_repeat = True, answer.url in self._settled
-        reading, answer.reading = answer.reading, None
-        if reading is not None and not visit.is_repeat:
-            self._settled.add(answer.url)
-            visit.reading = reading
+        visit.final_url, visit.status, visit.reason, visit.detail, visit.is_firm = answer[:5]
+        visit.was_tried, visit.is_repeat = True, self._answers.is_settled(answer)
+        visit.reading = self._answers.take_reading(answer)
         return visit
 
     async def _wait_for(self, fetch: Fetch) -> None:
@@ -136,23 +147,27 @@ class Walk:
     def _request_upcoming(self) -> None:
         if not self._run.stopped:
             for entry in self._frontier.upcoming(self._room):
-                self._request(entry.url, entry.depth)
+                self._request(entry)
 
-    def _request(self, url: str, depth: int) -> None:
-        if url not in self._fetches:
+    def _request(self, entry: Entry) -> None:
+        if entry.url not in self._fetches:
             try:
-                target = self._walker.target(url, depth)
+                target = self._walker.target(entry.url, entry.depth)
             except FetchError:
                 return
-            self._fetches[url] = self._fetcher.start(url, target, depth)
+            self._fetches[entry.url] = self._fetcher.start(entry, target)
 
     def _arrived(self, fetch: Fetch) -> None:
         if fetch is self._awaited:
             self._wake.set()
-            return
-        reading = fetch.answer.reading if fetch.answer else None
-        if reading is not None and self._runs_ahead and self._walker.scope.settled:
-            # Its depth can only fall, so what is within reach from here is within reach in the end.
+        elif (answer := fetch.answer) and self._runs_ahead and self._walker.scope.settled:
+            # A page's depth can only fall, so a link that is within the limit now stays within it.
             spare = self._room - len(self._fetches) - _NO_RUNNING_AHEAD_WITHIN
-            for url in self._frontier.unseen(reading.links)[: max(0, spare)]:
-                self._request(url, fetch.depth + 1)
+            for url in self._frontier.unseen(self._answers.links_of(answer))[: max(0, spare)]:
+                self._request(Entry(url, fetch.entry.depth + 1, answer.url))
+
+
+def _same_host(url: str | None, other: str | None) -> bool:
+    if url == other or url is None or other is None:
+        return True
+    return split_url(url)[0].host == split_url(other)[0].host

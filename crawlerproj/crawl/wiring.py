@@ -1,63 +1,32 @@
-"""The Scrapy components and settings that every spider brings along."""
+"""The Scrapy components and settings of this project, on top of the guards."""
 
-from collections.abc import Callable, Mapping
-from ipaddress import ip_network
+from collections.abc import Mapping
 from typing import Any
 
-from scrapy.settings import BaseSettings
-from scrapy.utils.misc import load_object
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from crawlerproj import __version__
-from crawlerproj.errors import RunError
+from crawlerproj.addon import Guards, add_components, add_defaults, add_guards
+from crawlerproj.arguments.guards import GuardArguments
+from crawlerproj.arguments.settings import write
+from crawlerproj.arguments.shared import Arguments
+from crawlerproj.errors import SettingError
 
-# A project's settings and -s win over these.
-DEFAULTS: dict[str, Any] = {
+_DEFAULTS = {
     "USER_AGENT": f"crawlerproj/{__version__}",
-    "DNS_LOOKUP": "crawlerproj.net.resolver.system_lookup",
-    "DNS_TIMEOUT": 20,
-    "KEEP_ALIVE": True,
-    "RETRY_TIMES": 2,
-    "BACK_OFF_SECONDS": 1,
-    "PUBLIC_NETWORKS": [],
     "FEED_EXPORT_ENCODING": "utf-8",
     "FEED_URI_PARAMS": "crawlerproj.feeds.extension.uri_params",
 }
-
-# These replace Scrapy's own lists, so a user's DOWNLOADER_MIDDLEWARES and the like add to them.
-COMPONENTS: dict[str, Any] = {
-    "DOWNLOADER": "crawlerproj.net.downloader.PoliteDownloader",
-    "DOWNLOAD_HANDLERS_BASE": dict.fromkeys(
-        ("http", "https"), "crawlerproj.net.handler.HttpHandler"
-    ),
-    "DOWNLOADER_MIDDLEWARES_BASE": {
-        "crawlerproj.middlewares.unique_host.UniqueHost": 100,
-        "crawlerproj.middlewares.unique_ip.UniqueIp": 150,
-        "crawlerproj.middlewares.proxy.EnvironmentProxy": 200,
-        "crawlerproj.middlewares.resolve.Resolve": 250,
-        "crawlerproj.middlewares.private_address.PrivateAddressGuard": 300,
-        "crawlerproj.middlewares.robots_head.RobotsByHead": 400,
-        "crawlerproj.middlewares.robots_rules.ObeyRobots": 410,
-        "crawlerproj.middlewares.size_cap.SizeCap": 500,
-        "crawlerproj.middlewares.time_cap.TimeCap": 510,
-        "crawlerproj.middlewares.no_compression.NoCompression": 520,
-        "crawlerproj.middlewares.robots_reuse.ReuseRobotsReplies": 530,
-        "crawlerproj.middlewares.replay.Replay": 600,
-        "crawlerproj.middlewares.archive.Archive": 610,
-        "crawlerproj.middlewares.back_off.BackOff": 700,
-        "crawlerproj.middlewares.start_headers.StartHeaders": 800,
-    },
-    "SPIDER_MIDDLEWARES_BASE": {},
-    "ITEM_PIPELINES_BASE": {
-        "crawlerproj.pipelines.deduplicate.Deduplicate": 100,
-        "crawlerproj.pipelines.export.Export": 1000,
-    },
-    "EXTENSIONS_BASE": {
-        "scrapy.extensions.closespider.CloseSpider": 0,
+_COMPONENTS: dict[str, dict[str, Any]] = {
+    "ITEM_PIPELINES": {"crawlerproj.pipelines.export.Export": 10_000},
+    "EXTENSIONS": {
+        "scrapy.extensions.feedexport.FeedExporter": None,
         "crawlerproj.feeds.extension.Feeds": 10,
         "crawlerproj.reports.progress.Progress": 20,
-        "crawlerproj.reports.closing.Closing": 30,
+        "crawlerproj.crawl.plain.PlainRun": 25,
+        "crawlerproj.crawl.closing.Closing": 30,
     },
-    "FEED_EXPORTERS_BASE": {
+    "FEED_EXPORTERS": {
         "json": "crawlerproj.feeds.exporters.JsonExporter",
         **dict.fromkeys(
             ("jsonlines", "jsonl", "jl"), "crawlerproj.feeds.exporters.JsonLinesExporter"
@@ -65,55 +34,66 @@ COMPONENTS: dict[str, Any] = {
         "csv": "crawlerproj.feeds.exporters.CsvExporter",
         "xml": "crawlerproj.feeds.exporters.XmlExporter",
     },
-    "TELNETCONSOLE_ENABLED": False,
-    "REMOTE_CONTROL_ENABLED": False,
+    "FEED_STORAGES": {
+        **dict.fromkeys(("", "file"), "crawlerproj.feeds.storages.FileStorage"),
+        "stdout": "crawlerproj.feeds.storages.StdoutStorage",
+    },
 }
 
-_STORAGES = {
-    "": "crawlerproj.feeds.storages.FileStorage",
-    "file": "crawlerproj.feeds.storages.FileStorage",
-    "stdout": "crawlerproj.feeds.storages.StdoutStorage",
+# A job replaces Scrapy's own lists by these, since the walk does the work of the others.
+_BASES_OF_A_JOB = {
+    "DOWNLOAD_HANDLERS_BASE": {},
+    "DOWNLOADER_MIDDLEWARES_BASE": {
+        "scrapy.downloadermiddlewares.defaultheaders.DefaultHeadersMiddleware": 400,
+        "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware": 500,
+        "crawlerproj.middlewares.robots_reuse.ReuseRobotsReplies": 610,
+        "crawlerproj.middlewares.archive.Archive": 630,
+        "scrapy.downloadermiddlewares.stats.DownloaderStats": 850,
+    },
+    "SPIDER_MIDDLEWARES_BASE": {},
+    "EXTENSIONS_BASE": {
+        "crawlerproj.crawl.extensions.JobStats": 0,
+        "crawlerproj.crawl.extensions.CloseJob": 0,
+        "scrapy.extensions.logcount.LogCount": 0,
+        "scrapy.extensions.logstats.LogStats": 0,
+        "scrapy.extensions.memdebug.MemoryDebugger": 0,
+        "scrapy.extensions.memusage.MemoryUsage": 0,
+        "scrapy.extensions.throttle.AutoThrottle": 0,
+    },
 }
-
-_ARGUMENT_FOR_SETTING = {
-    "CONCURRENT_REQUESTS": "concurrency",
-    "CONCURRENT_REQUESTS_PER_DOMAIN": "per_host",
-    "DOWNLOAD_DELAY": "delay",
-    "DOWNLOAD_MAXSIZE": "max_bytes",
-    "DOWNLOAD_TIMEOUT": "max_seconds",
-}
+_READ_BY_COMPONENTS = (*GuardArguments.options(), "archive", "replay", "summary", "report")
 
 
-def wire(settings: BaseSettings, defaults: Mapping[str, Any]) -> None:
-    settings.setdict({**DEFAULTS, **defaults}, priority="addon")
-    settings.setdict(COMPONENTS, priority="spider")
-    storages = {**settings.getdict("FEED_STORAGES_BASE"), **_STORAGES}
-    settings.set("FEED_STORAGES_BASE", storages, priority="spider")
+class Project:
+    """The add-on that gives any spider our feeds, summary and exit statuses."""
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        add_defaults(settings, _DEFAULTS)
+        for name, components in _COMPONENTS.items():
+            add_components(settings, name, components)
 
 
-def arguments_from(settings: BaseSettings) -> dict[str, object]:
-    """Scrapy's usual politeness settings, where a user set them, stand for our arguments."""
-    return {
-        argument: settings[setting]
-        for setting, argument in _ARGUMENT_FOR_SETTING.items()
-        if settings.getpriority(setting)
-    }
+def wire_job(settings: BaseSettings, defaults: Mapping[str, Any]) -> None:
+    """A job brings all its components along, so it runs in any project."""
+    settings.setdict(_BASES_OF_A_JOB, priority="spider")
+    # A URL that fails is a row, so Scrapy's log need not call it an error too.
+    add_defaults(settings, {"RETRY_GIVE_UP_LOG_LEVEL": "INFO", **defaults})
+    Project().update_settings(settings)
+    settings.setdefault_in_component_priority_dict("ADDONS", Guards, 0)
 
 
-def check(settings: BaseSettings) -> None:
-    """Raises RunError for a setting that would otherwise fail with a traceback, or do harm."""
+def write_arguments(settings: BaseSettings, arguments: Arguments, spider_class: type) -> None:
+    """Raises RunError for a wrong setting."""
     if settings["JOBDIR"]:
-        raise RunError("JOBDIR cannot resume these spiders; use archive=DIR")
-    readers: dict[str, Callable[[str], object]] = {
-        "BACK_OFF_SECONDS": settings.getfloat,
-        "DNS_LOOKUP": lambda name: load_object(settings[name]),
-        "DNS_TIMEOUT": settings.getfloat,
-        "KEEP_ALIVE": settings.getbool,
-        "PUBLIC_NETWORKS": lambda name: [*map(ip_network, settings.getlist(name))],
-        "RETRY_TIMES": settings.getint,
-    }
-    for name, read in readers.items():
-        try:
-            read(name)
-        except (ValueError, ImportError, NameError) as error:
-            raise RunError(f"the setting {name} is not valid: {error}") from None
+        raise SettingError("JOBDIR cannot resume these spiders; use archive=DIR")
+    for name, option in arguments.options().items():
+        if name in _READ_BY_COMPONENTS:
+            is_default = getattr(arguments, name) == option.field().default
+            write(
+                settings,
+                arguments,
+                [name],
+                SETTINGS_PRIORITIES["addon" if is_default else "cmdline"],
+            )
+    settings.setdict(arguments.implied_settings(), priority="cmdline")
+    add_guards(settings, spider_class)

@@ -16,11 +16,13 @@ def check(path: Path, feed_format: str, columns: list[str]) -> None:
     if feed_format in ENCLOSED:
         if not _tail(path).rstrip().endswith(ENCLOSED[feed_format][1]):
             raise RunError(f"cannot append to {path}: it is not a whole feed; -O replaces it")
-    elif feed_format == "csv":
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            header = file.readline(_EDGE_BYTES).strip().replace('"', "")
-        if header.split(",") != columns:
-            raise RunError(f"cannot append to {path}: it has other columns; -O replaces it")
+    elif feed_format == "csv" and csv_header(path)[: len(columns)] != columns:
+        raise RunError(f"cannot append to {path}: it has other columns; -O replaces it")
+
+
+def csv_header(path: Path) -> list[str]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.readline(_EDGE_BYTES).strip().replace('"', "").split(",")
 
 
 def ends_a_line(path: Path) -> bool:

@@ -1,11 +1,14 @@
-"""The feed formats."""
+"""The feed formats. A spider's own columns come first, and then the fields that pipelines added."""
 
 import csv
+import json
+import tempfile
 from codecs import getincrementalencoder
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from io import StringIO
-from typing import Any
+from typing import IO, Any, Self
 
+from scrapy.crawler import Crawler
 from scrapy.exporters import (
     BaseItemExporter,
     JsonItemExporter,
@@ -13,18 +16,30 @@ from scrapy.exporters import (
     XmlItemExporter,
 )
 
+from crawlerproj.escaping import csv_cell, xml_text
 from crawlerproj.items import Row
-from crawlerproj.rules.escaping import csv_cell, xml_text
+from crawlerproj.run.status import run_of
 
 
 class _RowExporter(BaseItemExporter):
+    columns: Sequence[str] = ()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *arguments: Any, **options: Any) -> Self:
+        exporter = cls(*arguments, **options)
+        exporter.columns = columns_of(crawler)
+        return exporter
+
     def get_serialized_fields(
         self, item: Any, default_value: Any = None, include_empty: bool | None = None
     ) -> Iterable[tuple[str, Any]]:
-        """Scrapy's general way inspects the item anew for every field."""
-        if isinstance(item, Row) and isinstance(self.fields_to_export, list):
-            return [(name, getattr(item, name, None)) for name in self.fields_to_export]
-        return super().get_serialized_fields(item, default_value, include_empty=True)
+        if self.fields_to_export is not None:
+            include_empty = include_empty or bool(self.columns) or None
+            return super().get_serialized_fields(item, default_value, include_empty)
+        if isinstance(item, Row):
+            return item.cells().items()  # Scrapy's way inspects the item anew for every field.
+        found = super().get_serialized_fields(item, default_value, include_empty)
+        return {**dict.fromkeys(self.columns), **dict(found)}.items()
 
 
 class JsonExporter(_RowExporter, JsonItemExporter):
@@ -40,28 +55,87 @@ class XmlExporter(_RowExporter, XmlItemExporter):
     def get_serialized_fields(
         self, item: Any, default_value: Any = None, include_empty: bool | None = None
     ) -> Iterable[tuple[str, Any]]:
-        fields = super().get_serialized_fields(item)
-        return [(name, "" if value is None else xml_text(str(value))) for name, value in fields]
+        return [(name, _for_xml(value)) for name, value in super().get_serialized_fields(item)]
 
 
 class CsvExporter(_RowExporter):
-    """Writes its header before the first row, so that a feed with no rows has one too."""
+    """A feed with no rows has its header too.
 
-    def __init__(self, file: Any, include_headers_line: bool = True, **options: Any) -> None:
+    Where an item may bring a new field at any time, the rows wait until the header is known.
+    """
+
+    may_grow = False
+
+    def __init__(
+        self,
+        file: Any,
+        include_headers_line: bool = True,
+        join_multivalued: str = ",",
+        **options: Any,
+    ) -> None:
         self._configure(options, dont_fail=True)
         self._file = file
-        self._needs_header = include_headers_line and not getattr(file, "has_header", False)
+        self._separator = join_multivalued
+        self._names: list[str] = list(getattr(file, "header", ()))
+        self._is_appending = bool(self._names)
+        self._needs_header = include_headers_line and not self._is_appending
+        self._waiting: IO[str] | None = None
         self._line = StringIO()
         self._writer = csv.writer(self._line, **options)
         self._encoder = getincrementalencoder(self.encoding or "utf-8")("backslashreplace")
+        self._say: Callable[[str], None] = print
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *arguments: Any, **options: Any) -> Self:
+        exporter = super().from_crawler(crawler, *arguments, **options)
+        exporter.may_grow = bool(crawler.settings["ITEM_PIPELINES"]) or not exporter.columns
+        exporter._say = run_of(crawler).say
+        return exporter
 
     def start_exporting(self) -> None:
-        if self._needs_header:
-            self._write(header_of(self.fields_to_export))
+        self._names = self._names or header_of(self.fields_to_export or self.columns)
+        self._known = set(self._names)
+        if self.may_grow and not (self.fields_to_export or self._is_appending):
+            self._waiting = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        elif self._needs_header:
+            self._write_header()
 
     def export_item(self, item: Any) -> None:
-        values = (value for _, value in self.get_serialized_fields(item))
-        self._write([csv_cell(value) if isinstance(value, str) else value for value in values])
+        values = dict(self.get_serialized_fields(item))
+        if not self._known.issuperset(values):
+            self._admit([name for name in values if name not in self._known])
+        cells = [self._cell(values.get(name)) for name in self._names]
+        if self._waiting is None:
+            self._write(cells)
+        else:
+            print(json.dumps(cells, default=str), file=self._waiting)
+
+    def finish_exporting(self) -> None:
+        if self._waiting is None:
+            return
+        if self._needs_header and self._names:
+            self._write_header()
+        with self._waiting as waiting:
+            waiting.seek(0)
+            for cells in map(json.loads, waiting):
+                self._write(cells + [None] * (len(self._names) - len(cells)))
+
+    def _admit(self, names: list[str]) -> None:
+        self._known.update(names)
+        if self._waiting is None:
+            self._say(f"the CSV feed has no column for {', '.join(names)}; -O makes a new one")
+        else:
+            self._names += names
+
+    def _cell(self, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            value = self._separator.join(map(str, value))
+        elif isinstance(value, bytes):
+            value = value.decode(errors="replace")
+        return csv_cell(value) if isinstance(value, str) else value
+
+    def _write_header(self) -> None:
+        self._write([*map(self._cell, self._names)])
 
     def _write(self, cells: list[Any]) -> None:
         self._writer.writerow(cells)
@@ -70,5 +144,19 @@ class CsvExporter(_RowExporter):
         self._line.truncate()
 
 
+def columns_of(crawler: Crawler) -> list[str]:
+    """A plain spider has none."""
+    row_class: type[Row] | None = getattr(crawler.spidercls, "row_class", None)
+    return row_class.columns() if row_class else []
+
+
 def header_of(fields: Mapping[str, str] | Iterable[str] | None) -> list[str]:
     return list(fields.values() if isinstance(fields, Mapping) else fields or ())
+
+
+def _for_xml(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _for_xml(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(_for_xml, value)]
+    return "" if value is None else xml_text(str(value))

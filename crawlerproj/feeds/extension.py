@@ -8,7 +8,7 @@ from scrapy.extensions.feedexport import FeedExporter
 from crawlerproj.arguments.values import START_TIME
 from crawlerproj.errors import RunError
 from crawlerproj.feeds.storages import FileStorage
-from crawlerproj.run import run_of
+from crawlerproj.run.status import run_of
 
 
 class Feeds(FeedExporter):

@@ -3,7 +3,7 @@
 import io
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Self
@@ -12,18 +12,20 @@ from scrapy import Spider
 from scrapy.crawler import Crawler
 from w3lib.url import file_uri_to_path
 
+from crawlerproj.arguments.settings import path_in
 from crawlerproj.errors import RunError, describe
+from crawlerproj.escaping import printable
 from crawlerproj.feeds import appending
-from crawlerproj.feeds.exporters import header_of
+from crawlerproj.feeds.exporters import columns_of, header_of
 from crawlerproj.files import check_writable
-from crawlerproj.rules.escaping import printable
-from crawlerproj.run import run_of
+from crawlerproj.run.status import run_of
 
 
 class _Sink(io.BufferedIOBase):
-    def __init__(self, write: Callable[[bytes], object], has_header: bool = False) -> None:
+    def __init__(self, write: Callable[[bytes], object], header: Sequence[str] = ()) -> None:
         self._write = write
-        self.has_header = has_header
+        self.header = header
+        """The columns of the CSV file that this appends to."""
 
     def writable(self) -> bool:
         return True
@@ -35,6 +37,7 @@ class _Sink(io.BufferedIOBase):
 
 class _Storage:
     def __init__(self, crawler: Crawler, uri: str, options: dict[str, Any]) -> None:
+        self.crawler = crawler
         self.run = run_of(crawler)
         self.uri = uri
         self.options = options
@@ -67,11 +70,11 @@ class FileStorage(_Storage):
     def check(self) -> None:
         """Every feed is checked before any is opened, which empties it."""
         check_writable(self._path, "feed")
-        others = self.run.arguments.summary, self.run.arguments.report
+        others = [path_in(self.crawler.settings, name) for name in ("summary", "report")]
         if self._path.resolve() in [path.resolve() for path in others if path]:
             raise RunError(f"{self._path} cannot be both a feed and the summary or report")
         if self._has_rows():
-            columns = header_of(self.options["fields"])
+            columns = header_of(self.options["fields"] or columns_of(self.crawler))
             try:
                 appending.check(self._path, self.options["format"], columns)
             except OSError as error:
@@ -92,7 +95,8 @@ class FileStorage(_Storage):
                 self._file.write(b"\n")
         except OSError as error:
             raise self._error(error) from None
-        return _Sink(self._write, has_header=has_rows)
+        is_table = has_rows and self._format == "csv"
+        return _Sink(self._write, appending.csv_header(self._path) if is_table else ())
 
     def store(self, file: IO[bytes]) -> None:
         with self._reporting():

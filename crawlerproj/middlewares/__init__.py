@@ -1,1 +1,1 @@
-"""Download policy, one rule a file. Each middleware switches itself on from the arguments."""
+"""Download policy, one rule a file. Each middleware switches itself on from the settings."""

@@ -1,51 +1,111 @@
 from datetime import UTC, datetime
+from time import monotonic
 
 from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.http import Response
+from scrapy.utils.response import response_status_message
 
 from crawlerproj.middlewares.base import Middleware
-from crawlerproj.net.transfer import header, transfer_of
-from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.net.downloader import PoliteDownloader
+from crawlerproj.net.messages import header, origin_of
+from crawlerproj.net.meta import measured_in
+from crawlerproj.net.network import network_of
+from crawlerproj.net.retry_policy import MAX_RETRY_AFTER
+from crawlerproj.net.waiting import step_aside
 from crawlerproj.rules.retry_after import seconds_to_wait
-from crawlerproj.run import Run
+from crawlerproj.rules.urls import Origin
 
-BUSY_STATUSES = (429, 503)
-MAX_RETRY_AFTER = 120
-# One such reply may be about that URL alone.
-_LONG_REFUSALS_TO_GIVE_UP = 3
+_IS_SENT = "crawlerproj_is_sent"
+"""No earlier middleware has ended this attempt, so its fault is the server's."""
+_LAST_FAULT = "crawlerproj_last_fault"
+_EXTRA_TRIES = "crawlerproj_extra_tries"
+# A page that crashes its server would else earn tries without end.
+_MOST_EXTRA_TRIES = 12
 
 
 class BackOff(Middleware):
-    """Pauses a host that says it is busy, and tries the request again."""
+    """Tries a request again after a passing fault, and pauses a host that says it is busy."""
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
-        self._retries = run.settings.getint("RETRY_TIMES")
-        self._first_pause = run.settings.getfloat("BACK_OFF_SECONDS")
-        self._long_refusals: dict[str, list[int]] = {}
-        """Each host's latest statuses in a row that asked for more than we wait."""
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._network = network_of(crawler)
+        self._policy = self._network.retry_policy
 
     def process_request(self, request: Request) -> None:
-        statuses = self._long_refusals.get(transfer_of(request).origin.host, [])
-        if len(statuses) >= _LONG_REFUSALS_TO_GIVE_UP:
-            raise FetchError(Reason.http(statuses[-1]), "", statuses[-1])
+        request.meta[_IS_SENT] = True
 
-    def process_response(self, request: Request, response: Response) -> Response | Request:
-        transfer = transfer_of(request)
-        if response.status not in BUSY_STATUSES or transfer.is_stored:
-            self._long_refusals.pop(transfer.origin.host, None)
+    async def process_response(self, request: Request, response: Response) -> Response | Request:
+        is_sent, status = request.meta.pop(_IS_SENT, False), response.status
+        if not (status in self._policy.statuses or status in (429, 503)):
             return response
-        pause = self._first_pause * 2**transfer.retries
+        is_stored = measured_in(request.meta).is_stored or "cached" in response.flags
+        if not is_sent or is_stored or (origin := origin_of(request)) is None:
+            return response
         asked = seconds_to_wait(
             header(response, b"Retry-After"), header(response, b"Date"), datetime.now(UTC)
         )
-        worth_waiting = asked is None or asked <= MAX_RETRY_AFTER
-        if asked is not None and worth_waiting:
-            pause = asked
-        if not worth_waiting:
-            self._long_refusals.setdefault(transfer.origin.host, []).append(response.status)
-        self.run.turns.pause(transfer.origin.host, min(pause, MAX_RETRY_AFTER))
-        if worth_waiting and transfer.retries < self._retries:
-            transfer.retries += 1
-            return request
-        return response
+        is_paused = self._pause_host(request, origin, status, asked)
+        if status not in self._policy.statuses or (asked or 0) > MAX_RETRY_AFTER:
+            return response
+        reason = response_status_message(status)
+        pause = asked if is_paused and asked is not None else None
+        return await self._again(request, origin, reason, pause) or response
+
+    async def process_exception(self, request: Request, exception: Exception) -> Request | None:
+        if not request.meta.pop(_IS_SENT, False) or (origin := origin_of(request)) is None:
+            return None
+        has_answered = self._network.health_of(origin).has_answered
+        # The resolver has had its own tries.
+        is_lookup = self._network.resolver.has_failed(origin.host) and not has_answered
+        if is_lookup or not self._policy.is_passing(exception, has_answered=has_answered):
+            return None
+        return await self._again(request, origin, exception, None)
+
+    def _pause_host(
+        self, request: Request, origin: Origin, status: int, asked: float | None
+    ) -> bool:
+        """A bare 503 may be about one page alone, so in a row of faults only the first pauses."""
+        health, tries = self._network.health_of(origin), request.meta.get("retry_times", 0)
+        is_refusal = status == 429 or asked is not None
+        if not (is_refusal or (status == 503 and not tries and health.faults_in_a_row <= 1)):
+            return False
+        pause = self._policy.pause(tries)
+        if is_refusal:
+            health.refused(status, pause if asked is None else asked)
+        if health.given_up is None:
+            turns = self._network.turns
+            is_short = asked is not None and asked <= MAX_RETRY_AFTER
+            turns.pause(turns.key_of(request, origin.host), (asked or 0) if is_short else pause)
+        return True
+
+    async def _again(
+        self, request: Request, origin: Origin, reason: str | Exception, pause: float | None
+    ) -> Request | None:
+        meta, health = request.meta, self._network.health_of(origin)
+        allowed = meta.get("max_retry_times", self._policy.retries)
+        if meta.get("dont_retry") or not allowed or health.given_up is not None:
+            return None
+        tries, extra = meta.get("retry_times", 0), meta.get(_EXTRA_TRIES, 0)
+        if tries >= allowed + extra and await self._was_down(request, origin):
+            extra = meta[_EXTRA_TRIES] = extra + allowed
+        meta[_LAST_FAULT] = monotonic()
+        assert self.crawler.spider is not None
+        again = get_retry_request(
+            request, spider=self.crawler.spider, reason=reason, max_retry_times=allowed + extra
+        )
+        if again is not None and not extra:
+            await step_aside(self._policy.pause(tries) if pause is None else pause)
+        return again
+
+    async def _was_down(self, request: Request, origin: Origin) -> bool:
+        meta, downloader = request.meta, self.crawler.engine.downloader
+        if self._policy.counts_every_try or "max_retry_times" in meta:
+            return False
+        if meta.get(_EXTRA_TRIES, 0) >= _MOST_EXTRA_TRIES:
+            return False
+        if not isinstance(downloader, PoliteDownloader):
+            return False
+        health = self._network.health_of(origin)
+        return await health.was_down(meta.get(_LAST_FAULT, 0), downloader.ask_witness)

@@ -1,22 +1,22 @@
 from typing import Self
 
 from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
 
-from crawlerproj.run import Run, run_of
+from crawlerproj.net.faults import for_scrapy
+from crawlerproj.outcomes import FetchError
 
 
 class Middleware:
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    """A subclass raises NotConfigured where its setting switches it off."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler = crawler
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        run = run_of(crawler)
-        if not cls.applies(run):
-            raise NotConfigured
-        return cls(run)
+        return cls(crawler)
 
-    @classmethod
-    def applies(cls, run: Run) -> bool:
-        return True
+    def dropped(self, error: FetchError) -> FetchError:
+        """Count a request that this middleware ends, and give the exception to raise."""
+        self.crawler.stats.inc_value(f"crawlerproj/dropped/{error.reason}")
+        return for_scrapy(error)

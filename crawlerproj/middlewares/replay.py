@@ -1,40 +1,35 @@
 from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
+from crawlerproj.archive.opening import replaying_of
 from crawlerproj.middlewares.base import Middleware
-from crawlerproj.net.resolver import Lookup
-from crawlerproj.net.transfer import transfer_of
+from crawlerproj.net.meta import purpose_of
+from crawlerproj.net.network import network_of
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.run import Run
+from crawlerproj.run.status import run_of
 
 
 class Replay(Middleware):
-    """Answers every request from an archive, so that none reaches a turn or the network."""
+    """Answers every request from an archive, so that none reaches the network."""
 
-    def __init__(self, run: Run) -> None:
-        from crawlerproj.archive.replaying import open_for_replay
-
-        super().__init__(run)
-        assert run.arguments.replay_path is not None
-        self._catalog = open_for_replay(run.arguments.replay_path, run.say)
+    def __init__(self, crawler: Crawler) -> None:
+        if (replaying := replaying_of(crawler)) is None:
+            raise NotConfigured
+        super().__init__(crawler)
+        self._catalog = replaying.catalog
+        self._turns = network_of(crawler).turns
         self._has_met_mask = False
-        run.resolver.ask = self._lookup
 
-    @classmethod
-    def applies(cls, run: Run) -> bool:
-        return run.arguments.replay_path is not None
-
-    def process_request(self, request: Request) -> Response:
+    async def process_request(self, request: Request) -> Response:
+        await self._turns.hold(request)
         if stored := self._catalog.find(request):
             if stored.is_masked and not self._has_met_mask:
                 self._has_met_mask = True
-                self.run.say("where pages repeated a credential, the archive has it redacted")
+                message = "where pages repeated a credential, the archive has it redacted"
+                run_of(self.crawler).say(message)
             return stored.deliver(request)
-        if transfer_of(request).is_robots:
+        if purpose_of(request).is_robots:
             return Response(request.url, status=404)
-        raise FetchError(Reason.NOT_ARCHIVED)
-
-    async def _lookup(self, host: str) -> Lookup:
-        if (lookup := self._catalog.lookup(host)) is None:
-            raise FetchError(Reason.NOT_ARCHIVED, f"no address for {host}")
-        return lookup
+        raise self.dropped(FetchError(Reason.NOT_ARCHIVED))

@@ -1,45 +1,53 @@
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.crawl.spool import Spool, Ticket
-from crawlerproj.internals import response_with_headers
 from crawlerproj.middlewares.base import Middleware
-from crawlerproj.net.transfer import headers_of, media_type_of, transfer_of
+from crawlerproj.net.internals import Headers, headers_of
+from crawlerproj.net.messages import media_type_of, new_response
+from crawlerproj.net.meta import MEASURED, Measured, measured_in, purpose_of
+from crawlerproj.net.receiver import size_cap
 from crawlerproj.outcomes import is_success
 from crawlerproj.rules.robots import MAX_ROBOTS_BYTES
-from crawlerproj.run import Run
+from crawlerproj.run.spool import Ticket
+from crawlerproj.run.store import store_of
 
 
 class ReuseRobotsReplies(Middleware):
     """Answers a link to robots.txt, or to the page that it redirects to, from that download."""
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
-        self._spool = Spool()
-        self._kept: dict[str, tuple[int, dict[bytes, list[bytes]], Ticket]] = {}
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._spool = store_of(crawler).spool
+        self._accepts_compression = crawler.settings.getbool("COMPRESSION_ENABLED")
+        self._kept: dict[str, tuple[int, Headers, Ticket]] = {}
 
     def process_request(self, request: Request) -> Response | None:
-        transfer = transfer_of(request)
-        if request.url not in self._kept or transfer.is_robots or not self._is_plain(request):
+        if (
+            request.url not in self._kept
+            or purpose_of(request).is_robots
+            or not _is_shared(request)
+        ):
             return None
         status, headers, ticket = self._kept.pop(request.url)
-        response = response_with_headers(request, status, headers, self._spool.take(ticket))
-        is_too_large = len(response.body) > self.run.arguments.max_bytes
-        if is_too_large or (b"Content-Encoding" in headers and not transfer.accepts_compression):
+        response = new_response(request, status, headers, self._spool.take(ticket))
+        if (cap := size_cap(request)) and len(response.body) > cap:
             return None  # A page has other limits than robots.txt, and the handler applies them.
-        transfer.status, transfer.media_type = status, media_type_of(response)
-        transfer.is_stored = True
+        request.meta[MEASURED] = Measured(
+            status, media_type=media_type_of(response), is_stored=True
+        )
         return response
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if transfer_of(request).is_robots and self._is_plain(request):
-            is_whole = len(response.body) < MAX_ROBOTS_BYTES
-            if is_success(response.status) and is_whole:
+        if purpose_of(request).is_robots and _is_shared(request):
+            is_usable = self._accepts_compression or not measured_in(request.meta).encoding
+            if is_usable and is_success(response.status) and len(response.body) < MAX_ROBOTS_BYTES:
                 ticket = self._spool.put(response.body)
                 self._kept[request.url] = response.status, headers_of(response), ticket
         return response
 
-    def _is_plain(self, request: Request) -> bool:
-        """Not so the line of a list, whose own times are to be measured."""
-        transfer = transfer_of(request)
-        return request.method == "GET" and not (transfer.has_cookies or transfer.listed_origin)
+
+def _is_shared(request: Request) -> bool:
+    """A line of probe's list shares no reply, because its own times are to be measured."""
+    purpose = purpose_of(request)
+    return request.method == "GET" and not (purpose.has_cookies or purpose.listed_origin)

@@ -1,41 +1,28 @@
 from scrapy import Request
 
-from crawlerproj.middlewares.base import Middleware
-from crawlerproj.net.robots_files import RobotsFile
-from crawlerproj.net.transfer import transfer_of
+from crawlerproj.middlewares.robots_files import RobotsFile
+from crawlerproj.middlewares.robots_gate import RobotsGate
+from crawlerproj.net.network import network_of
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.rules.urls import without_dot_segments
-from crawlerproj.run import Run
+from crawlerproj.rules.urls import Origin, without_dot_segments
 
 MAX_CRAWL_DELAY = 120
 
 
-class ObeyRobots(Middleware):
-    """RFC 9309, and Crawl-delay."""
+class ObeyRobots(RobotsGate):
+    """Follows RFC 9309, and Crawl-delay."""
 
-    @classmethod
-    def applies(cls, run: Run) -> bool:
-        return run.arguments.robots == "obey"
+    mode = "obey"
 
-    async def process_request(self, request: Request) -> None:
-        transfer = transfer_of(request)
-        if transfer.is_robots:
-            return
-        file = await self.run.robots_files.read(transfer)
-        refusal = _refusal(file, without_dot_segments(request.url))
-        transfer.robots, transfer.robots_refused = file.transfer, refusal is not None
-        if refusal is not None:
-            raise refusal
-        assert file.rules is not None
-        self.run.turns.space_out(transfer.origin.host, file.rules.crawl_delay)
-
-
-def _refusal(file: RobotsFile, url: str) -> FetchError | None:
-    if file.refusal is not None:
-        return file.refusal.copy()
-    assert file.rules is not None
-    if not file.rules.allows(url):
-        return FetchError(Reason.ROBOTS, "forbidden by robots.txt")
-    if file.rules.crawl_delay > MAX_CRAWL_DELAY:
-        return FetchError(Reason.ROBOTS, f"Crawl-delay is over {MAX_CRAWL_DELAY} s")
-    return None
+    async def judge(self, request: Request, origin: Origin) -> tuple[RobotsFile, FetchError | None]:
+        file = await self.files.read(request, origin)
+        if file.rules is None:
+            return file, file.refusal
+        if not file.rules.allows(without_dot_segments(request.url)):
+            return file, FetchError(Reason.ROBOTS, "forbidden by robots.txt")
+        if (delay := file.rules.crawl_delay) > MAX_CRAWL_DELAY:
+            return file, FetchError(Reason.ROBOTS, f"Crawl-delay is over {MAX_CRAWL_DELAY} s")
+        if delay:
+            turns = network_of(self.crawler).turns
+            turns.space_out(turns.key_of(request, origin.host), delay)
+        return file, None

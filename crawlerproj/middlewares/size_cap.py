@@ -1,12 +1,10 @@
-from scrapy import Request
-
-from crawlerproj.middlewares.base import Middleware
-from crawlerproj.net.transfer import transfer_of
+from crawlerproj.middlewares.cap import Cap
+from crawlerproj.outcomes import Reason
 
 
-class SizeCap(Middleware):
+class SizeCap(Cap):
     """Gives each request its cap, which the handler enforces while the body streams in."""
 
-    def process_request(self, request: Request) -> None:
-        transfer = transfer_of(request)
-        transfer.max_bytes = transfer.max_bytes or self.run.arguments.max_bytes
+    argument = "max_bytes"
+    meta_key = "download_maxsize"
+    reason = Reason.TOO_LARGE

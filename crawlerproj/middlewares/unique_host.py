@@ -1,25 +1,26 @@
 from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 
+from crawlerproj.arguments.settings import guards_in
 from crawlerproj.middlewares.base import Middleware
-from crawlerproj.net.transfer import transfer_of
+from crawlerproj.middlewares.owners import Owners
+from crawlerproj.net.messages import origin_of
+from crawlerproj.net.meta import purpose_of
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.run import Run
 
 
 class UniqueHost(Middleware):
     """The first URL to ask for a host name owns it."""
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
-        self._owners: dict[str, object] = {}
-
-    @classmethod
-    def applies(cls, run: Run) -> bool:
-        return "host" in run.arguments.unique
+    def __init__(self, crawler: Crawler) -> None:
+        if "host" not in guards_in(crawler.settings, unique="host").unique:
+            raise NotConfigured
+        super().__init__(crawler)
+        self._owners = Owners(crawler)
 
     def process_request(self, request: Request) -> None:
-        transfer = transfer_of(request)
-        if transfer.is_robots:
+        if (origin := origin_of(request)) is None or purpose_of(request).is_robots:
             return
-        if self._owners.setdefault(transfer.origin.host, transfer.owner) != transfer.owner:
-            raise FetchError(Reason.DUPLICATE_HOST)
+        if not self._owners.grant(origin.host, request):
+            raise self.dropped(FetchError(Reason.DUPLICATE_HOST))

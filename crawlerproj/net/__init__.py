@@ -1,1 +1,1 @@
-"""The downloader: turns, name lookups, connections and bodies."""
+"""The downloader and what it needs: turns, lookups, the health of hosts, and libcurl."""

@@ -1,5 +1,6 @@
 """Collects a body as it streams in, undoing its Content-Encoding under a size cap."""
 
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -7,12 +8,17 @@ from functools import partial
 from io import BytesIO
 from typing import Protocol
 
-from crawlerproj.net.transfer import Transfer
 from crawlerproj.outcomes import FetchError, Reason
 
 ACCEPT_ENCODING = b"gzip, deflate, br, zstd"
 _STEP = 256 * 1024
 _MAX_CODINGS = 3
+# Servers put these in Content-Encoding by mistake, and browsers read the body as it is.
+_NO_CODING = re.compile(
+    r"|identity|none|null|false|raw|plain|text|binary|[78]bit|chunked|.*/.*"
+    r"|utf-?\d+|(?:us-)?ascii|iso-?8859-?\d+|latin-?1|windows-\d+"
+)
+_CHECKSUM_BYTES = 4
 
 
 class _Decoder(Protocol):
@@ -46,6 +52,18 @@ class _Zlib:
             data = self._stream.unused_data
             if self._stream.eof:
                 self._stream, self.finished = None, True
+
+    def lacks_only_its_checksum(self) -> bool:
+        """zlib does not tell, so we feed it zeros: only a finished stream checks them at once."""
+        try:
+            for _ in range(_CHECKSUM_BYTES):
+                if self._stream is None or self._stream.decompress(b"\0"):
+                    return False
+                if self._stream.eof:
+                    return True
+        except zlib.error as error:
+            return str(error).endswith(("data check", "length check"))
+        return False
 
     def _window_bits(self, start: bytes) -> int:
         if self._gzip:
@@ -95,7 +113,7 @@ class _Zstd:
 
 def codings(content_encoding: str) -> list[str]:
     names = (name.strip() for name in content_encoding.lower().split(","))
-    return [name for name in names if name not in ("", "identity")]
+    return [name for name in names if not _NO_CODING.fullmatch(name)]
 
 
 def _decoder(coding: str) -> _Decoder:
@@ -108,18 +126,20 @@ def _decoder(coding: str) -> _Decoder:
     raise FetchError(Reason.ENCODING, f"unknown Content-Encoding {coding[:40]}")
 
 
+def _is_whole(decoder: _Decoder) -> bool:
+    return decoder.finished or (isinstance(decoder, _Zlib) and decoder.lacks_only_its_checksum())
+
+
 class Body:
     """Every fault is a FetchError."""
 
-    def __init__(self, content_encoding: str, transfer: Transfer) -> None:
+    def __init__(self, content_encoding: str, cap: int | None, keeps_prefix: bool = False) -> None:
         names = codings(content_encoding) if content_encoding else []
-        if names and not transfer.accepts_compression:
-            raise FetchError(Reason.ENCODING, f"Content-Encoding {content_encoding[:40]}")
         if len(names) > _MAX_CODINGS:
             raise FetchError(Reason.ENCODING, "too many layers of Content-Encoding")
         self._decoders = [_decoder(name) for name in reversed(names)]
-        self._cap = transfer.max_bytes or sys.maxsize
-        self._keeps_prefix = transfer.keeps_prefix
+        self._cap = cap or sys.maxsize
+        self._keeps_prefix = keeps_prefix
         self._buffer = BytesIO()
         self._between_layers = 0
         self._started = False
@@ -141,8 +161,11 @@ class Body:
             raise FetchError(Reason.BAD_REPLY, "damaged compressed body") from error
 
     def finish(self) -> bytes:
-        if self._started and not self.is_full and not all(d.finished for d in self._decoders):
+        if self._started and not self.is_full and not all(map(_is_whole, self._decoders)):
             raise FetchError(Reason.CONNECTION_LOST, "compressed body ends early")
+        return self.so_far()
+
+    def so_far(self) -> bytes:
         return self._buffer.getvalue()
 
     def _decode(self, data: bytes, layer: int) -> None:

@@ -15,9 +15,11 @@ class Deadline:
     example. The reply may be waiting unread, so that time is given back.
     """
 
-    def __init__(self, seconds: float | None, what: str) -> None:
+    def __init__(self, seconds: float | None, what: str, *, is_exact: bool = True) -> None:
+        """Without `is_exact`, the message leaves out a number that differs from run to run."""
         self._seconds = seconds
         self._what = what
+        self._is_exact = is_exact
         self._timer: asyncio.TimerHandle | None = None
         self._expired = False
 
@@ -37,7 +39,8 @@ class Deadline:
         if self._timer:
             self._timer.cancel()
         if self._expired and not self._task.uncancel() and kind is asyncio.CancelledError:
-            raise FetchError(Reason.TIMEOUT, f"{self._what} within {self._seconds:g} s") from None
+            when = f"within {self._seconds:g} s" if self._is_exact else "in time"
+            raise FetchError(Reason.TIMEOUT, f"{self._what} {when}") from None
 
     def _arm(self, seconds: float) -> None:
         loop = self._task.get_loop()

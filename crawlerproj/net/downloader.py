@@ -1,95 +1,168 @@
 """Scrapy's downloader, with limits that hold as the server counts them."""
 
+import asyncio
 from functools import partial
-from inspect import isawaitable
+from time import monotonic
 from typing import Any
 
 from scrapy import Request, Spider, signals
 from scrapy.core.downloader import Downloader
 from scrapy.crawler import Crawler
+from scrapy.exceptions import NotSupported
 from scrapy.http import Response
-from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
-from crawlerproj.internals import has_listeners, hooks
-from crawlerproj.net.handler import StaleConnection
-from crawlerproj.net.transfer import new_request, transfer_of
-from crawlerproj.run import run_of
+from crawlerproj.net.deadline import Deadline
+from crawlerproj.net.faults import Skipped, for_scrapy
+from crawlerproj.net.health import Health
+from crawlerproj.net.internals import has_listeners
+from crawlerproj.net.messages import origin_of
+from crawlerproj.net.meta import IS_DERIVED, MEASURED, PURPOSE, measured_in
+from crawlerproj.net.network import network_of
+from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.rules.urls import Origin
+from crawlerproj.run.status import run_of
+
+request_ended = object()
+"""A signal: a request of the engine's has its last `result`, a response or an exception."""
 
 
 class PoliteDownloader(Downloader):
-    """Runs the middlewares and the handler in the caller's own task.
-
-    Scrapy's way costs two tasks, several Deferreds and three signals for each request.
-    """
+    """Keeps Scrapy's middleware manager, handlers and signals, and replaces its queues by turns."""
 
     def __init__(self, crawler: Crawler) -> None:
+        self._network = network_of(crawler)
         super().__init__(crawler)
-        self._turns = run_of(crawler).turns
-        self._tally = run_of(crawler).tally
-        self._on_request = hooks(crawler, self.middleware, "process_request")
-        self._on_response = hooks(crawler, self.middleware, "process_response")
-        self._on_exception = hooks(crawler, self.middleware, "process_exception")
-        self._announces = has_listeners(crawler, signals.response_received)
+        self.slots = self._network.turns.hosts  # type: ignore[assignment]
+        self._run = run_of(crawler)
+        self._for_engine: set[asyncio.Task[Response | Request]] = set()
+        self._run.on_stop(self._cancel)
+
+    @property
+    def _delay(self) -> float:
+        """AutoThrottle sets this when the spider opens."""
+        return self._network.turns.first_delay
+
+    @_delay.setter
+    def _delay(self, delay: float) -> None:
+        self._network.turns.first_delay = delay
+
+    def get_slot_key(self, request: Request) -> str:
+        origin = origin_of(request)
+        return self._network.turns.key_of(request, origin.host if origin else "")
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
         """The engine's way in, for a plain Scrapy request."""
-        url = request.url.partition("#")[0]
-        request.meta["transfer"] = new_request(url, url)[1]
         self.active.add(request)
-        result: Deferred[Response | Request] = deferred_from_coro(self._attempt(request))
+        return Deferred.fromFuture(asyncio.ensure_future(self._fetch(request)))
 
-        def leave(outcome: Any) -> Any:
-            self.active.discard(request)
-            return outcome
-
-        return result.addBoth(leave)
-
-    async def download(self, request: Request) -> Response:
-        """Raises FetchError. A redirect is returned, not followed."""
-        while isinstance(result := await self._attempt(request), Request):
-            request = result
-        self._tally.bytes += transfer_of(request).received or 0
-        if self._announces:
-            self.signals.send_catch_log(
-                signals.response_received,
-                response=result,
-                request=request,
-                spider=self.crawler.spider,
-            )
+    async def attempt(self, request: Request) -> Response | Request:
+        """One pass through the middlewares, in the caller's own task."""
+        meta = request.meta
+        meta.pop(MEASURED, None)
+        self._network.turns.let_go()
+        result = await self.middleware.download_async(self._send, request)
+        if isinstance(result, Request):
+            if PURPOSE in meta:
+                result.meta.setdefault(PURPOSE, meta[PURPOSE])
+            if result.url != request.url:
+                result.meta[IS_DERIVED] = True
+        else:
+            self._run.tally.bytes += measured_in(meta).received or 0
         return result
 
-    async def _attempt(self, request: Request) -> Response | Request:
-        result: Any = None
+    async def ask_witness(self, request: Request) -> None:
+        """The request has passed the middlewares before, and a cache must not answer it now."""
+        origin = origin_of(request)
+        assert origin is not None
+        await self._in_turn(request, origin, self._network.health_of(origin), is_trial=True)
+
+    async def _fetch(self, request: Request) -> Response | Request:
+        if origin := origin_of(request):
+            self._network.starts.notice(request, origin)
+        self._for_engine.add(task := asyncio.create_task(self.attempt(request)))
+        if self._run.stopped:
+            task.cancel()
         try:
-            for hook in self._on_request:
-                if (result := hook(request=request)) is not None:
-                    result = await result if isawaitable(result) else result
-                    if result is not None:
-                        break
-            else:
-                result = await self._send(request)
+            try:
+                result = await task
+            except asyncio.CancelledError:
+                raise Skipped(Reason.INTERRUPTED) from None
         except Exception as error:
-            for hook in self._on_exception:
-                result = hook(request=request, exception=error)
-                if (result := await result if isawaitable(result) else result) is not None:
-                    break
-            else:
-                raise
-        for hook in self._on_response:
-            if isinstance(result, Request):
-                break
-            result = hook(request=request, response=result)
-            if not isinstance(result, Response | Request):
-                result = await result
-        outcome: Response | Request = result
-        return outcome
+            self._announce(request_ended, request=request, result=error)
+            raise
+        finally:
+            self._for_engine.discard(task)
+            self.active.discard(request)
+        if isinstance(result, Response):
+            self._announce(request_ended, request=request, result=result)
+        return result
 
     async def _send(self, request: Request) -> Response:
-        send = partial(self.handlers.download_request_async, request)
-        transfer = transfer_of(request)
-        while True:
-            try:
-                return await self._turns.take(transfer.origin.host, transfer.begun, send)
-            except StaleConnection:
-                continue  # Each of these uses up an idle connection, so it ends.
+        self._announce(signals.request_reached_downloader, request=request)
+        try:
+            if (origin := origin_of(request)) is None:
+                return await self._send_elsewhere(request)
+            health = self._network.health_of(origin)
+            while True:
+                is_trial = health.is_in_doubt and await health.wait_until_up(self.ask_witness)
+                if response := await self._in_turn(request, origin, health, is_trial=is_trial):
+                    return response
+        except FetchError as error:
+            raise for_scrapy(error) from None
+        finally:
+            self._announce(signals.request_left_downloader, request=request)
+
+    async def _send_elsewhere(self, request: Request) -> Response:
+        try:
+            return await self._transfer(request, "")
+        except NotSupported as error:
+            raise FetchError(Reason.SCHEME, str(error)) from None
+
+    async def _in_turn(
+        self, request: Request, origin: Origin, health: Health, *, is_trial: bool
+    ) -> Response | None:
+        """None if the server fell into doubt while the request waited."""
+        network, address = self._network, ""
+        if network.looks_up(request, origin):
+            address = min((await network.pin(request, origin)).addresses)
+        key = network.turns.key_of(request, origin.host)
+        send = partial(self._observed, request, key, health, is_trial)
+        return await network.turns.take(request, key, address, send)
+
+    async def _observed(
+        self, request: Request, key: str, health: Health, is_trial: bool
+    ) -> Response | None:
+        if health.is_in_doubt and not is_trial:
+            return None
+        sent = monotonic()
+        try:
+            if is_trial:
+                with Deadline(health.seconds_for_a_trial, "no complete reply", is_exact=False):
+                    response = await self._transfer(request, key)
+            else:
+                response = await self._transfer(request, key)
+        except Exception as error:
+            health.failed(error, sent, is_trial)
+            raise
+        health.answered(request, response, sent, is_trial)
+        return response
+
+    async def _transfer(self, request: Request, key: str) -> Response:
+        response = await self.handlers.download_request_async(request)
+        if has_listeners(self.crawler, signals.response_downloaded):
+            # AutoThrottle finds the host by this key. Left there, it would stick to a redirect.
+            is_ours = self.DOWNLOAD_SLOT not in request.meta
+            request.meta[self.DOWNLOAD_SLOT] = key
+            self._announce(signals.response_downloaded, response=response, request=request)
+            if is_ours:
+                del request.meta[self.DOWNLOAD_SLOT]
+        return response
+
+    def _announce(self, signal: object, **values: Any) -> None:
+        if has_listeners(self.crawler, signal):
+            self.signals.send_catch_log(signal, spider=self.crawler.spider, **values)
+
+    def _cancel(self) -> None:
+        for task in self._for_engine:
+            task.cancel()

@@ -1,30 +1,36 @@
-"""Scrapy's download handler for http and https.
+"""Scrapy's download handler for http and https, on libcurl.
 
-Scrapy's own cannot connect to a checked address, time the connection, cap a body after
-decompression while it streams, or take a long header line.
+Scrapy's own cannot connect to a checked address, time the connection, or cap a body after
+decompression while it streams.
 """
 
-from time import monotonic
+import string
+from collections import defaultdict
+from functools import lru_cache
+from ipaddress import ip_address
+from urllib.parse import quote
 
+import pycurl
 from scrapy import Request
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.internals import response_with_headers
+from crawlerproj.arguments.settings import guards_in
 from crawlerproj.net.body import ACCEPT_ENCODING
-from crawlerproj.net.connection import Connection
-from crawlerproj.net.connector import Connector, Proxy
-from crawlerproj.net.deadline import Deadline
-from crawlerproj.net.reply import ReplyReader
-from crawlerproj.net.transfer import Transfer, milliseconds, transfer_of
+from crawlerproj.net.curl import Handle, Route, trust_options
+from crawlerproj.net.exchange import Exchange
+from crawlerproj.net.faults import for_scrapy
+from crawlerproj.net.internals import Headers, headers_of
+from crawlerproj.net.meta import MEASURED
+from crawlerproj.net.network import MAX_IDLE_CONNECTIONS, network_of
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.rules.urls import split_url
-from crawlerproj.run import run_of
+from crawlerproj.rules.urls import Origin, split_url
 
-
-class StaleConnection(Exception):
-    """The server had closed an idle connection. The request can be sent on another."""
+# libcurl adds these unless it is told not to.
+_UNASKED: Headers = {b"Accept": [], b"Expect": [], b"Content-Type": [], b"Proxy-Connection": []}
+_LINE_BREAKS = bytes.maketrans(b"\r\n\0", b"   ")
+_address_object = lru_cache(maxsize=256)(ip_address)
 
 
 class HttpHandler(BaseDownloadHandler):
@@ -32,96 +38,93 @@ class HttpHandler(BaseDownloadHandler):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        run = run_of(crawler)
-        self._resolver = run.resolver
-        self._connector = Connector(run.arguments.verify_tls)
-        self._keep_alive = crawler.settings.getbool("KEEP_ALIVE")
-        self._defaults = {
-            b"User-Agent": crawler.settings["USER_AGENT"].encode(),
-            b"Accept-Encoding": ACCEPT_ENCODING,
-            b"Connection": b"keep-alive" if self._keep_alive else b"close",
-        }
-        for name, value in crawler.settings.getdict("DEFAULT_REQUEST_HEADERS").items():
-            if value is not None:
-                self._defaults[name.title().encode()] = str(value).encode()
+        settings = crawler.settings
+        self._network = network_of(crawler)
+        self._accepts_compression = settings.getbool("COMPRESSION_ENABLED")
+        encodings = ACCEPT_ENCODING if self._accepts_compression else b"identity"
+        self._defaults = {**_UNASKED, b"Accept-Encoding": [encodings]}
+        self._options = trust_options(verifies=guards_in(settings).verify_tls)
+        if not settings.getbool("KEEP_ALIVE", True):
+            self._defaults[b"Connection"] = [b"close"]
+            self._options |= {pycurl.FRESH_CONNECT: 1, pycurl.FORBID_REUSE: 1}
+        self._multi = pycurl.AsyncCurlMulti()
+        self._multi.setopt(pycurl.M_MAXCONNECTS, self._network.concurrency + MAX_IDLE_CONNECTIONS)
+        # A certificate cannot be taken off a handle, so those that have one are kept apart.
+        self._idle: defaultdict[tuple[bytes, ...], list[Handle]] = defaultdict(list)
+        self._answering: dict[str, str] = {}
+        """For each host whose first address did not answer, the one that did."""
 
     async def download_request(self, request: Request) -> Response:
-        transfer = transfer_of(request)
-        transfer.status = transfer.connect_ms = transfer.load_ms = transfer.received = None
-        proxy = await self._proxy(request) if request.meta.get("proxy") else None
-        if transfer.lookup_error is not None and proxy is None:
-            raise transfer.lookup_error
-        route = transfer.origin, transfer.addresses, proxy
-        connection = self._connector.reuse(route)
-        is_reused = connection is not None
-        reader = ReplyReader(transfer, request.url, head=request.method == "HEAD")
         try:
-            with Deadline(transfer.max_seconds, "no complete reply"):
-                started = monotonic()
-                connection = connection or await self._connector.connect(transfer, proxy)
-                transfer.connect_ms = milliseconds(monotonic() - started)
-                if transfer.addresses[1:] and proxy is None:
-                    transfer.peer = connection.address
-                await self._exchange(connection, self._message(request, proxy), reader, transfer)
-            body = reader.body()
-        except BaseException as error:
-            if connection is not None:
-                connection.close()
-            if isinstance(error, FetchError):
-                if transfer.body_is_optional and reader.status is not None:
-                    transfer.body_dropped = True
-                    return response_with_headers(request, reader.status, reader.headers, b"")
-                error.status = reader.status
-                unanswered = error.reason in (Reason.CONNECTION_LOST, Reason.BAD_REPLY)
-                if is_reused and unanswered and reader.status is None:
-                    raise StaleConnection from None
-            raise
-        finally:
-            reader.close()
-        if reader.reusable and self._keep_alive and connection.is_open:
-            self._connector.keep(route, connection)
-        else:
-            connection.close()
-        transfer.body_dropped = reader.dropped
-        assert reader.status is not None
-        return response_with_headers(request, reader.status, reader.headers, body)
+            return await self._download(request)
+        except FetchError as error:
+            raise for_scrapy(error) from None
 
     async def close(self) -> None:
-        self._connector.close()
+        await self._multi.aclose()
 
-    async def _exchange(
-        self, connection: Connection, message: bytes, reader: ReplyReader, transfer: Transfer
-    ) -> None:
-        started = monotonic()
+    async def _download(self, request: Request) -> Response:
         try:
-            await connection.exchange(message, reader)
-        finally:
-            transfer.status = reader.status
-        transfer.load_ms = milliseconds(monotonic() - started)
-        transfer.received = reader.received
-
-    def _message(self, request: Request, proxy: Proxy | None) -> bytes:
-        transfer = transfer_of(request)
-        headers = {b"Host": transfer.origin.authority.encode(), **self._defaults}
-        for name, values in request.headers.items():
-            headers[name] = (b"; " if name == b"Cookie" else b", ").join(values)
-        if request.body:
-            headers[b"Content-Length"] = b"%d" % len(request.body)
-        target = transfer.target
-        if proxy is not None and transfer.origin.scheme == "http":
-            target = transfer.origin.text + target
-        else:
-            headers.pop(b"Proxy-Authorization", None)
-        lines = [f"{request.method} {target} HTTP/1.1".encode()]
-        lines += [b"%s: %s" % each for each in headers.items()]
-        return b"\r\n".join([*lines, b"", request.body])
-
-    async def _proxy(self, request: Request) -> Proxy:
-        try:
-            origin = split_url(request.meta["proxy"])[0]
-            addresses = (await self._resolver.lookup(origin.host)).addresses
+            origin, target = split_url(request.url)
         except ValueError:
-            raise FetchError(Reason.PROXY, "the proxy is not an http or https URL") from None
+            raise FetchError(Reason.BAD_URL) from None
+        # Credentials are added only here, so that no redirect, cache or log can pass them on.
+        credentials = self._network.starts.headers_for(request, origin)
+        route = await self._route(request, origin)
+        headers = {**self._defaults, **headers_of(request)}
+        for name, values in (credentials or {}).items():
+            headers[name] = values + headers.get(name, []) if name == b"Cookie" else values
+        for_proxy = headers.pop(b"Proxy-Authorization", [])
+        certificate = () if credentials is None else self._network.starts.certificate
+        idle = self._idle[certificate]
+        handle = idle.pop() if idle else self._new_handle(certificate)
+        handle.aim(route)
+        if route.proxy is not None:
+            handle.set(
+                {pycurl.PROXYHEADER: _lines({b"Proxy-Authorization": for_proxy}, unset=False)}
+            )
+            if route.proxy.scheme.startswith("http") and origin.scheme == "http":
+                target = origin.text + target
+        if not (target.isascii() and target.isprintable()) or " " in target:
+            target = quote(target, string.punctuation, errors="surrogateescape")
+        handle.ask(request.method, target.encode(), _lines(headers), request.body)
+        exchange = Exchange(self.crawler, request, accepts_compression=self._accepts_compression)
+        try:
+            response = await exchange.perform(self._multi, handle, route)
+        finally:
+            idle.append(handle)
+            if route.addresses[1:] and route.proxy is None and exchange.peer:
+                request.meta[MEASURED].peer = exchange.peer
+                if exchange.peer != route.addresses[0]:
+                    self._answering[origin.host] = exchange.peer
+        response.ip_address = _address_object(exchange.peer) if exchange.peer else None
+        return response
+
+    def _new_handle(self, certificate: tuple[bytes, ...]) -> Handle:
+        files = zip((pycurl.SSLCERT, pycurl.SSLKEY), certificate, strict=False)
+        return Handle({**self._options, **dict(files)})
+
+    async def _route(self, request: Request, origin: Origin) -> Route:
+        network = self._network
+        proxy = network.proxies.for_request(request, origin)
+        addresses: tuple[str, ...] = ()
+        if proxy is None or proxy.needs_address:
+            addresses = (await network.pin(request, origin)).addresses
+            if best := self._answering.get(origin.host):
+                addresses = tuple(sorted(addresses, key=lambda each: each != best))
+        try:
+            of_proxy = (await network.resolver.lookup(proxy.host)).addresses if proxy else ()
         except FetchError as error:
             raise FetchError(Reason.PROXY, error.detail) from None
-        return Proxy(origin, addresses, request.headers.get(b"Proxy-Authorization"))
+        return Route(origin, addresses, proxy, of_proxy)
+
+
+def _lines(headers: Headers, *, unset: bool = True) -> list[bytes]:
+    """To libcurl, `Name:` means no such header, and `Name;` means an empty one."""
+    lines = []
+    for name, values in headers.items():
+        if value := (b"; " if name == b"Cookie" else b", ").join(values):
+            lines.append((b"%s: %s" % (name, value)).translate(_LINE_BREAKS))
+        elif unset:
+            lines.append(name.translate(_LINE_BREAKS) + (b";" if values else b":"))
+    return lines

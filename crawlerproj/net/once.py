@@ -1,8 +1,8 @@
 """Work that is done once for a key, however many tasks ask for it meanwhile."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Hashable
-from typing import Generic, TypeVar
+from collections.abc import Awaitable, Callable, Hashable, MutableMapping
+from typing import Any, Generic, TypeVar
 
 from crawlerproj.outcomes import FetchError
 
@@ -10,24 +10,25 @@ T = TypeVar("T")
 
 
 class Once(Generic[T]):
-    """Remembers a FetchError like a result. A cancelled task hands the work on."""
+    """Remembers a FetchError like a result. If a task is cancelled, the next one does the work."""
 
-    def __init__(self) -> None:
-        self._results: dict[Hashable, T | FetchError] = {}
-        self._running: dict[Hashable, asyncio.Event] = {}
+    def __init__(self, results: MutableMapping[Any, T | FetchError] | None = None) -> None:
+        self.results = {} if results is None else results
+        self._running: dict[Hashable, asyncio.Event | None] = {}
 
     async def get(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> T:
         while key in self._running:
-            await self._running[key].wait()
-        if key not in self._results:
-            self._running[key] = asyncio.Event()
+            ended = self._running[key] = self._running[key] or asyncio.Event()
+            await ended.wait()
+        if (result := self.results.get(key)) is None:
+            self._running[key] = None
             try:
-                self._results[key] = await work()
+                result = self.results[key] = await work()
             except FetchError as error:
-                self._results[key] = error.copy()
+                result = self.results[key] = error.copy()
             finally:
-                self._running.pop(key).set()
-        result = self._results[key]
+                if waiting := self._running.pop(key):
+                    waiting.set()
         if isinstance(result, FetchError):
             raise result.copy()
         return result

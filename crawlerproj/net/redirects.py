@@ -8,7 +8,8 @@ from urllib.parse import quote
 from scrapy import Request
 from scrapy.http import Response
 
-from crawlerproj.net.transfer import Transfer, new_request
+from crawlerproj.net.messages import new_request
+from crawlerproj.net.meta import NO_PURPOSE, Purpose
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.urls import MAX_URL_LENGTH, WEB_PREFIXES, join
 
@@ -49,28 +50,34 @@ def redirect_of(response: Response) -> Redirect | None:
     return Redirect(url, fragment, response.status, cookies)
 
 
-class Chain:
-    __slots__ = ("_jar", "_met", "cookie", "owner", "redirects", "url")
+class Hop(NamedTuple):
+    """One request of a chain, as plain data."""
 
-    def __init__(self, url: str, owner: object) -> None:
+    url: str
+    cookie: bytes = b""
+    owner: object = None
+    depth: int = 0
+
+    def request(self, purpose: Purpose) -> Request:
+        if self.cookie:
+            purpose = purpose._replace(has_cookies=True)
+        request = new_request(self.url, purpose)
+        request.meta["depth"] = self.depth
+        if self.cookie:
+            request.headers[b"Cookie"] = self.cookie
+            request.meta["dont_cache"] = True  # Scrapy's cache would serve it to other chains.
+        return request
+
+
+class Chain:
+    __slots__ = ("_jar", "_met", "cookie", "redirects", "url")
+
+    def __init__(self, url: str) -> None:
         self.url = url
-        self.owner = owner
         self.cookie = b""
         self.redirects: tuple[Redirect, ...] = ()
         self._met: tuple[tuple[str, bytes], ...] = ()
         self._jar: CookieJar | None = None
-
-    def request(self) -> tuple[Request, Transfer]:
-        request, transfer = new_request(self.url, self.owner)
-        if self.cookie:
-            request.headers[b"Cookie"] = self.cookie
-            transfer.has_cookies = True
-        return request, transfer
-
-    def without_cookies(self) -> "Chain":
-        bare = Chain(self.url, self.owner)
-        bare.redirects = self.redirects
-        return bare
 
     def follow(self, redirect: Redirect) -> None:
         if len(self.redirects) == MAX_REDIRECTS:
@@ -90,8 +97,8 @@ class Chain:
             self._jar = CookieJar()
         reply = Response(self.url, headers={b"Set-Cookie": redirect.cookies})
         with warnings.catch_warnings(action="ignore"):  # A malformed cookie warns with a traceback.
-            self._jar.extract_cookies(reply, new_request(self.url, None)[0])
-        following = new_request(redirect.url, None)[0]
+            self._jar.extract_cookies(reply, new_request(self.url, NO_PURPOSE))
+        following = new_request(redirect.url, NO_PURPOSE)
         self._jar.add_cookie_header(following)
         cookie = following.headers.get(b"Cookie") or b""
         return cookie.translate(None, bytes(range(0x20)))

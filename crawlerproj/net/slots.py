@@ -6,12 +6,16 @@ from itertools import count
 
 
 class Slots:
-    """First come, first served would ask thousands of hosts for robots.txt before any page."""
+    """In order of arrival, thousands of hosts would be asked for robots.txt before any page."""
 
     def __init__(self, free: int) -> None:
-        self._free = free
+        self._free = self._all = free
         self._waiting: list[tuple[float, int, asyncio.Future[None]]] = []
         self._arrivals = count()
+
+    @property
+    def is_idle(self) -> bool:
+        return self._free == self._all
 
     async def acquire(self, begun: float) -> None:
         """`begun` is when the work began that this request is a part of."""

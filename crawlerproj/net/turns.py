@@ -1,96 +1,194 @@
-"""When a request may go out: the overall limit, and each host's limit, delay and pause."""
+"""When a request may go out: the limits on all requests, on each address and on each host."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from time import monotonic
-from typing import TypeVar
+from typing import Any
 
+from scrapy import Request
+from scrapy.core.downloader import Slot
+from scrapy.http import Response
+
+from crawlerproj.net.meta import purpose_of
 from crawlerproj.net.slots import Slots
+from crawlerproj.outcomes import is_success
 
-T = TypeVar("T")
-
+Send = Callable[[], Awaitable[Response | None]]
 _CAREFUL_REQUESTS = 10
+_HOSTS_TO_AN_ADDRESS = 4
 
 
-class _Host:
-    def __init__(self, limit: int, delay: float) -> None:
+class Host(Slot):
+    """Scrapy's `delay`, which AutoThrottle adjusts, runs from one start to the next.
+
+    Our `rest` runs from the end of a request, since only that bounds when the server saw it.
+    """
+
+    def __init__(self, limit: int, delay: float, rest: float) -> None:
+        super().__init__(limit, delay, 0.0)
         self.slots = asyncio.Semaphore(limit)
         self.single_file = asyncio.Lock()
-        self.delay = delay
-        self.last_end = -float("inf")
-        self.paused_until = 0.0
+        self.rest = rest
+        self.lastseen = self.last_end = self.paused_until = -float("inf")
         self.careful_for = 0
-        self.users = 0
 
     @property
-    def is_paced(self) -> bool:
-        return bool(self.delay or self.careful_for)
+    def takes_one_at_a_time(self) -> bool:
+        return bool(self.rest or self.careful_for)
 
     def seconds_to_wait(self) -> float:
-        return max(self.last_end + self.delay, self.paused_until) - monotonic()
+        opens = max(self.lastseen + self.delay, self.last_end + self.rest, self.paused_until)
+        return opens - monotonic()
+
+
+class _Lease:
+    """Keeps one of the overall slots for a body that has arrived and is not parsed yet."""
+
+    __slots__ = ("has_slot", "is_open")
+
+    def __init__(self) -> None:
+        self.is_open, self.has_slot = True, False
+
+
+_lease: ContextVar[_Lease | None] = ContextVar("lease", default=None)
 
 
 class Turns:
     """A request takes one of the overall slots last, so waiting for a host holds up no other."""
 
-    def __init__(self, concurrency: int, per_host: int, delay: float, *, as_one_host: bool) -> None:
+    def __init__(
+        self, concurrency: int, per_host: int, delay: float, by_host: Mapping[str, Any]
+    ) -> None:
+        """`by_host` has the form of Scrapy's DOWNLOAD_SLOTS."""
+        self.hosts: dict[str, Host] = {}
+        self.first_delay = 0.0
+        """The `delay` of a new host."""
+        self.treats_all_hosts_as_one = False
         self._slots = Slots(concurrency)
+        self._by_address: dict[str, Slots] = {}
         self._per_host = per_host
-        self._delay = delay
-        self._as_one_host = as_one_host
-        self._hosts: dict[str, _Host] = {}
+        self._rest = delay
+        self._by_host = by_host
 
-    async def take(self, name: str, begun: float, send: Callable[[], Awaitable[T]]) -> T:
-        host = self._host(name)
-        host.users += 1
+    def key_of(self, request: Request, host: str) -> str:
+        chosen: str | None = request.meta.get("download_slot")
+        return "" if self.treats_all_hosts_as_one else host if chosen is None else chosen
+
+    def limit_of(self, key: str) -> int:
+        limit: int = self._by_host.get(key, {}).get("concurrency", self._per_host)
+        return limit
+
+    async def take(self, request: Request, key: str, address: str, send: Send) -> Response | None:
+        """Call `send` when it is the request's turn. `address` is empty if a proxy looks it up."""
+        host = self._host(key)
+        host.active.add(request)
         try:
             async with host.slots:
-                if not host.is_paced:
-                    await self._slots.acquire(begun)
-                    try:
-                        if not host.is_paced:
-                            return await send()
-                    finally:
-                        self._slots.release()
-                return await self._take_paced(host, begun, send)
+                while True:
+                    if host.takes_one_at_a_time:
+                        async with host.single_file:
+                            shared = await self._wait(host, address, request)
+                            host.careful_for = max(0, host.careful_for - 1)
+                            return await self._send(host, address, shared, request, send)
+                    shared = await self._wait(host, address, request)
+                    if not host.takes_one_at_a_time:
+                        return await self._send(host, address, shared, request, send)
+                    self._release(address, shared)
+                    self._slots.release()
         finally:
-            host.users -= 1
-            if not (host.users or host.is_paced):
-                del self._hosts[self._key(name)]
+            host.active.discard(request)
+            if not (host.active or host.delay or host.takes_one_at_a_time):
+                self.hosts.pop(key, None)
 
-    def space_out(self, name: str, delay: float) -> None:
-        """Keep at least this delay from now on, starting after the request that just ended."""
-        if delay and delay > (host := self._host(name)).delay:
-            host.delay, host.last_end = delay, monotonic()
+    def space_out(self, key: str, rest: float) -> None:
+        """Keep at least this rest from now on, starting after the request that just ended."""
+        if rest and rest > (host := self._host(key)).rest:
+            host.rest, host.last_end = rest, monotonic()
 
-    def pause(self, name: str, seconds: float) -> None:
+    def pause(self, key: str, seconds: float) -> None:
         """Send nothing for a while, and then the next few requests one at a time."""
-        host = self._host(name)
+        host = self._host(key)
         host.paused_until = max(host.paused_until, monotonic() + seconds)
         host.careful_for = _CAREFUL_REQUESTS
 
-    async def _take_paced(self, host: _Host, begun: float, send: Callable[[], Awaitable[T]]) -> T:
-        # The delay runs from the end of a request, since only that bounds when the server saw it.
-        async with host.single_file:
-            while True:
-                while (wait := host.seconds_to_wait()) > 0:
-                    await asyncio.sleep(wait)
-                await self._slots.acquire(begun)
-                if host.seconds_to_wait() <= 0:
-                    break
-                self._slots.release()
-            host.careful_for = max(0, host.careful_for - 1)
+    @contextmanager
+    def holding_bodies(self) -> Iterator[None]:
+        """A body that arrives in this block counts against `concurrency` until the block ends."""
+        token = _lease.set(lease := _Lease())
+        try:
+            yield
+        finally:
+            self.let_go()
+            lease.is_open = False
+            _lease.reset(token)
+
+    async def hold(self, request: Request) -> None:
+        """Wait for room for a body that comes from somewhere other than the network."""
+        if (lease := _lease.get()) and lease.is_open and not purpose_of(request).is_robots:
+            self.let_go()
+            await self._slots.acquire(purpose_of(request).begun)
+            lease.has_slot = True
+
+    def let_go(self) -> None:
+        """A task calls this before its next request, which could else wait for its own slot."""
+        if (lease := _lease.get()) and lease.has_slot:
+            lease.has_slot = False
+            self._slots.release()
+
+    async def _wait(self, host: Host, address: str, request: Request) -> Slots | None:
+        """Returns holding an overall slot, and one of the slots of the address."""
+        begun = purpose_of(request).begun or monotonic()
+        while True:
+            while (wait := host.seconds_to_wait()) > 0:
+                await asyncio.sleep(wait)
+            shared = self._by_address.get(address)
+            if shared is None and address:
+                shared = self._by_address[address] = Slots(_HOSTS_TO_AN_ADDRESS * host.concurrency)
+            if shared is not None:
+                await shared.acquire(begun)
             try:
-                return await send()
-            finally:
-                host.last_end = monotonic()
+                await self._slots.acquire(begun)
+            except asyncio.CancelledError:
+                self._release(address, shared)
+                raise
+            if host.seconds_to_wait() <= 0:
+                return shared
+            self._release(address, shared)
+            self._slots.release()
+
+    async def _send(
+        self, host: Host, address: str, shared: Slots | None, request: Request, send: Send
+    ) -> Response | None:
+        host.lastseen, response = monotonic(), None
+        host.transferring.add(request)
+        try:
+            response = await send()
+            return response
+        finally:
+            host.last_end = monotonic()
+            host.transferring.discard(request)
+            self._release(address, shared)
+            lease = _lease.get()
+            if lease and lease.is_open and not lease.has_slot and _awaits_parser(request, response):
+                lease.has_slot = True
+            else:
                 self._slots.release()
 
-    def _key(self, name: str) -> str:
-        return "" if self._as_one_host else name
+    def _release(self, address: str, shared: Slots | None) -> None:
+        if shared is not None:
+            shared.release()
+            if shared.is_idle:
+                del self._by_address[address]
 
-    def _host(self, name: str) -> _Host:
-        key = self._key(name)
-        if key not in self._hosts:
-            self._hosts[key] = _Host(self._per_host, self._delay)
-        return self._hosts[key]
+    def _host(self, key: str) -> Host:
+        if key not in self.hosts:
+            rest = self._by_host.get(key, {}).get("delay", self._rest)
+            self.hosts[key] = Host(self.limit_of(key), self.first_delay, rest)
+        return self.hosts[key]
+
+
+def _awaits_parser(request: Request, response: Response | None) -> bool:
+    has_body = response is not None and bool(response.body) and is_success(response.status)
+    return has_body and not purpose_of(request).is_robots

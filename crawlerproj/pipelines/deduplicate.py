@@ -1,19 +1,49 @@
-from collections.abc import Hashable
+from collections.abc import Mapping, Set
+from hashlib import blake2b
+from typing import Any, Self
+from uuid import uuid4
 
+from itemadapter import ItemAdapter, is_item
+from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
 from crawlerproj.items import Row
+from crawlerproj.run.store import store_of
 
 
 class Deduplicate:
-    """No row appears twice. A page's lines come in order, so one number stands for them all."""
+    """No item leaves twice. A row says what makes it the same; any other item counts whole."""
 
-    def __init__(self) -> None:
-        self._last: dict[Hashable, int] = {}
+    def __init__(self, crawler: Crawler) -> None:
+        self._stats = crawler.stats
+        # A page's lines come in order, so the last position stands for all the earlier ones.
+        self._last_positions = store_of(crawler).table()
 
-    def process_item(self, item: Row) -> Row:
-        identity, position = item.identity(), item.position()
-        if position <= self._last.get(identity, -1):
-            raise DropItem("duplicate row")
-        self._last[identity] = position
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_item(self, item: Any) -> Any:
+        if isinstance(item, Row):
+            identity, position = item.identity(), item.position()
+        else:
+            text = repr(_comparable(item)).encode(errors="backslashreplace")
+            identity, position = blake2b(text, digest_size=16).digest(), 0
+        if position <= self._last_positions.get(identity, -1):
+            self._stats.inc_value("crawlerproj/dropped/duplicate-item")
+            raise DropItem("duplicate item", log_level="DEBUG")
+        self._last_positions[identity] = position
         return item
+
+
+def _comparable(value: Any) -> Any:
+    """The same value in a form whose repr does not depend on the order of keys."""
+    if isinstance(value, Mapping) or is_item(value):
+        pairs = (value if isinstance(value, Mapping) else ItemAdapter(value)).items()
+        return dict(sorted((repr(name), _comparable(each)) for name, each in pairs))
+    if isinstance(value, Set):
+        return {repr(sorted(map(repr, value)))}
+    if isinstance(value, list | tuple):
+        return [*map(_comparable, value)]
+    # The default repr holds only an address, which a later object may get too.
+    return uuid4() if repr(value) == object.__repr__(value) else value

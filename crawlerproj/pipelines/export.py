@@ -1,37 +1,62 @@
-from typing import Any, Self, cast
+from dataclasses import fields, replace
+from typing import Any, Protocol, Self, runtime_checkable
 
+from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 
-from crawlerproj.crawl.job import JobSpider
 from crawlerproj.feeds.extension import Feeds
 from crawlerproj.items import Row
+from crawlerproj.reports.printer import Printer
+from crawlerproj.run.status import run_of
+
+
+@runtime_checkable
+class _Job(Protocol):
+    row_in_pipelines: Row | None
+
+    def printer(self) -> Printer[Any]: ...
+    async def wind_down(self) -> None: ...
 
 
 class Export:
-    """Hands each row to the feeds and to the text on stdout, which a feed to stdout replaces."""
+    """Hands each item to the feeds, and each row to the text on stdout unless a feed goes there."""
 
-    def __init__(self, spider: JobSpider[Any], feeds: Feeds | None) -> None:
-        self._spider = spider
-        self._run = spider.run
-        self._feeds = feeds
-        self._printer = None if feeds and feeds.use_stdout else spider.printer()
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._run = run_of(crawler)
+        self._feeds = feeds = crawler.get_extension(Feeds)
+        self._job = crawler.spider if isinstance(crawler.spider, _Job) else None
+        self._printer = None
+        if self._job and not (feeds and feeds.use_stdout):
+            self._printer = self._job.printer()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(cast(JobSpider[Any], crawler.spider), crawler.get_extension(Feeds))
+        return cls(crawler)
 
-    def process_item(self, item: Row) -> Row:
-        if self._feeds is not None:
-            self._feeds.item_scraped(item, self._spider)
-        if self._printer is not None:
-            self._printer.add(item)
-        if self._run.journal is not None:
-            self._run.journal.rows.append(item)
+    def process_item(self, item: Any) -> Any:
+        if self._feeds is not None and self._crawler.spider is not None:
+            self._feeds.item_scraped(item, self._crawler.spider)
+        if self._job and (row := self._job.row_in_pipelines):
+            row = item if type(item) is type(row) else _updated(row, item)
+            if self._printer is not None:
+                self._printer.add(row)
+            if self._run.journal is not None:
+                self._run.journal.rows.append(row)
         self._run.tally.rows += 1
         return item
 
     async def close_spider(self) -> None:
         with self._run.guard():
-            await self._spider.wind_down()
+            if self._job:
+                await self._job.wind_down()
             if self._printer is not None and self._run.error is None:
                 self._printer.finish()
+
+
+def _updated(row: Row, item: Any) -> Row:
+    """A pipeline gave another kind of item in place of the row, and the printers need a row."""
+    given = ItemAdapter(item)
+    return replace(
+        row, **{each.name: given[each.name] for each in fields(row) if each.name in given}
+    )

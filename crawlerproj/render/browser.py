@@ -7,16 +7,18 @@ from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.render.chromium import Chromium
 from crawlerproj.render.engine import Rendered, Source
 from crawlerproj.render.loads import Loads
-from crawlerproj.run import Run
+from crawlerproj.render.setup import Setup
 
 _MOST_TABS = 8
 
 
 class Browser:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._chromium = Chromium(run)
-        self._tabs = asyncio.Semaphore(min(_MOST_TABS, os.cpu_count() or 1, run.concurrency))
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._chromium = Chromium(setup)
+        self._tabs = asyncio.Semaphore(
+            min(_MOST_TABS, os.cpu_count() or 1, setup.arguments.concurrency)
+        )
 
     async def start(self) -> None:
         await self._chromium.running()
@@ -33,7 +35,7 @@ class Browser:
             for _ in range(2):
                 browser = await self._chromium.running()
                 try:
-                    return await Tab(self._run, source, loads).render(browser)
+                    return await Tab(self._setup, source, loads).render(browser)
                 except FetchError:
                     if browser.is_connected():
                         raise

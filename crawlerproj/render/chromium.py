@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from crawlerproj.errors import RunError
 from crawlerproj.render.plugins import browser_provider
-from crawlerproj.run import Run
+from crawlerproj.render.setup import Setup
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser
@@ -27,12 +27,12 @@ OFFLINE_FLAGS = (
 
 
 class Chromium:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._provider = browser_provider(run.settings)
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._provider = browser_provider(setup.settings)
         self._options = options = self._provider.config.launch_options
         options["executable_path"] = _find(
-            run.settings["CHROMIUM_PATH"] or options.get("executable_path")
+            setup.settings["CHROMIUM_PATH"] or options.get("executable_path")
         )
         options["args"] = [*options.get("args", ()), *OFFLINE_FLAGS]
         # Signals are the crawl's to handle. The browser ends when its pipe to us closes.
@@ -74,7 +74,7 @@ class Chromium:
             return await launch()
         self._options["chromium_sandbox"] = False
         browser = await launch()
-        self._run.say("Chromium's sandbox does not work on this system, so it is off")
+        self._setup.run.say("Chromium's sandbox does not work on this system, so it is off")
         return browser
 
 

@@ -7,11 +7,13 @@ from weakref import WeakValueDictionary
 from scrapy import Request
 from scrapy.http import Response
 
-from crawlerproj.crawl.spool import Spool, Ticket
-from crawlerproj.internals import response_with_headers
-from crawlerproj.net.transfer import BodyFilter, headers_of, media_type_of, transfer_of
+from crawlerproj.net.client import client_of
+from crawlerproj.net.internals import headers_of
+from crawlerproj.net.messages import media_type_of, new_response
+from crawlerproj.net.meta import BodyFilter, measured_in, purpose_of
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.run import Run
+from crawlerproj.render.setup import Setup
+from crawlerproj.run.spool import Spool, Ticket
 
 Key = tuple[str, bytes | None, bytes | None]
 """The URL, and the Cookie and Origin headers, which can change the reply."""
@@ -33,8 +35,8 @@ class _Kept(NamedTuple):
 
 
 class Downloads:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
         self._spool = Spool(memory_bytes=0)  # What is in its file can be taken many times.
         self._kept: dict[Key, _Kept] = {}
         # One caller may fail on a body that another does not want.
@@ -43,35 +45,36 @@ class Downloads:
 
     async def get(self, request: Request, *, for_script: bool) -> Download:
         key = request.url, request.headers.get(b"Cookie"), request.headers.get(b"Origin")
-        wants_body = transfer_of(request).wants_body
+        wants_body = purpose_of(request).wants_body
         async with self._locks.setdefault(key, asyncio.Lock()):
             if (known := self._recall(key, request)) is not None:
                 return known
             if (key, wants_body) not in self._failures:
                 try:
-                    return self._keep(key, request, await self._run.download(request), for_script)
+                    response = await client_of(self._setup.crawler).download(request)
+                    return self._keep(key, request, response, for_script)
                 except FetchError as error:
                     self._failures[key, wants_body] = error.copy()
             failure = self._failures[key, wants_body].copy()
         is_slow = failure.reason == Reason.TIMEOUT
-        return Download(failure, self._run.arguments.max_seconds if is_slow else 0)
+        return Download(failure, self._setup.arguments.max_seconds if is_slow else 0)
 
     def _recall(self, key: Key, request: Request) -> Download | None:
         if (kept := self._kept.get(key)) is None:
             return None
         body = b""
-        if transfer_of(request).wants_body(request.url, kept.status, kept.media_type):
+        if purpose_of(request).wants_body(request.url, kept.status, kept.media_type):
             if kept.body is None:
                 return None
             body = self._spool.take(kept.body)
-        response = response_with_headers(request, kept.status, kept.headers, body)
+        response = new_response(request, kept.status, kept.headers, body)
         return Download(response, kept.seconds)
 
     def _keep(self, key: Key, request: Request, response: Response, for_script: bool) -> Download:
-        transfer, kind = transfer_of(request), media_type_of(response)
-        is_whole = transfer.wants_body(request.url, response.status, kind)
+        measured, kind = measured_in(response.meta), media_type_of(response)
+        is_whole = purpose_of(request).wants_body(request.url, response.status, kind)
         is_useful = for_script or any(mark in kind for mark in _TEXT_MARKS)
         body = self._spool.put(response.body) if is_whole and is_useful else None
-        seconds = ((transfer.connect_ms or 0) + (transfer.load_ms or 0)) / 1000
+        seconds = ((measured.connect_ms or 0) + (measured.load_ms or 0)) / 1000
         self._kept[key] = _Kept(response.status, headers_of(response), kind, body, seconds)
         return Download(response, seconds)

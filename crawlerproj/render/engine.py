@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.render.loads import Loads
-from crawlerproj.run import Run
+from crawlerproj.render.setup import Setup
 
 
 class Source(NamedTuple):
@@ -38,9 +38,9 @@ def script(name: str) -> str:
     return files("crawlerproj.render").joinpath(name).read_text(encoding="utf-8")
 
 
-def prelude(name: str, run: Run, **given: object) -> str:
+def prelude(name: str, setup: Setup, **given: object) -> str:
     """The JavaScript that an engine runs before the page's own."""
-    given["startOfRun"] = int(run.started.timestamp() * 1000)
+    given["startOfRun"] = int(setup.run.started.timestamp() * 1000)
     parts = "\n".join(map(script, ("clock.js", "snapshot.js", name)))
     return f"(function () {{\n{parts}\npreparePage({json.dumps(given)});\n}})();"
 

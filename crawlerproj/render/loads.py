@@ -3,16 +3,19 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from scrapy import Request
 from scrapy.http import Response
 
-from crawlerproj.net.redirects import Chain, redirect_of
-from crawlerproj.net.transfer import header, media_type_of
+from crawlerproj.net.boundary import boundary_of
+from crawlerproj.net.messages import header, media_type_of
+from crawlerproj.net.meta import Purpose, purpose_of
+from crawlerproj.net.redirects import Chain, Hop, redirect_of
 from crawlerproj.outcomes import FetchError, Reason, is_success
 from crawlerproj.render.allowance import Allowance
 from crawlerproj.render.downloads import Downloads
-from crawlerproj.rules.scope import UrlFilter
+from crawlerproj.render.setup import Setup
+from crawlerproj.rules.patterns import UrlFilter
 from crawlerproj.rules.urls import MAX_URL_LENGTH, WEB_PREFIXES, join, split_url
-from crawlerproj.run import Run
 
 MAX_REQUESTS = 1000
 _MEDIA = ("image/", "audio/", "video/", "font/", "text/event-stream")
@@ -31,23 +34,24 @@ class Resource(NamedTuple):
 class Loads:
     def __init__(
         self,
-        run: Run,
+        setup: Setup,
         downloads: Downloads,
-        page: Chain,
+        page: Request,
         encoding: str,
         on_miss: Callable[[str, FetchError], None],
     ) -> None:
-        self.allowance = Allowance(run.arguments.max_seconds)
+        self.allowance = Allowance(setup.arguments.max_seconds)
         self._downloads = downloads
         self._page = page
+        self._boundary = boundary_of(setup.crawler)
         self._origin = split_url(page.url)[0].text
         self._encoding = encoding
         self._on_miss = on_miss
-        self._filter = UrlFilter((), run.arguments.exclude)
-        self._max_bytes = self._room = run.arguments.max_bytes
+        self._filter = UrlFilter((), setup.arguments.exclude)
+        self._max_bytes = self._room = setup.arguments.max_bytes
         self._requests = 0
         # Twice, so that a page outlives one resource that never answers.
-        self._most_seconds = 2 * run.arguments.max_seconds
+        self._most_seconds = 2 * setup.arguments.max_seconds
         self._seconds_in_series = 0.0
 
     async def get(self, url: str, *, is_read: bool) -> Resource | None:
@@ -76,13 +80,15 @@ class Loads:
         return Resource(response.url, response.status, self._headers(response), response.body)
 
     async def _follow(self, url: str, is_read: bool) -> Response:
-        chain, seconds = Chain(self._target(url), self._page.owner), self._seconds_in_series
+        chain, seconds = Chain(self._target(url)), self._seconds_in_series
+        of_page, source = purpose_of(self._page), self._page.url
         while True:
             if self._filter.rejects(chain.url):
                 raise FetchError(Reason.EXCLUDED)
-            request, transfer = chain.request()
-            transfer.wants_body = _wants_body
-            if is_read and transfer.origin.text != self._origin:
+            await self._boundary.check_step(source, source := chain.url)
+            purpose = Purpose(of_page.owner, of_page.begun, _wants_body)
+            request = Hop(chain.url, chain.cookie).request(purpose)
+            if is_read and split_url(chain.url)[0].text != self._origin:
                 request.headers[b"Origin"] = self._origin
             result, took = await self._downloads.get(request, for_script=True)
             seconds += took

@@ -6,20 +6,23 @@ from collections import Counter
 from typing import Self
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.internals import response_with_headers
-from crawlerproj.net.redirects import Chain
-from crawlerproj.net.transfer import content_type, headers_of, media_type_of, transfer_of
+from crawlerproj.arguments.shared import CrawlArguments
+from crawlerproj.escaping import printable
+from crawlerproj.net.internals import headers_of
+from crawlerproj.net.messages import content_type, media_type_of, new_response
+from crawlerproj.net.meta import purpose_of
 from crawlerproj.outcomes import UNWANTED, FetchError
 from crawlerproj.render.browser import Browser
 from crawlerproj.render.downloads import Downloads
 from crawlerproj.render.engine import Engine, Source, too_large
 from crawlerproj.render.loads import Loads
+from crawlerproj.render.setup import Setup
 from crawlerproj.render.splash import Splash
-from crawlerproj.rules.escaping import printable
 from crawlerproj.rules.text import HTML_TYPES, decode
-from crawlerproj.run import Run
+from crawlerproj.run.status import run_of
 
 logger = logging.getLogger("crawlerproj")
 # A meta refresh runs on real time. Hidden from the engine, it stays the link that it always is.
@@ -28,15 +31,15 @@ _DISGUISE = "held-by-crawlerproj-"
 
 
 class Renderer:
-    def __init__(self, run: Run, engine: str) -> None:
-        self._run = run
-        self._engine: Engine = Splash(run) if engine == "splash" else Browser(run)
-        self._downloads = Downloads(run)
+    def __init__(self, crawler: Crawler, arguments: CrawlArguments) -> None:
+        self._setup = setup = Setup(crawler, arguments, run_of(crawler))
+        self._engine: Engine = Splash(setup) if arguments.render == "splash" else Browser(setup)
+        self._downloads = Downloads(setup)
         self._misses: dict[str, str] = {}
 
     async def __aenter__(self) -> Self:
         try:
-            await self._run.unless_stopped(self._engine.start())
+            await self._setup.run.unless_stopped(self._engine.start())
         except Exception:
             await self._engine.close()
             raise
@@ -44,41 +47,43 @@ class Renderer:
 
     async def __aexit__(self, *exception: object) -> None:
         await self._engine.close()
-        if self._misses and not self._run.stopped:
+        if self._misses and not self._setup.run.stopped:
             counts = sorted(Counter(self._misses.values()).items())
             reasons = ", ".join(f"{count} {reason}" for reason, count in counts)
-            self._run.say(f"pages were rendered without some files ({reasons}); -L INFO lists them")
+            self._setup.run.say(
+                f"pages were rendered without some files ({reasons}); -L INFO lists them"
+            )
 
-    async def download(self, chain: Chain, request: Request) -> Response:
+    async def download(self, request: Request) -> Response:
         """Raises FetchError. A script that navigates gives a 302."""
         response = (await self._downloads.get(request, for_script=False)).result
         if isinstance(response, FetchError):
             raise response
         kind = media_type_of(response)
-        is_read = transfer_of(request).wants_body(request.url, response.status, kind)
+        is_read = purpose_of(request).wants_body(request.url, response.status, kind)
         if not (is_read and kind in HTML_TYPES and response.body):
             return response
         try:
-            return await self._render(chain, request, response)
+            return await self._render(request, response)
         except FetchError as error:
             error.status = response.status
             raise
 
-    async def _render(self, chain: Chain, request: Request, response: Response) -> Response:
+    async def _render(self, request: Request, response: Response) -> Response:
         encoding, text = decode(response.body, content_type(response))
         kind = f"{media_type_of(response)}; charset=utf-8"
         source = Source(request.url, _REFRESH.sub(rf"\1{_DISGUISE}", text), kind)
-        loads = Loads(self._run, self._downloads, chain, encoding, self._note_miss)
+        loads = Loads(self._setup, self._downloads, request, encoding, self._note_miss)
         html, destination = await self._engine.render(source, loads)
         if destination is not None:
             location = destination.encode(errors="replace")
-            return response_with_headers(request, 302, {b"Location": [location]}, b"")
+            return new_response(request, 302, {b"Location": [location]}, b"")
         body = html.replace(_DISGUISE, "").encode(errors="replace")
-        if len(body) > self._run.arguments.max_bytes:
-            raise too_large(self._run.arguments.max_bytes)
+        if len(body) > self._setup.arguments.max_bytes:
+            raise too_large(self._setup.arguments.max_bytes)
         headers = headers_of(response)
         headers[b"Content-Type"] = [kind.encode()]
-        return response_with_headers(request, response.status, headers, body)
+        return new_response(request, response.status, headers, body)
 
     def _note_miss(self, url: str, error: FetchError) -> None:
         if error.reason not in UNWANTED and url not in self._misses:

@@ -13,10 +13,10 @@ from typing import Any
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.render.engine import Rendered, Source, outcome, prelude, script, unreadable
 from crawlerproj.render.loads import Loads, Resource
+from crawlerproj.render.setup import Setup
 from crawlerproj.render.splash_client import SplashClient
 from crawlerproj.render.splash_markup import END, marked, unmarked
 from crawlerproj.rules.text import decode
-from crawlerproj.run import Run
 
 MAX_ROUNDS = 40
 _LONGEST_TIMEOUT = 90  # What a Splash accepts unless it was started with --max-timeout.
@@ -37,13 +37,13 @@ class _Fetched:
 class Splash:
     _client: SplashClient
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
         # Splash runs all scripts in one thread, so with two pages, one could fail the other.
         self._turn = asyncio.Lock()
 
     async def start(self) -> None:
-        self._client = SplashClient(self._run)
+        self._client = SplashClient(self._setup)
         await self._client.expect_splash()
 
     async def close(self) -> None:
@@ -61,7 +61,7 @@ class Splash:
         raise FetchError(Reason.RENDER, f"it still asks for more after {MAX_ROUNDS} rounds")
 
     def _outcome(self, html: object, answer: dict[str, Any]) -> Rendered:
-        rendered = outcome(html, answer.get("destination"), self._run.arguments.max_bytes)
+        rendered = outcome(html, answer.get("destination"), self._setup.arguments.max_bytes)
         # WebKit stops parsing at a navigation, even at one that leads nowhere.
         if (
             rendered.destination is None
@@ -72,16 +72,16 @@ class Splash:
         return rendered._replace(html=unmarked(rendered.html))
 
     def _arguments(self, source: Source, fetched: _Fetched) -> dict[str, Any]:
-        run = self._run
+        setup = self._setup
         return {
             **source._asdict(),
             "lua_source": script("splash.lua"),
-            "prelude": prelude("splash.js", run, replies=fetched.replies, signalUrl=_SIGNAL_URL),
+            "prelude": prelude("splash.js", setup, replies=fetched.replies, signalUrl=_SIGNAL_URL),
             "signal_url": _SIGNAL_URL,
             "files": fetched.files,
-            "user_agent": run.settings["USER_AGENT"],
-            "max_length": run.arguments.max_bytes,
-            "timeout": min(run.arguments.max_seconds, _LONGEST_TIMEOUT),
+            "user_agent": setup.settings["USER_AGENT"],
+            "max_length": setup.arguments.max_bytes,
+            "timeout": min(setup.arguments.max_seconds, _LONGEST_TIMEOUT),
         }
 
     async def _round(self, arguments: dict[str, Any], loads: Loads) -> dict[str, Any]:

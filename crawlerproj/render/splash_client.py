@@ -4,17 +4,15 @@ import asyncio
 import json
 from typing import Any
 
-from scrapy.utils.misc import load_object
+from scrapy import Request
 
 from crawlerproj.errors import RunError
 from crawlerproj.net.deadline import Deadline
 from crawlerproj.net.handler import HttpHandler
-from crawlerproj.net.resolver import Resolver
-from crawlerproj.net.transfer import new_request
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.render.plugins import SplashRequests
+from crawlerproj.render.setup import Setup
 from crawlerproj.rules.urls import split_url, without_credentials
-from crawlerproj.run import Run
 
 _HOW_TO_START = (
     "start one with `tools/splash start` or `docker run -p 127.0.0.1:8050:8050 scrapinghub/splash`,"
@@ -27,12 +25,10 @@ _SECONDS_BETWEEN_GREETINGS = 0.25
 
 
 class SplashClient:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        # The run's own resolver answers from the archive in a replay.
-        self._resolver = Resolver(load_object(run.settings["DNS_LOOKUP"]), 1, _GREETING_SECONDS)
-        self._requests = SplashRequests(run.crawler)
-        self._handler = HttpHandler(run.crawler)
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._requests = SplashRequests(setup.crawler)
+        self._handler = HttpHandler(setup.crawler)
         self._server = without_credentials(self._requests.server)
         try:
             split_url(self._server)
@@ -42,10 +38,10 @@ class SplashClient:
     async def execute(self, arguments: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         """The status and the JSON of the reply. Raises FetchError when there is none."""
         posted = self._requests.execute(arguments)
-        request, transfer = new_request(without_credentials(posted.url), None, "POST")
-        request = request.replace(body=posted.body, headers=posted.headers)
+        url = without_credentials(posted.url)
+        request = Request(url, method="POST", headers=posted.headers, body=posted.body)
+        request.meta["proxy"] = None
         request.headers[b"Connection"] = b"close"
-        transfer.addresses = (await self._resolver.lookup(transfer.origin.host)).addresses
         response = await self._handler.download_request(request)
         try:
             answer = json.loads(response.body)
@@ -65,7 +61,7 @@ class SplashClient:
 
     async def await_recovery(self) -> None:
         """A Splash that a page froze or crashed is back soon, if something restarts it."""
-        seconds = self._run.settings.getfloat("SPLASH_RECOVERY_SECONDS", _RECOVERY_SECONDS)
+        seconds = self._setup.settings.getfloat("SPLASH_RECOVERY_SECONDS", _RECOVERY_SECONDS)
         try:
             async with asyncio.timeout(seconds):
                 while not await self._is_back():

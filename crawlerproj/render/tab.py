@@ -9,7 +9,7 @@ from playwright.async_api import Browser, BrowserContext, Error, Page, Route
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.render.engine import Rendered, Source, outcome, prelude, unreadable
 from crawlerproj.render.loads import Loads
-from crawlerproj.run import Run
+from crawlerproj.render.setup import Setup
 
 _FLUSH_URL = "https://flush.crawlerproj.invalid/"
 _READ_TYPES = ("fetch", "xhr")
@@ -19,8 +19,8 @@ _QUIET_SECONDS = 0.1
 
 
 class Tab:
-    def __init__(self, run: Run, source: Source, loads: Loads) -> None:
-        self._run = run
+    def __init__(self, setup: Setup, source: Source, loads: Loads) -> None:
+        self._setup = setup
         self._source = source
         self._loads = loads
         self._has_document = False
@@ -32,7 +32,7 @@ class Tab:
         """Raises FetchError."""
         try:
             context = await browser.new_context(
-                user_agent=self._run.settings["USER_AGENT"],
+                user_agent=self._setup.settings["USER_AGENT"],
                 service_workers="block",
                 accept_downloads=False,
                 bypass_csp=True,  # A page's policy could forbid the flush.
@@ -45,14 +45,14 @@ class Tab:
             raise FetchError(Reason.RENDER, error.message.partition("\n")[0][:200]) from None
 
     async def _open(self, context: BrowserContext) -> Page:
-        await context.add_init_script(prelude("chromium.js", self._run, flushUrl=_FLUSH_URL))
+        await context.add_init_script(prelude("chromium.js", self._setup, flushUrl=_FLUSH_URL))
         await context.route("**", self._on_request)
         return await context.new_page()
 
     async def _close(self, context: BrowserContext) -> None:
         for task in self._answering:
             task.cancel()
-        if not self._run.stopped:  # Or else the whole browser is about to go.
+        if not self._setup.run.stopped:  # Or else the whole browser is about to go.
             with suppress(Error):
                 await context.close()
 
@@ -74,7 +74,7 @@ class Tab:
         await page.evaluate("__crawlerproj.loaded")
         while not await self._has_settled(page):
             pass
-        most = self._run.arguments.max_bytes
+        most = self._setup.arguments.max_bytes
         result = await page.evaluate("most => __crawlerproj.result(most)", most)
         if not isinstance(result, dict):
             raise unreadable()

@@ -1,7 +1,7 @@
 from typing import Generic, TypeVar
 
-from crawlerproj.console import Console
 from crawlerproj.items import Row
+from crawlerproj.run.console import Console
 
 R = TypeVar("R", bound=Row)
 

@@ -6,7 +6,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from crawlerproj.reports.summary import readable_size
-from crawlerproj.run import Run, run_of
+from crawlerproj.run.status import Run, run_of
 
 _REFRESH_SECONDS = 0.2
 

@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Any
 
 from crawlerproj.outcomes import outcome_of
-from crawlerproj.run import Run
-from crawlerproj.tally import Tally
+from crawlerproj.run.status import Run
+from crawlerproj.run.tally import Tally
 
 
 def summarize(run: Run) -> dict[str, Any]:

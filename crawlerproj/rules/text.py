@@ -9,15 +9,36 @@ HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 TEXT_TYPES = HTML_TYPES | {"text/plain"}
 _LINE_END = re.compile(r"\r\n?|\n")
 _BLOCK_CHARACTERS = 64 * 1024
+# The MIME Sniffing standard says how browsers name a body that comes without a type.
+UNKNOWN_TYPES = frozenset({"", "unknown/unknown", "application/unknown", "*/*"})
+SNIFFED_BYTES = 1024
+_HTML_START = re.compile(
+    rb"\s*<(?:!--|(?:!doctype html|html|head|script|iframe|h1|div|font|table|a|style|title|b|body"
+    rb"|br|p)[\s>])",
+    re.IGNORECASE,
+)
+_BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
 def media_type(content_type: str) -> str:
     return content_type.partition(";")[0].partition(",")[0].strip().lower()
 
 
+def sniffed_type(start: bytes) -> str:
+    start = start[:SNIFFED_BYTES]
+    if _HTML_START.match(start):
+        return "text/html"
+    if start.lstrip().startswith(b"<?xml"):
+        return "text/xml"
+    is_binary = start.startswith(b"%PDF-") or (
+        _BINARY_BYTE.search(start) and not read_bom(start)[0]
+    )
+    return "application/octet-stream" if is_binary else "text/plain"
+
+
 def decode(body: bytes, content_type: str) -> tuple[str, str]:
     """The encoding, chosen as a browser would, and the text."""
-    if content_type.strip().lower() == "text/plain":
+    if media_type(content_type) == "text/plain" and not http_content_type_encoding(content_type):
         # In plain text a <meta charset> is just text, and must not be obeyed.
         content_type = f"text/plain; charset={html_encoding(None, body.replace(b'<', b' '))}"
     # w3lib's charset prescan panics, beyond the reach of `except Exception`, on this ending.

@@ -16,6 +16,7 @@ MASK = "•••"
 _BEFORE_AT_SIGN = re.compile(r"^(\w+://)?.*@")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+_WRITTEN_ORIGIN = re.compile(r"[^/]*//[^/?#]*").match
 _USERINFO = re.compile(r"^([a-z][a-z0-9+.-]*://)[^/?#]*@", re.IGNORECASE)
 # Not .js, .py or .md, which end the names of pages too, as in /wiki/Node.js.
 _NO_PAGE = re.compile(
@@ -47,8 +48,10 @@ def has_scheme(text: str) -> bool:
 
 def split_url(url: str) -> tuple[Origin, str]:
     """The origin, and the path and query as written. Raises ValueError unless it is http(s)."""
-    cut = url.find("/", url.find("//") + 2)
-    return (_origin(url), "/") if cut < 0 else (_origin(url[:cut]), url[cut:])
+    if not (origin := _WRITTEN_ORIGIN(url)):
+        raise ValueError("not an http or https URL")
+    target = url[origin.end() :].partition("#")[0]
+    return _origin(origin[0]), target if target.startswith("/") else f"/{target}"
 
 
 @lru_cache(maxsize=4096)

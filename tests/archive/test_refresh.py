@@ -1,6 +1,7 @@
 import pytest
 
 from tests.archive.support import assert_warcio_accepts
+from tests.support.running import NO_RETRIES
 from tests.support.server import Reply, page, silence
 
 NOON, LATER = "Thu, 01 Jan 2026 12:00:00 GMT", "Thu, 01 Jan 2026 12:00:05 GMT"
@@ -21,7 +22,7 @@ def test_only_what_changed_is_downloaded_and_nothing_stale_is_served(serve, craw
     routes["/dated"] = validated("word old", "Last-Modified", NOON, Date=LATER)
     routes["/racy"] = validated("word old", "Last-Modified", NOON, Date=NOON)
     site = serve({"/": validated(page(*routes).body), **routes})
-    words = ("websearch", "-d1", "word", site.url, "--max-seconds=2")
+    words = ("websearch", "-d1", "word", site.url, "--max-seconds=2", *NO_RETRIES)
     crawl(*words, "--archive=a")
     site.routes |= {
         "/changes": validated("word new", value='"2"'),

@@ -12,6 +12,7 @@ from tests.archive.support import (
     snapshot,
     warc_files,
 )
+from tests.support.running import NO_RETRIES
 from tests.support.server import Reply, in_turn, page, redirect, silence
 
 SIZE, IN_FLIGHT, KILLS = 120, 4, 4
@@ -81,7 +82,7 @@ def test_passing_failures_are_tried_again_and_lasting_ones_are_not(serve, crawl)
     routes = {"/slow": in_turn(silence, "word"), "/502": in_turn(Reply(status=502), "word")}
     site = serve({"/": page(*routes, "gone", "big", "stalls"), "/big": "x" * 2000, **routes})
     words = ("websearch", "-l", "-d1", "word", site.url, "--max-seconds=2", "--max-bytes=1KB")
-    interrupted(crawl, site, *words)
+    interrupted(crawl, site, *words, *NO_RETRIES)
     result = crawl(*words, "--archive=a")
     assert sorted(asked.path for asked in site.asked) == ["/502", "/slow", "/stalls"]
     assert result.summary["reasons"] == {"http-404": 1, "too-large": 1}

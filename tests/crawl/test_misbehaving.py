@@ -3,9 +3,10 @@
 import pytest
 
 from tests.support.misbehaving import MAX_BYTES, WAYS
+from tests.support.running import NO_RETRIES
 from tests.support.server import page
 
-CAPS = ("--max-bytes", MAX_BYTES, "--max-seconds", 3, "--per-host", 8)
+CAPS = ("--max-bytes", MAX_BYTES, "--max-seconds", 3, "--per-host", 8, *NO_RETRIES)
 
 
 def rurls(crawl, start, urls):
@@ -17,7 +18,8 @@ def websearch(crawl, start, urls):
 
 
 def linkcheck(crawl, start, urls):
-    return dict.fromkeys(urls) | crawl("linkcheck", start, *CAPS).column("reason")
+    """A healthy page has a row too, so one that vanishes is missed."""
+    return crawl("linkcheck", start, *CAPS).column("reason")
 
 
 def mirror(crawl, start, urls):

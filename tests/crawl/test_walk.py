@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from tests.support.running import PROJECT
 from tests.support.server import Reply, page, redirect
 
 
@@ -107,3 +108,15 @@ def test_max_pages_counts_what_costs_a_request(serve, crawl):
     site.routes["/robots.txt"] = "User-agent: *\nDisallow: /no"
     assert crawl("websearch", "-d1", "x", site.url, "--max-pages", 3).status == 3
     assert sorted(site.paths) == ["/", "/0", "/1", "/login"]
+
+
+def test_a_url_that_vanishes_fails_the_run(serve, crawl, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "from crawlerproj.crawl.frontier import Frontier\n"
+        "pop = Frontier.pop\n"
+        "Frontier.pop = lambda self: pop(self) if (e := pop(self)) and 'lost' in e.url else e"
+    )
+    site = serve({"/": page("lost", "kept"), "*": "x"})
+    env = {"PYTHONPATH": f"{tmp_path}:{PROJECT}"}
+    result = crawl.plain("websearch", "-d1", "x", site.url, env=env, crashes=True)
+    assert (result.status, "3 URLs were accepted, and 2 ended" in result.stderr) == (2, True)

@@ -1,5 +1,6 @@
 import gzip
 import zlib
+from contextlib import suppress
 
 import brotli
 import pytest
@@ -7,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawlerproj.net.body import Body
-from crawlerproj.net.transfer import new_request
 from crawlerproj.outcomes import FetchError
 from tests.support.misbehaving import zstd_compress
 
@@ -24,9 +24,7 @@ PACKERS = [
 
 
 def receive(coding, packed, cap, step):
-    transfer = new_request("http://a.test/", None)[1]
-    transfer.max_bytes = cap
-    body = Body(coding, transfer)
+    body = Body(coding, cap)
     for start in range(0, len(packed), step):
         body.feed(packed[start : start + step])
     return body.finish()
@@ -51,4 +49,15 @@ def test_a_body_is_whole_at_the_cap_and_refused_one_byte_under(packer, unit, rep
 @pytest.mark.parametrize(("coding", "pack"), PACKERS[1:])
 def test_a_cut_off_stream_is_a_failure(coding, pack):
     with pytest.raises(FetchError, match="connection-lost"):
-        receive(coding, pack(bytes(range(256)))[:-8], None, 100)
+        receive(coding, pack(bytes(range(256)))[:-20], None, 100)
+
+
+@given(st.binary(min_size=1, max_size=300), st.integers(1, 8))
+def test_gzip_without_its_trailer_is_whole_as_in_a_browser(data, missing):
+    assert receive("gzip", gzip.compress(data)[:-missing], None, 100) == data
+
+
+@given(st.binary(min_size=20, max_size=300), st.integers(9, 28))
+def test_gzip_that_lacks_more_is_never_taken_for_less_than_it_held(data, missing):
+    with suppress(FetchError):
+        assert receive("gzip", gzip.compress(data)[:-missing], None, 100) == data

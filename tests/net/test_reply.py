@@ -1,22 +1,31 @@
-from hypothesis import given
-from hypothesis import strategies as st
+import asyncio
 
-from crawlerproj.net.reply import ReplyReader
-from crawlerproj.net.transfer import new_request
+from tests.support.running import NO_RETRIES
+from tests.support.server import page
 
-HEADS = [
-    b"HTTP/1.1 200 OK\r\nX-A: 1\r\n 2\r\nContent-Length: 4\r\n\r\nbody",
-    b"HTTP/1.0 200 OK\nx-a : 1 2\nContent-Length: 4\n\nbody",
-    b"HTTP/1.1 100 X\r\n\r\nHTTP/1.1 200 OK\r\nX-A: 1 2\r\nTransfer-Encoding: chunked\r\n\r\n"
-    b"4\r\nbody\r\n0\r\n\r\n",
+REPLIES = [
+    b"HTTP/1.1 200 OK\r\nContent-Type:\r\n text/plain\r\nContent-Length: 4\r\n\r\nbody",
+    b"HTTP/1.0 200 OK\ncontent-type : text/plain\nContent-Length: 4\n\nbody",
+    b"HTTP/1.1 100 X\r\n\r\nHTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n"
+    b"Transfer-Encoding: chunked\r\n\r\n4\r\nbody\r\n0\r\n\r\n",
 ]
 
 
-@given(st.sampled_from(HEADS), st.integers(1, 60))
-def test_a_reply_reads_the_same_however_it_is_cut_into_packets(data, step):
-    reader = ReplyReader(new_request("http://a.test/", None)[1], "http://a.test/", head=False)
-    for start in range(0, len(data), step):
-        assert not reader.complete
-        reader.feed(data[start : start + step])
-    assert (reader.complete, reader.status, reader.body()) == (True, 200, b"body")
-    assert (reader.headers[b"X-A"], reader.received) == ([b"1 2"], len(data))
+def in_packets(data, step):
+    async def send(asked):
+        for start in range(0, len(data), step):
+            asked.writer.write(data[start : start + step])
+            await asyncio.sleep(0.001)
+
+    return send
+
+
+def test_a_reply_reads_the_same_however_it_is_cut_into_packets(serve, crawl):
+    routes = {
+        f"/{number}-{step}": in_packets(data, step)
+        for number, data in enumerate(REPLIES)
+        for step in (1, 2, 3, 7, 20, 60)
+    }
+    site = serve({"/": page(*routes), **routes})
+    result = crawl("websearch", "-d1", "body", site.url, *NO_RETRIES)
+    assert result.lines == [f"{site.url}{path}: body" for path in routes]

@@ -7,6 +7,7 @@ import pytest
 from tests.middlewares.test_guards import PUBLIC
 from tests.render.engines import script, scripted
 from tests.render.test_pages import found
+from tests.support.running import NO_RETRIES
 from tests.support.server import Reply, redirect, silence
 
 OPEN = {"Access-Control-Allow-Origin": "*"}
@@ -148,7 +149,7 @@ def test_a_page_outlives_a_file_that_never_comes_but_not_a_series_of_them(serve,
     source += 'function more() { get("/3"); }'
     site = serve({"/": scripted(source), "/?more": scripted(source), "*": silence})
     urls = (site.url, f"{site.url}/?more")
-    result = crawl("websearch", "-l", "word", *urls, *render, "--max-seconds=5")
+    result = crawl("websearch", "-l", "word", *urls, *render, "--max-seconds=5", *NO_RETRIES)
     assert [row["error"] for row in result.rows] == [None, "timeout"]
 
 

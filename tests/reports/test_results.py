@@ -1,12 +1,13 @@
 import pytest
 
 from crawlerproj.arguments import BY_SPIDER
-from crawlerproj.items import Change, LinkRow, ProbeRow, Verdict
+from crawlerproj.jobs.linkcheck.report import link_results
+from crawlerproj.jobs.linkcheck.rows import Change, LinkRow, Verdict
+from crawlerproj.jobs.probe.rows import ProbeRow
+from crawlerproj.jobs.probe.stages import stages_of
+from crawlerproj.jobs.websearch.excerpts import excerpt
 from crawlerproj.outcomes import Reason
-from crawlerproj.reports.html.coverage import MEANINGS, bounds
-from crawlerproj.reports.html.excerpts import excerpt
-from crawlerproj.reports.html.link_results import link_results
-from crawlerproj.reports.html.stages import stages_of
+from crawlerproj.reports.html.coverage import MEANINGS
 
 
 def link(url, verdict=Verdict.BROKEN, change=None, source="/", **more):
@@ -76,7 +77,7 @@ def test_timings_leave_out_the_urls_that_never_reached_a_step():
     ],
 )
 def test_coverage_names_the_blind_spots(spider, given, words):
-    assert words in bounds(BY_SPIDER[spider].parse(given))
+    assert words in BY_SPIDER[spider].parse(given).bounds()
 
 
 def test_every_reason_is_explained():

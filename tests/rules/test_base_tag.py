@@ -5,7 +5,7 @@ import webencodings
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlerproj.rules import base_tag
+from crawlerproj.jobs.mirror import base_tag
 from crawlerproj.rules.links import base_url
 from crawlerproj.rules.markup import parse_html
 from crawlerproj.rules.text import decode

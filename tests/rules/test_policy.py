@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from crawlerproj.crawl.scope import Scope
 from crawlerproj.rules.addresses import Reach, may_contact, reach_of
 from crawlerproj.rules.retry_after import seconds_to_wait
 from crawlerproj.rules.robots import RobotsRules
-from crawlerproj.rules.scope import Scope
 
 REACHES = {
     Reach.PUBLIC: "8.8.8.8 172.32.0.1 2606:4700::1 ::ffff:8.8.8.8 64:ff9b::808:808",

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlerproj.rules.escaping import csv_cell, from_csv_cell, printable
-from crawlerproj.rules.grep import Matcher
+from crawlerproj.escaping import csv_cell, from_csv_cell, printable
+from crawlerproj.jobs.websearch.grep import Matcher
+from crawlerproj.jobs.websearch.visible_text import visible_text
 from crawlerproj.rules.markup import parse_html
 from crawlerproj.rules.text import decode, split_lines
-from crawlerproj.rules.visible_text import visible_text
 
 
 def test_lines_end_at_lf_crlf_or_cr_only():

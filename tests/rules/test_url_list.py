@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlerproj.crawl.url_file import UrlFile
 from crawlerproj.errors import RunError
-from crawlerproj.rules.url_list import entry_url
+from crawlerproj.jobs.probe.url_file import UrlFile
+from crawlerproj.jobs.probe.url_list import entry_url
 
 
 def entries(tmp_path, name, data):

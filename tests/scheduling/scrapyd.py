@@ -9,6 +9,7 @@ from pathlib import Path
 
 import requests
 
+from tests.support import plain
 from tests.support.running import PROJECT, TIMEOUT, Runner, environment
 from tests.support.server import closed_port
 
@@ -44,6 +45,7 @@ class Scrapyd:
         self.http.trust_env = False
         self.http.auth = (USER.encode(), PASSWORD.encode())
         copy_project(self.clone)
+        (self.clone / "spiders/plain.py").write_text(plain.SOURCE)
         self.home.mkdir()
         login = f"username = {USER}\npassword = {PASSWORD}\n"
         options = {"http_port": port, "poll_interval": 0.1, "max_proc": 2, **options}
@@ -76,9 +78,9 @@ class Scrapyd:
     def deploy(self, *targets):
         return Runner(self.clone).program("crawlerproj", "deploy", *targets, env=self._home)
 
-    def schedule(self, *words):
+    def schedule(self, *words, **options):
         words = ("schedule", "--target", "test", *words)
-        return Runner(self.home).program("crawlerproj", *words, env=self._home)
+        return Runner(self.home).program("crawlerproj", *words, env=self._home, **options)
 
     def begin_schedule(self, *words):
         return subprocess.Popen(

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from crawlerproj.cli.main import main
-from crawlerproj.scheduling import node as node_module
-from crawlerproj.scheduling.targets import Target
+from crawlerproj.scrapyd import node as node_module
+from crawlerproj.scrapyd.targets import Target
 from tests.support.server import Reply, closed_port, silence
 
 

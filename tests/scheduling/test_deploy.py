@@ -21,7 +21,7 @@ def test_a_failed_upload_fails_and_leaves_the_last_good_egg_in_use(empty_node):
     partly = node.deploy(f"http://127.0.0.1:{closed_port()}/", "test")
     assert partly.status == 2
     assert "cannot reach scrapyd" in partly.stderr
-    assert partly.stdout.endswith("with 5 spiders\n")
+    assert partly.stdout.endswith("with 6 spiders\n")
     assert source_files(node.clone) == before
     good = node.get("listversions", project="crawlerproj")["versions"]
 
@@ -31,7 +31,7 @@ def test_a_failed_upload_fails_and_leaves_the_last_good_egg_in_use(empty_node):
     (line,) = broken.stderr.splitlines()
     assert "No module named 'a_missing_dependency'" in line
     assert node.get("listversions", project="crawlerproj")["versions"] == good
-    assert len(node.get("listspiders", project="crawlerproj")["spiders"]) == 5
+    assert len(node.get("listspiders", project="crawlerproj")["spiders"]) == 6
 
 
 def test_an_egg_that_jobs_would_not_run_from_is_not_sent(empty_node):

@@ -92,3 +92,13 @@ def test_a_wrong_password_is_one_line(node, crawl):
     assert result.status == 2
     (line,) = result.stderr.splitlines()
     assert "wants a password" in line and "guess" not in line
+
+
+def test_a_plain_spider_is_scheduled_guarded_and_counted(node, serve):
+    site = serve({"/": "<a href=/private>home</a>", "/boom": "boom"})
+    site.routes["/robots.txt"] = "User-agent: *\nDisallow: /private"
+    words = ("plain", "-a", f"urls={site.url}", "--per-host=1", "--summary=plain.json")
+    assert (node.schedule(*words).status, site.paths) == (0, ["/"])
+    summary = json.loads((node.folder / "plain.json").read_text())
+    assert (summary["rows"], summary["reasons"]) == (1, {"robots": 1})
+    assert node.schedule("plain", "-a", f"urls={site.url}/boom", crashes=True).status == 2

@@ -1,8 +1,8 @@
 import pytest
 
-from crawlerproj.check.baseline_file import read_baseline
 from crawlerproj.errors import RunError
-from crawlerproj.items import LinkRow, Verdict
+from crawlerproj.jobs.linkcheck.baseline_file import read_baseline
+from crawlerproj.jobs.linkcheck.rows import LinkRow, Verdict
 from tests.support.files import hrefs, write_site
 from tests.support.server import Reply, page, redirect
 

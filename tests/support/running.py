@@ -10,6 +10,8 @@ from pathlib import Path
 
 PROJECT = Path(__file__).parents[2]
 STUB_DNS = ("-s", "DNS_LOOKUP=tests.support.dns.lookup")
+SHORT_PAUSES = ("-s", "BACK_OFF_SECONDS=0.02", "-s", "GIVE_UP_SECONDS=4")
+NO_RETRIES = ("-s", "RETRY_ENABLED=0")
 TIMEOUT = 120
 
 
@@ -56,10 +58,10 @@ class Runner:
         return result
 
     def plain(self, spider, *arguments, **options):
-        return self.program("crawlerproj", spider, *STUB_DNS, *arguments, **options)
+        return self.program("crawlerproj", spider, *STUB_DNS, *SHORT_PAUSES, *arguments, **options)
 
     def scrapy(self, spider, *arguments, **options):
-        arguments = ("crawl", spider, *STUB_DNS, *arguments)
+        arguments = ("crawl", spider, *STUB_DNS, *SHORT_PAUSES, *arguments)
         return self.program("scrapy", *arguments, cwd=PROJECT, **options)
 
     def program(self, module, *arguments, stdin="", env=None, cwd=None, crashes=False, **options):
@@ -80,7 +82,15 @@ class Runner:
     def start(self, spider, *arguments, **options):
         """The console command, left running."""
         return subprocess.Popen(
-            [sys.executable, "-m", "crawlerproj", spider, *STUB_DNS, *map(str, arguments)],
+            [
+                sys.executable,
+                "-m",
+                "crawlerproj",
+                spider,
+                *STUB_DNS,
+                *SHORT_PAUSES,
+                *map(str, arguments),
+            ],
             **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
             cwd=self.folder,
             env=environment(),

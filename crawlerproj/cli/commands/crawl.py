@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import gc
+import inspect
 import logging
 import os
 import signal
@@ -17,12 +18,13 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
+from crawlerproj.addon import add_guards
 from crawlerproj.arguments.declare import unknown
-from crawlerproj.crawl.job import JobSpider
+from crawlerproj.arguments.settings import FOR_ANY_SPIDER, setting_for
 from crawlerproj.errors import ArgumentError, Exit, RunError, print_error
 from crawlerproj.files import check_writable
-from crawlerproj.run import run_of
-from crawlerproj.scheduling.node_job import NodeJob
+from crawlerproj.run.status import run_of
+from crawlerproj.scrapyd.node_job import NodeJob
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
@@ -58,21 +60,23 @@ class Command(crawl.Command):
             self._end(name, Exit.FAILED, str(mistake))
             return
         spider_class = process.spider_loader.load(name)
-        if not issubclass(spider_class, JobSpider):
-            super().run(args, opts)
-            self._end(name, self.exitcode)
-            return
+        declared = getattr(spider_class, "arguments_class", None)
         try:
             if extra:
                 raise ArgumentError(f"unexpected argument '{extra[0]}'; write -a NAME=VALUE")
-            values = self._job.adjust_arguments(opts.spargs) if self._job else opts.spargs
-            # Some names, such as `crawler`, would clash with Scrapy's own parameters.
-            spider_class.arguments_class.check_names(values)
-            status = _crawl(process, process.create_crawler(spider_class), values)
+            crawler, values = process.create_crawler(spider_class), opts.spargs
+            if self._job:
+                values = self._job.claim_outputs(values, crawler.settings, is_plain=not declared)
+            if declared is None:
+                _set_shared_arguments(crawler, values)
+            else:
+                # Some names, such as `crawler`, would clash with Scrapy's own parameters.
+                declared.check_names(values)
+            status = _crawl(process, crawler, values)
         except RunError as error:
             print_error(name, error)
-            bad_argument = spider_class.arguments_class.bad_argument_status
-            status = bad_argument if isinstance(error, ArgumentError) else Exit.FAILED
+            is_argument = isinstance(error, ArgumentError)
+            status = declared.bad_argument_status if declared and is_argument else Exit.FAILED
             self._end(name, status, str(error))
         except KeyboardInterrupt:
             self._end(name, Exit.INTERRUPTED)
@@ -93,6 +97,16 @@ class Command(crawl.Command):
 def _check_log_level(level: str | int) -> None:
     if isinstance(level, str) and level not in logging.getLevelNamesMapping():
         raise RunError("the log level is not one of DEBUG, INFO, WARNING, ERROR, CRITICAL")
+
+
+def _set_shared_arguments(crawler: Crawler, values: dict[str, str]) -> None:
+    """Make settings of our arguments, unless the plain spider has its own of that name."""
+    spider_class, settings = crawler.spidercls, crawler.settings
+    own = {*inspect.signature(spider_class.__init__).parameters, *dir(spider_class)}
+    for name in values.keys() & FOR_ANY_SPIDER - own:
+        settings.set(setting_for(name), values[name], priority="cmdline")
+    # A wrong setting is found now, while a scrapyd job can still put it in its summary.
+    add_guards(settings.copy(), spider_class)
 
 
 def _crawl(process: AsyncCrawlerProcess, crawler: Crawler, values: dict[str, str]) -> int:

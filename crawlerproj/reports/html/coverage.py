@@ -1,15 +1,10 @@
 """What a run did and did not look at, in words for someone who did not start it."""
 
-from collections.abc import Iterator
 from http import HTTPStatus
 from typing import NamedTuple
 
-from crawlerproj.arguments.linkcheck import LinkcheckArguments
-from crawlerproj.arguments.rurls import RurlsArguments
-from crawlerproj.arguments.shared import Arguments, CrawlArguments
-from crawlerproj.arguments.websearch import WebsearchArguments
 from crawlerproj.outcomes import Outcome, Reason, outcome_of
-from crawlerproj.tally import Tally
+from crawlerproj.run.tally import Tally
 
 MEANINGS = {
     Reason.BAD_URL: "not a valid URL",
@@ -35,6 +30,7 @@ MEANINGS = {
     Reason.SCHEME: "not http or https",
     Reason.ENCODING: "compressed, and not decoded",
     Reason.NOT_ARCHIVED: "not in the archive",
+    Reason.IGNORED: "dropped by a Scrapy component",
     Reason.LIMIT: "beyond the page limit",
     Reason.INTERRUPTED: "the run ended first",
     Reason.DEPTH: "too deep to be fetched",
@@ -42,11 +38,6 @@ MEANINGS = {
     Reason.EXCLUDED: "left out by include or exclude",
     Reason.CONTENT_TYPE: "a type that is not read",
     **{Reason.http(status): status.phrase.lower() for status in HTTPStatus},
-}
-_SCOPES = {
-    "web": "to any site",
-    "site": "within the site",
-    "directory": "within the start's folder",
 }
 
 
@@ -70,26 +61,3 @@ def shares(tally: Tally) -> dict[str, Share]:
         )
         for outcome, urls in tally.by_outcome().items()
     }
-
-
-def bounds(given: Arguments) -> Iterator[str]:
-    """The blind spots that no count shows."""
-    if isinstance(given, RurlsArguments | WebsearchArguments):
-        reach = f"Links were followed {_SCOPES[given.scope]}, to depth {given.depth}."
-        yield reach if given.depth else "No link was followed."
-    elif isinstance(given, CrawlArguments):
-        yield f"Links were followed {_SCOPES[given.scope]}."
-    else:
-        yield "No link or redirect was followed."
-    if isinstance(given, LinkcheckArguments):
-        yield f"Links that leave it were {'checked once' if given.external else 'not checked'}."
-        if not given.all_pages:
-            yield "Pages that no link reaches were not read."
-    if isinstance(given, CrawlArguments) and given.render != "none":
-        yield "Pages were read after their scripts ran."
-    else:
-        yield "Scripts were not run."
-    if given.robots == "ignore":
-        yield "robots.txt was ignored."
-    if not given.verify_tls:
-        yield "Certificates were not checked."

@@ -1,10 +1,9 @@
 """What every spider's findings look like to the report."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
-
-from crawlerproj.items import Change
+from typing import Any, NamedTuple
 
 
 class Tone(StrEnum):
@@ -31,7 +30,7 @@ class Detail(NamedTuple):
     source: str = ""
     position: str = ""
     text: str = ""
-    change: Change | None = None
+    change: str | None = None
     marks: tuple[int, ...] = ()
     """Where each highlighted stretch of `text` starts and ends."""
 
@@ -44,7 +43,7 @@ class Finding:
     note: str = ""
     """The few words at the end of its line."""
     suggestion: str = ""
-    change: Change | None = None
+    change: str | None = None
     details: list[Detail] = field(default_factory=list)
 
 
@@ -55,3 +54,7 @@ class Results(NamedTuple):
     tone: Tone
     remarks: list[str]
     findings: list[Finding]
+    template: str = ""
+    """The Jinja source of more cards, which stand before the findings."""
+    values: Mapping[str, Any] = {}
+    """What that template shows."""

@@ -1,20 +1,9 @@
 """What the run was asked to do."""
 
-from crawlerproj.arguments.linkcheck import LinkcheckArguments
-from crawlerproj.arguments.probe import ProbeArguments
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.rules.urls import MASK, typed_url
 
 _OUTPUTS = ("report", "summary")
-
-
-def subject(given: Arguments) -> str:
-    if isinstance(given, LinkcheckArguments) and given.directory is not None:
-        return str(given.directory)
-    if isinstance(given, ProbeArguments) and given.file is not None:
-        return "standard input" if str(given.file) == "-" else str(given.file)
-    first, *others = given.start_urls
-    return typed_url(first) + (f" and {len(others):,} more" if others else "")
 
 
 def chosen_arguments(given: Arguments) -> dict[str, str]:

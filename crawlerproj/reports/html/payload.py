@@ -8,11 +8,11 @@ import json
 from collections import defaultdict
 from itertools import count
 
-from crawlerproj.journal import Step
 from crawlerproj.outcomes import outcome_of
 from crawlerproj.reports.html.findings import Finding
 from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.reports.html.tree import home_origin, nodes
+from crawlerproj.run.journal import Step
 
 
 def payload(findings: list[Finding], steps: list[Step], redactor: Redactor) -> str:

@@ -3,9 +3,9 @@
 import re
 
 from crawlerproj.arguments.shared import Arguments
-from crawlerproj.rules.escaping import printable
-from crawlerproj.rules.secrets import secrets_of, spellings
+from crawlerproj.escaping import printable
 from crawlerproj.rules.urls import MASK
+from crawlerproj.run.secrets import secrets_of, spellings
 
 _USERINFO = re.compile(r'(?<=://)[^/?#\s"<>]+(?=@)|(?<=//)[^/?#\s"<>:]*:[^/?#\s"<>]*(?=@)')
 

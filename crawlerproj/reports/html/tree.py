@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crawlerproj.journal import Step
 from crawlerproj.rules.urls import split_url
+from crawlerproj.run.journal import Step
 
 NO_PARENT = -1
 _ON_DISK = ""

@@ -4,7 +4,7 @@ from crawlerproj.errors import Exit
 from crawlerproj.outcomes import Reason
 from crawlerproj.reports.html.findings import Results, Tone
 from crawlerproj.reports.summary import counted
-from crawlerproj.run import Run
+from crawlerproj.run.status import Run
 
 
 def with_fate(results: Results, run: Run) -> Results:
@@ -22,4 +22,4 @@ def with_fate(results: Results, run: Run) -> Results:
     if left := run.tally.endings[Reason.LIMIT] + run.tally.endings[Reason.INTERRUPTED]:
         remarks.append(f"{counted(left, 'URL')} left.")
     tone = Tone.BAD if is_bad else Tone.WARN
-    return Results(fate, tone, remarks + results.remarks, results.findings)
+    return results._replace(headline=fate, tone=tone, remarks=remarks + results.remarks)

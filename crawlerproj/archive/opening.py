@@ -1,0 +1,40 @@
+"""Opens the archive that the settings name. The rest of this package loads only if there is one."""
+
+from typing import TYPE_CHECKING
+
+from scrapy.crawler import Crawler
+
+from crawlerproj.arguments.settings import path_in
+from crawlerproj.arguments.shared import Arguments
+from crawlerproj.run.per_crawler import per_crawler
+from crawlerproj.run.status import run_of
+
+if TYPE_CHECKING:
+    from crawlerproj.archive.recording import Recording
+    from crawlerproj.archive.replaying import Replaying
+
+
+@per_crawler
+def recording_of(crawler: Crawler) -> "Recording | None":
+    """A plain spider has none: only a crawl that runs the same way each time can be resumed."""
+    arguments = getattr(crawler.spider, "arguments", None)
+    if (path := path_in(crawler.settings, "archive")) is None or not isinstance(
+        arguments, Arguments
+    ):
+        return None
+    from crawlerproj.archive.recording import Recording
+
+    return Recording(path, arguments, crawler.settings, run_of(crawler))
+
+
+@per_crawler
+def replaying_of(crawler: Crawler) -> "Replaying | None":
+    if (path := path_in(crawler.settings, "replay")) is None:
+        return None
+    from crawlerproj.archive.replaying import Replaying
+
+    return Replaying(path, crawler.settings, run_of(crawler).say)
+
+
+def archive_of(crawler: Crawler) -> "Recording | Replaying | None":
+    return recording_of(crawler) or replaying_of(crawler)

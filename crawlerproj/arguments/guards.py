@@ -1,0 +1,60 @@
+"""The arguments that the guards read. They hold for any Scrapy spider, as settings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from crawlerproj.arguments import values
+from crawlerproj.arguments.declare import Declared, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuardArguments(Declared):
+    robots: str = option(
+        values.choice("obey", "head", "ignore"),
+        "obey",
+        "obey: follow robots.txt and its Crawl-delay; head: fetch only from hosts that have no "
+        "robots.txt; ignore",
+        metavar="MODE",
+    )
+    unique: frozenset[str] = option(
+        values.uniqueness,
+        "none",
+        "contact each host name, each address or both for one URL only: none, host, ip or host,ip",
+        metavar="WHAT",
+    )
+    max_bytes: int = option(
+        values.size, "64MB", "largest response, counted after decompression", metavar="SIZE"
+    )
+    max_seconds: float = option(
+        values.positive_seconds,
+        "60",
+        "longest attempt, from connecting to the last byte",
+        metavar="SECONDS",
+    )
+    concurrency: int = option(values.integer(1), "64", "most requests in flight", metavar="N")
+    per_host: int = option(
+        values.integer(1), "4", "most requests in flight to one host", metavar="N"
+    )
+    delay: float = option(
+        values.seconds, "0", "least seconds between two requests to a host", metavar="SECONDS"
+    )
+    headers: tuple[tuple[str, str], ...] = option(
+        values.headers,
+        "",
+        "'Name: value' lines, or @FILE that holds them, sent to the start URLs' origins only",
+        metavar="LINE",
+        flags=("-H",),
+        separator="\n",
+    )
+    allow_private: bool = option(
+        values.boolean, "false", "let links lead to loopback, private and link-local addresses"
+    )
+    verify_tls: bool = option(
+        values.boolean, "true", "check certificates; SSL_CERT_FILE names a private CA"
+    )
+    client_cert: Path | None = option(
+        values.path, None, "a PEM certificate to show to the start URLs' origins", metavar="FILE"
+    )
+    client_key: Path | None = option(
+        values.path, None, "its private key, unless the same file holds that", metavar="FILE"
+    )

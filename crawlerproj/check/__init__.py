@@ -1,1 +1,0 @@
-"""linkcheck's own parts: the site on disk, verdicts, and the ledger of what links where."""

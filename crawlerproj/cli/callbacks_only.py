@@ -1,0 +1,29 @@
+"""Some of Scrapy's commands drive a spider's callbacks, and our own spiders have none."""
+
+import argparse
+from typing import cast
+
+from scrapy.commands import ScrapyCommand
+from scrapy.crawler import CrawlerProcessBase
+
+from crawlerproj.arguments.declare import unknown
+from crawlerproj.errors import Exit, RunError, print_error
+
+
+class CallbacksOnly(ScrapyCommand):
+    """Comes before one of those commands in a class's bases."""
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        loader = cast(CrawlerProcessBase, self.crawler_process).spider_loader
+        if (name := opts.spider) and name not in loader.list():
+            mistake: RunError = unknown("spider", name, loader.list())
+        elif name and hasattr(loader.load(name), "arguments_class"):
+            mistake = RunError(
+                f"{name} has no callbacks for this command; leave out --spider, "
+                f"or use `scrapy crawl {name}`"
+            )
+        else:
+            super().run(args, opts)  # type: ignore[safe-super]
+            return
+        print_error("scrapy", mistake)
+        self.exitcode = Exit.FAILED

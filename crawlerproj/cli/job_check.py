@@ -1,0 +1,31 @@
+"""What can be known to be wrong with a job before it is sent."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from crawlerproj.arguments.shared import Arguments
+from crawlerproj.errors import ArgumentError
+
+_USE_A_FILE = "scrapyd logs a job's arguments; put headers in a file on the node, and give -H @FILE"
+
+
+def check_job(
+    declared: type[Arguments], values: Mapping[str, str], scrapy_options: Sequence[str]
+) -> None:
+    pairs = (option.removeprefix("--set=").partition("=") for option in scrapy_options)
+    settings = {name: value for name, _, value in pairs}
+    for headers in (values.get("headers"), settings.get("CRAWLERPROJ_HEADERS")):
+        if headers and not headers.startswith("@"):
+            raise ArgumentError(_USE_A_FILE)
+    if re.search("authorization|cookie", settings.get("DEFAULT_REQUEST_HEADERS", ""), re.I):
+        raise ArgumentError(_USE_A_FILE)
+    if values.get("file") == "-" and "file" in declared.options():
+        raise ArgumentError("a job has no standard input; name a file on the node")
+    # The file of headers is on the node, and cannot be read here.
+    arguments = declared.parse({**values, "headers": None})
+    for url in arguments.start_urls:
+        with suppress(ValueError):
+            if "@" in urlsplit(url if "//" in url else f"//{url}").netloc:
+                raise ArgumentError(f"a URL holds credentials, and {_USE_A_FILE}")

@@ -1,0 +1,66 @@
+import json
+from functools import partial
+from typing import Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+
+from crawlerproj.arguments.settings import path_in
+from crawlerproj.arguments.values import expand_path
+from crawlerproj.crawl.job import JobSpider
+from crawlerproj.errors import RunError
+from crawlerproj.files import check_writable, write_whole
+from crawlerproj.reports.summary import closing_line, summarize
+from crawlerproj.run.status import run_of
+
+
+class Closing:
+    """Writes what sums a run up, once the feeds are closed and the exit status is known."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._job = crawler.spider if isinstance(crawler.spider, JobSpider) else None
+        self._run = run_of(crawler)
+        template = path_in(crawler.settings, "summary")
+        self._summary = summary = template and expand_path(template, self._run.name)
+        self._report = report = self._job.arguments.report if self._job else None
+        if summary is not None:
+            check_writable(summary, "summary")
+        if report is not None:
+            check_writable(report, "report")
+            if summary is not None and summary.resolve() == report.resolve():
+                raise RunError(f"the summary and the report cannot both be {report}")
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        closing = cls(crawler)
+        crawler.signals.connect(closing._close, signals.engine_stopped)
+        return closing
+
+    def _close(self) -> None:
+        run = self._run
+        run.console.flush()
+        # Each states the exit status, which a failure to write the other changes.
+        has_report = self._write_report()
+        reported_status = run.exit_status
+        self._write_summary()
+        if has_report and run.exit_status != reported_status:
+            self._write_report()
+        if run.console.stderr_is_terminal and run.error is None:
+            for line in (closing_line(run), *(self._job.summary_lines() if self._job else ())):
+                run.say(line)
+
+    def _write_report(self) -> bool:
+        if self._report and self._job and (journal := self._run.journal):
+            with self._run.guard():
+                from crawlerproj.reports.html.page import render  # Only a report pays for Jinja.
+
+                page = render(self._run, self._job.arguments, partial(self._job.results, journal))
+                write_whole(self._report, page.encode(), "report")
+                return True
+        return False
+
+    def _write_summary(self) -> None:
+        if (path := self._summary) is not None:
+            with self._run.guard():
+                summary = summarize(self._run) | (self._job.summary_details() if self._job else {})
+                write_whole(path, json.dumps(summary, indent=2).encode() + b"\n", "summary")

@@ -1,0 +1,1 @@
+"""One package for each job, with its rows, readers, rules, printers and report."""

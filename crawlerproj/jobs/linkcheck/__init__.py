@@ -1,0 +1,1 @@
+"""linkcheck's own parts."""

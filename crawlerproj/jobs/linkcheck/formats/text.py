@@ -1,0 +1,97 @@
+"""linkcheck's text and `lines` formats, and what all its formats share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import unquote
+
+from crawlerproj.arguments.linkcheck import LinkcheckArguments
+from crawlerproj.jobs.linkcheck.rows import Change, LinkRow, Verdict
+from crawlerproj.outcomes import is_unwanted
+from crawlerproj.reports.printer import Printer
+from crawlerproj.run.console import Console
+
+_LABELS = {
+    Verdict.BROKEN: "broken link",
+    Verdict.BROKEN_ANCHOR: "broken anchor",
+    Verdict.REDIRECTED: "moved",
+    Verdict.UNSURE: "could not check",
+    Verdict.SKIPPED: "not checked",
+    Verdict.ORPHAN: "orphan page",
+}
+
+
+class LinkPrinter(Printer[LinkRow]):
+    """Collects the rows, since every format groups them."""
+
+    def __init__(self, console: Console, arguments: LinkcheckArguments) -> None:
+        super().__init__(console)
+        self.arguments = arguments
+        self.pages: list[str] = []
+        self._findings: list[LinkRow] = []
+        self.fixed: list[LinkRow] = []
+
+    @property
+    def findings(self) -> list[LinkRow]:
+        """Those that the baseline knew come last."""
+        return sorted(self._findings, key=lambda row: row.change is Change.KNOWN)
+
+    def add(self, row: LinkRow) -> None:
+        if row.is_page:
+            self.pages.append(row.url)
+        elif row.change is Change.FIXED:
+            self.fixed.append(row)
+        elif not is_unwanted(row.reason, row.status):
+            self._findings.append(row)
+
+    def file_of(self, row: LinkRow) -> str:
+        """Where an editor finds the row: a path on disk, or a URL."""
+        place, directory = row.source or row.url, self.arguments.directory
+        if directory is None or not place.startswith("/"):
+            return place
+        return str(Path(directory, unquote(place, errors="surrogateescape").lstrip("/")))
+
+    def located_message(self, row: LinkRow) -> str:
+        return f"{self.file_of(row)}:{row.line or 1}:{row.column or 1}: {message(row)}"
+
+
+def message(row: LinkRow) -> str:
+    cause = f" ({row.reason})" if row.reason else ""
+    advice = f"; use {row.suggestion}" if row.suggestion else ""
+    known = "known " if row.change is Change.KNOWN else ""
+    return f"{known}{_LABELS[row.verdict]}: {row.url}{cause}{advice}"
+
+
+class TextPrinter(LinkPrinter):
+    def finish(self) -> None:
+        if not self.arguments.quiet:
+            self._section("Visited web pages:", self.pages, always=True)
+        self._section("Broken links:", self._pairs(Verdict.BROKEN), always=True)
+        self._section("Broken anchors:", self._pairs(Verdict.BROKEN_ANCHOR))
+        self._section("Could not check:", self._pairs(Verdict.UNSURE, Verdict.SKIPPED))
+        self._section("Orphan pages:", self._pairs(Verdict.ORPHAN))
+        known = (row for row in self._findings if row.change is Change.KNOWN)
+        self._section("Known findings:", dict.fromkeys(_pair(row, row.verdict) for row in known))
+        self._section("Fixed:", map(_pair, self.fixed))
+
+    def _pairs(self, *verdicts: Verdict) -> Iterable[str]:
+        rows = (row for row in self._findings if row.change is not Change.KNOWN)
+        # Only where a heading covers several verdicts does a line need its reason.
+        return dict.fromkeys(
+            _pair(row, row.reason if verdicts[1:] else None)
+            for row in rows
+            if row.verdict in verdicts
+        )
+
+    def _section(self, heading: str, entries: Iterable[str], *, always: bool = False) -> None:
+        if (lines := [f"  {entry}" for entry in entries]) or always:
+            self.console.results([heading, *lines])
+
+
+def _pair(row: LinkRow, remark: str | None = None) -> str:
+    pair = f"{row.target}, linked from {row.source}" if row.source else row.target
+    return f"{pair} ({remark})" if remark else pair
+
+
+class LinesPrinter(LinkPrinter):
+    def finish(self) -> None:
+        self.console.results([self.located_message(row) for row in self.findings])

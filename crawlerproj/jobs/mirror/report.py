@@ -1,0 +1,20 @@
+"""mirror's part of the HTML report."""
+
+from crawlerproj.jobs.mirror.rows import SavedRow
+from crawlerproj.reports.html.findings import SKIPPED, Finding, Kind, Results, Tone
+from crawlerproj.reports.html.misses import with_misses
+from crawlerproj.reports.summary import counted, readable_size
+from crawlerproj.run.journal import Step
+
+_SAVED = Kind("saved", Tone.GOOD)
+
+
+def saved_results(rows: list[SavedRow], steps: list[Step]) -> Results:
+    saved = [
+        Finding(_SAVED, row.url, row.file, readable_size(row.bytes or 0))
+        for row in rows
+        if row.file
+    ]
+    # These were fetched, so their steps show no reason.
+    unsaved = [Finding(SKIPPED, row.url, "noindex") for row in rows if row.error == "noindex"]
+    return with_misses(f"{counted(len(saved), 'page')} saved", unsaved + saved, steps)

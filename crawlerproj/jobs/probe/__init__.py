@@ -1,0 +1,1 @@
+"""probe's own parts."""

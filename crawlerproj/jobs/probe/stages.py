@@ -1,0 +1,60 @@
+"""probe's funnel and timings."""
+
+from collections import Counter, defaultdict
+from math import ceil
+from typing import NamedTuple
+
+from crawlerproj.jobs.probe.funnel import Funnel
+from crawlerproj.jobs.probe.rows import ProbeRow
+
+STEP_TIMES = {
+    "dns_ms": "DNS",
+    "robots_connect_ms": "robots connect",
+    "robots_load_ms": "robots load",
+    "connect_ms": "page connect",
+    "load_ms": "page load",
+    "parse_ms": "parse",
+}
+
+
+class Stage(NamedTuple):
+    name: str
+    passed: int
+    dropped: list[tuple[str, int]]
+    """By reason, the most common first."""
+
+
+class Timing(NamedTuple):
+    step: str
+    samples: int
+    median: int
+    p95: int
+    longest: int
+
+
+class Stages(NamedTuple):
+    listed: int
+    funnel: list[Stage]
+    timings: list[Timing]
+    lines: list[str]
+
+
+def stages_of(rows: list[ProbeRow], seconds: float, robots_mode: str) -> Stages:
+    funnel = Funnel()
+    dropped: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        funnel.add(row)
+        if row.error:
+            dropped[row.stage][row.error] += 1
+    stages = [Stage(name, n, dropped[name].most_common()) for name, n in funnel.passed().items()]
+    _, *lines = funnel.lines(seconds, robots_mode)  # The first is the funnel in words.
+    return Stages(len(rows), stages, _timings(rows), lines)
+
+
+def _timings(rows: list[ProbeRow]) -> list[Timing]:
+    timings = []
+    for column, step in STEP_TIMES.items():
+        if times := sorted(time for row in rows if (time := getattr(row, column)) is not None):
+            median, p95 = (times[ceil(len(times) * share) - 1] for share in (0.5, 0.95))
+            timings.append(Timing(step, len(times), median, p95, times[-1]))
+    return timings

@@ -1,0 +1,1 @@
+"""rurls' own parts."""

@@ -1,0 +1,10 @@
+"""What rurls takes from a body. This runs in a worker, which need not load Scrapy for it."""
+
+from crawlerproj.rules.rurl import scan
+from crawlerproj.rules.text import ascii_compatible
+from crawlerproj.workers.source import Source
+
+
+def rurls(source: Source, *, https: bool) -> tuple[str, ...]:
+    data = ascii_compatible(source.body, source.content_type)
+    return tuple(dict.fromkeys(scan(data, https=https)))

@@ -1,0 +1,1 @@
+"""websearch's own parts."""

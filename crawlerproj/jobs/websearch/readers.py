@@ -1,0 +1,30 @@
+"""What websearch takes from a body. This runs in a worker, which need not load Scrapy for it."""
+
+from functools import cache
+
+from crawlerproj.jobs.websearch.grep import Matcher
+from crawlerproj.jobs.websearch.visible_text import visible_text
+from crawlerproj.rules.links import Kind
+from crawlerproj.workers.source import Source
+
+_matcher = cache(Matcher)
+
+
+def searched(
+    page: Source,
+    pattern: str,
+    *,
+    regex: bool,
+    ignore_case: bool,
+    invert: bool,
+    list_urls: bool,
+    visible_only: bool,
+    with_links: bool,
+) -> tuple[tuple[str, ...], bytes | None]:
+    """The page's links and, if it gives output, the text to take the lines from."""
+    links = page.targets(Kind.HREF) if with_links and page.is_html else ()
+    text = visible_text(page.tree) if visible_only and page.is_html else page.text
+    matcher = _matcher(pattern, regex=regex, ignore_case=ignore_case)
+    if list_urls:
+        return links, b"" if any(matcher.select(text)) != invert else None
+    return links, text.encode() if any(matcher.select(text, invert=invert)) else None

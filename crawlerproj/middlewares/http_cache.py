@@ -1,0 +1,45 @@
+from scrapy import Request, Spider
+from scrapy.downloadermiddlewares.httpcache import HttpCacheMiddleware
+from scrapy.http import Response
+
+from crawlerproj.net.messages import media_type_of
+from crawlerproj.net.meta import measured_in, purpose_of
+from crawlerproj.net.receiver import size_cap
+from crawlerproj.outcomes import PASSING_STATUSES
+
+_INCOMPLETE = b"X-Crawlerproj-Incomplete"
+
+
+class HttpCache(HttpCacheMiddleware):
+    """Scrapy's cache. It keeps no passing fault, and never serves a body that we left out."""
+
+    def process_request(
+        self, request: Request, spider: Spider | None = None
+    ) -> Request | Response | None:
+        conditions = {b"If-None-Match", b"If-Modified-Since"} - request.headers.keys()
+        fresh = super().process_request(request)
+        cached = fresh or request.meta.get("cached_response")
+        if not isinstance(cached, Response) or _serves(cached, request):
+            return fresh
+        request.meta.pop("cached_response", None)
+        for name in conditions:
+            request.headers.pop(name, None)
+        return None
+
+    def process_response(
+        self, request: Request, response: Response, spider: Spider | None = None
+    ) -> Request | Response:
+        measured, prefix = measured_in(request.meta), purpose_of(request).prefix
+        is_fault = response.status in PASSING_STATUSES and "cached_response" not in request.meta
+        if measured.is_stored or is_fault:
+            return response
+        if measured.body_dropped or len(response.body) == prefix:
+            response.headers[_INCOMPLETE] = "true"
+        return super().process_response(request, response)
+
+
+def _serves(cached: Response, request: Request) -> bool:
+    if _INCOMPLETE not in cached.headers:
+        return len(cached.body) <= (size_cap(request) or len(cached.body))
+    purpose = purpose_of(request)
+    return not purpose.wants_body(request.url, cached.status, media_type_of(cached))

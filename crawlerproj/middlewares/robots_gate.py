@@ -1,0 +1,40 @@
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+
+from crawlerproj.arguments.settings import guards_in
+from crawlerproj.middlewares.base import Middleware
+from crawlerproj.middlewares.robots_files import ROBOTS, RobotsFile, RobotsStep, robots_files_of
+from crawlerproj.net.faults import for_scrapy
+from crawlerproj.net.messages import origin_of
+from crawlerproj.net.meta import purpose_of
+from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.rules.urls import Origin
+
+
+class RobotsGate(Middleware):
+    """What the two ways of asking robots.txt have in common."""
+
+    mode: str
+
+    def __init__(self, crawler: Crawler) -> None:
+        if guards_in(crawler.settings, robots=self.mode).robots != self.mode:
+            raise NotConfigured
+        super().__init__(crawler)
+        self.files = robots_files_of(crawler)
+
+    async def judge(self, request: Request, origin: Origin) -> tuple[RobotsFile, FetchError | None]:
+        """The file that decides, and why the request may not be made."""
+        raise NotImplementedError
+
+    async def process_request(self, request: Request) -> None:
+        is_exempt = purpose_of(request).is_robots or request.meta.get("dont_obey_robotstxt")
+        if is_exempt or (origin := origin_of(request)) is None:
+            return
+        file, refusal = await self.judge(request, origin)
+        request.meta[ROBOTS] = RobotsStep(file.measured, refusal is not None)
+        if refusal is not None and refusal.reason == Reason.ROBOTS:
+            self.crawler.stats.inc_value("robotstxt/forbidden")
+            raise self.dropped(refusal)
+        if refusal is not None:
+            raise for_scrapy(refusal)

@@ -1,0 +1,86 @@
+"""Downloads a request for a caller that waits for it, as Scrapy's engine would.
+
+The engine's own way costs two tasks and several Deferreds for each request. Our spiders keep
+their own queue, so they need neither those nor the scheduler.
+"""
+
+import asyncio
+import logging
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from scrapy.utils.log import logformatter_adapter
+from twisted.python.failure import Failure
+
+from crawlerproj.net.downloader import PoliteDownloader
+from crawlerproj.net.faults import fault_in
+from crawlerproj.net.internals import has_listeners
+from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.run.per_crawler import per_crawler
+
+logger = logging.getLogger("scrapy.core.engine")
+_MOST_REPLACEMENTS = 100
+_SECONDS_BETWEEN_LOOKS = 0.1
+
+
+class Client:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._logs_each = crawler.settings["LOG_LEVEL"] in ("DEBUG", logging.DEBUG)
+
+    async def download(self, request: Request) -> Response:
+        """Raises FetchError. A redirect is returned, not followed."""
+        engine = self._crawler.engine
+        try:
+            if not isinstance(downloader := engine.downloader, PoliteDownloader):
+                return await engine.download_async(request)
+            attempts = 0
+            while (attempts := attempts + 1) < _MOST_REPLACEMENTS + request.meta.get(
+                "retry_times", 0
+            ):
+                self._schedule(request)
+                while engine.paused:
+                    await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+                if isinstance(result := await downloader.attempt(request), Response):
+                    self._receive(request, result)
+                    return result
+                request = result
+            raise FetchError(Reason.REDIRECT_LOOP, "a middleware keeps replacing it")
+        except Exception as error:
+            if (fault := fault_in(error)) is None:
+                raise
+            fault.meta = request.meta
+            raise fault from None
+
+    def _schedule(self, request: Request) -> None:
+        crawler = self._crawler
+        if has_listeners(crawler, signals.request_scheduled):
+            for _, result in crawler.signals.send_catch_log(
+                signals.request_scheduled,
+                request=request,
+                spider=crawler.spider,
+                dont_log=IgnoreRequest,
+            ):
+                if isinstance(result, Failure) and isinstance(result.value, IgnoreRequest):
+                    raise result.value
+        crawler.stats.inc_value("scheduler/enqueued")
+        crawler.stats.inc_value("scheduler/dequeued")
+
+    def _receive(self, request: Request, response: Response) -> None:
+        crawler, spider = self._crawler, self._crawler.spider
+        response.request = request = response.request or request
+        if (
+            self._logs_each
+            and spider
+            and (words := crawler.logformatter.crawled(request, response, spider))
+        ):
+            logger.log(*logformatter_adapter(words), extra={"spider": spider})
+        if has_listeners(crawler, signals.response_received):
+            crawler.signals.send_catch_log(
+                signals.response_received, response=response, request=request, spider=spider
+            )
+
+
+client_of = per_crawler(Client)

@@ -1,0 +1,122 @@
+"""libcurl's handles, set up to do nothing on their own: no lookup, redirect, decoding or proxy."""
+
+import os
+import ssl
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import pycurl
+
+from crawlerproj.net.proxies import Proxy
+from crawlerproj.rules.urls import Origin
+
+Options = dict[int, Any]
+_FIXED: Options = {
+    pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+    pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_2TLS,
+    pycurl.HTTP_CONTENT_DECODING: 0,
+    pycurl.NOSIGNAL: 1,
+    pycurl.NOPROXY: "",
+    pycurl.BUFFERSIZE: 256 * 1024,
+    # Our own deadline ends an attempt. libcurl's default would cut a longer one short.
+    pycurl.CONNECTTIMEOUT: 10**6,
+}
+
+
+class Listener(Protocol):
+    def on_connected(self, address: str) -> None: ...
+    def on_header(self, line: bytes) -> int | None: ...
+    def on_body(self, data: bytes) -> int | None: ...
+
+
+class Route(NamedTuple):
+    """How to reach a server. A handle keeps its options for as long as its route is the same."""
+
+    origin: Origin
+    addresses: tuple[str, ...]
+    proxy: Proxy | None
+    proxy_addresses: tuple[str, ...]
+
+
+class Handle:
+    """One transfer at a time. Connections belong to the multi handle, and outlive it."""
+
+    def __init__(self, options: Options) -> None:
+        self.curl = pycurl.Curl()
+        self._setopt: Callable[[int, Any], None] = self.curl.setopt
+        self._route: Route | None = None
+        self._pinned: list[str] = []
+        self._method = "GET"
+        # With a name cache of its own, no transfer can use the addresses of another.
+        names = pycurl.CurlShare()
+        names.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_DNS)
+        self.set({**_FIXED, **options, pycurl.SHARE: names})
+
+    def set(self, options: Options) -> None:
+        for option, value in options.items():
+            self._setopt(option, value)
+
+    def listen(self, listener: Listener) -> None:
+        def on_connected(address: str, *others: object) -> int:
+            listener.on_connected(address)
+            return int(pycurl.PREREQFUNC_OK)
+
+        self._setopt(pycurl.PREREQFUNCTION, on_connected)
+        self._setopt(pycurl.HEADERFUNCTION, listener.on_header)
+        self._setopt(pycurl.WRITEFUNCTION, listener.on_body)
+
+    def aim(self, route: Route) -> None:
+        if route == self._route:
+            return
+        self._route = route
+        origin, proxy = route.origin, route.proxy
+        # The wildcard leaves libcurl no spelling of the name that it would look up by itself.
+        pins = {f"*:{origin.port}": route.addresses} if route.addresses else {}
+        if proxy is not None:
+            pins[proxy.authority] = route.proxy_addresses
+        entries = [f"{name}:{','.join(map(_bracketed, found))}" for name, found in pins.items()]
+        removals, self._pinned = [f"-{name}" for name in self._pinned], list(pins)
+        self.set(
+            {
+                pycurl.URL: f"{origin.text}/",
+                pycurl.RESOLVE: removals + entries,
+                # Wait to learn whether a new connection speaks HTTP/2, and can be shared.
+                pycurl.PIPEWAIT: origin.scheme == "https",
+                pycurl.PROXY: f"{proxy.scheme}://{proxy.authority}" if proxy else "",
+                pycurl.PROXYUSERNAME: proxy.user.encode() if proxy and proxy.user else None,
+                pycurl.PROXYPASSWORD: proxy.password.encode() if proxy and proxy.user else None,
+            }
+        )
+
+    def ask(self, method: str, target: bytes, headers: list[bytes], body: bytes) -> None:
+        self._setopt(pycurl.REQUEST_TARGET, target)
+        self._setopt(pycurl.HTTPHEADER, headers)
+        if body or method != "GET" or self._method != "GET":
+            self._method = "" if body else method
+            self.set({pycurl.HTTPGET: 1, pycurl.CUSTOMREQUEST: method})
+            if method == "HEAD":
+                self._setopt(pycurl.NOBODY, 1)
+            elif body or method in ("POST", "PUT", "PATCH"):
+                self._setopt(pycurl.POSTFIELDS, body)
+
+
+def trust_options(*, verifies: bool) -> Options:
+    """libcurl's wheel ignores SSL_CERT_FILE and SSL_CERT_DIR, which Python's ssl reads for us."""
+    if not verifies:
+        checks = pycurl.SSL_VERIFYPEER, pycurl.SSL_VERIFYHOST
+        return dict.fromkeys((*checks, pycurl.PROXY_SSL_VERIFYPEER, pycurl.PROXY_SSL_VERIFYHOST), 0)
+    paths = ssl.get_default_verify_paths()
+    file, folder = (os.fsencode(path) if path else None for path in (paths.cafile, paths.capath))
+    if not (file or folder):
+        return {}
+    # With a folder too, libcurl would parse the system's whole bundle for each connection.
+    if file and not os.environ.keys() & {paths.openssl_cafile_env, paths.openssl_capath_env}:
+        folder = None
+    return {
+        **dict.fromkeys((pycurl.CAINFO, pycurl.PROXY_CAINFO), file),
+        **dict.fromkeys((pycurl.CAPATH, pycurl.PROXY_CAPATH), folder),
+    }
+
+
+def _bracketed(address: str) -> str:
+    return f"[{address}]" if ":" in address else address

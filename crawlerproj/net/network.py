@@ -1,0 +1,80 @@
+"""The one object that owns a crawler's way to the network."""
+
+import resource
+from contextlib import suppress
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.utils.misc import load_object
+
+from crawlerproj.arguments.settings import guards_in
+from crawlerproj.net.health import Health
+from crawlerproj.net.meta import PIN, Pin
+from crawlerproj.net.proxies import Proxies
+from crawlerproj.net.resolver import Resolver, system_lookup
+from crawlerproj.net.retry_policy import RetryPolicy
+from crawlerproj.net.starts import Starts
+from crawlerproj.net.turns import Turns
+from crawlerproj.rules.urls import Origin
+from crawlerproj.run.per_crawler import per_crawler
+from crawlerproj.run.status import run_of
+
+MAX_IDLE_CONNECTIONS = 128
+_OTHER_OPEN_FILES = MAX_IDLE_CONNECTIONS + 64
+
+
+class Network:
+    def __init__(self, crawler: Crawler) -> None:
+        settings, guards = crawler.settings, guards_in(crawler.settings)
+        self.concurrency = _affordable(guards.concurrency)
+        self.retry_policy = RetryPolicy(settings)
+        self.turns = Turns(
+            self.concurrency, guards.per_host, guards.delay, settings.getdict("DOWNLOAD_SLOTS")
+        )
+        self.resolver = Resolver(
+            load_object(settings["DNS_LOOKUP"] or system_lookup),
+            self.concurrency,
+            min(settings.getfloat("DNS_TIMEOUT"), guards.max_seconds),
+            self.retry_policy,
+        )
+        self.starts = Starts(getattr(crawler.spider, "start_urls", ()), guards)
+        self.proxies = Proxies(reads_environment=settings.getbool("HTTPPROXY_ENABLED"))
+        self.health: dict[str, Health] = {}
+        self._say = run_of(crawler).say
+
+    async def pin(self, request: Request, origin: Origin) -> Pin:
+        """The addresses that the guards have left the request. Raises FetchError."""
+        pin: Pin | None = request.meta.get(PIN)
+        if pin is None or pin.host != origin.host:
+            # Behind a proxy, this machine may well have no resolver.
+            lookup = await self.resolver.lookup(
+                origin.host, tries_again=self.looks_up(request, origin)
+            )
+            pin = request.meta[PIN] = Pin(origin.host, *lookup)
+        return pin
+
+    def looks_up(self, request: Request, origin: Origin) -> bool:
+        """Whether we, and not a proxy, find the address. Raises FetchError."""
+        proxy = self.proxies.for_request(request, origin)
+        return proxy is None or proxy.needs_address
+
+    def health_of(self, origin: Origin) -> Health:
+        if (health := self.health.get(origin.text)) is None:
+            health = self.health[origin.text] = Health(origin.text, self.retry_policy, self._say)
+        return health
+
+
+network_of = per_crawler(Network)
+
+
+def _affordable(concurrency: int) -> int:
+    """As many connections as the limit on open files allows, after raising it."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * concurrency + _OTHER_OPEN_FILES
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(ValueError, OSError, OverflowError):
+            raised = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
+            soft = raised
+        return max(1, min(concurrency, (soft - _OTHER_OPEN_FILES) // 2))
+    return concurrency

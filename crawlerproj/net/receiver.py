@@ -1,0 +1,124 @@
+"""Takes in one reply, from libcurl or from an archive, and keeps as much as the request wants."""
+
+from collections.abc import Iterable
+
+from scrapy import Request
+from scrapy.http import Response
+
+from crawlerproj.net.body import Body, codings
+from crawlerproj.net.internals import Headers
+from crawlerproj.net.messages import new_response
+from crawlerproj.net.meta import NO_PURPOSE, Measured, purpose_of
+from crawlerproj.outcomes import FetchError, Reason, is_success
+from crawlerproj.rules.text import (
+    SNIFFED_BYTES,
+    TEXT_TYPES,
+    UNKNOWN_TYPES,
+    media_type,
+    sniffed_type,
+)
+
+
+def size_cap(request: Request) -> int | None:
+    return purpose_of(request).prefix or request.meta.get("download_maxsize") or None
+
+
+def headers_in(lines: Iterable[bytes]) -> Headers:
+    headers: Headers = {}
+    values = [b""]
+    for line in lines:
+        if line[:1] in b" \t":
+            values[-1] = b" ".join([values[-1], *line.split()])  # It continues the line before.
+            continue
+        name, colon, value = line.partition(b":")
+        if colon:
+            values = headers.setdefault(name.rstrip().title(), [])
+            values.append(value.strip())
+    return headers
+
+
+class Receiver:
+    """Call `begin`, then `feed` until `has_enough` or the body ends. Each raises FetchError."""
+
+    def __init__(self, request: Request, *, accepts_compression: bool) -> None:
+        self._request = request
+        self._purpose = purpose_of(request)
+        self._accepts_compression = accepts_compression or self._purpose.is_robots
+        self._body: Body | None = None
+        self._is_untyped = False
+        self.headers: Headers = {}
+        self.measured = Measured()
+        self.has_enough = False
+        self.is_optional = False
+        """Only an archive wants this body."""
+
+    def begin(self, status: int, headers: Headers) -> None:
+        measured = self.measured
+        measured.status, self.headers = status, headers
+        measured.media_type = media_type(self.header(b"Content-Type"))
+        # The body will be decoded, and Scrapy's middleware must not decode it again.
+        measured.encoding = b",".join(headers.pop(b"Content-Encoding", ()))
+        if self._request.method == "HEAD" or status in (204, 304):
+            return
+        is_ours = self._purpose is not NO_PURPOSE
+        self._is_untyped = is_ours and measured.media_type in UNKNOWN_TYPES and is_success(status)
+        if not (self._is_untyped or self._is_wanted()):
+            self.drop_body()
+            return
+        length = "" if b"Transfer-Encoding" in headers else self.header(b"Content-Length")
+        is_partial = status == 206 and self.header(b"Content-Range").rpartition("/")[2] != length
+        if is_partial and b"Range" not in self._request.headers:
+            raise FetchError(Reason.BAD_REPLY, "only a part of the body")
+        encoding = measured.encoding.decode("latin-1")
+        self.check_encoding(encoding)
+        self._body = Body(encoding, size_cap(self._request), bool(self._purpose.prefix))
+        if length.isascii() and length.isdigit() and not self._is_untyped:
+            self._body.expect(int(length))
+
+    def feed(self, data: bytes) -> None:
+        if (body := self._body) is None:
+            return
+        try:
+            body.feed(data)
+        except FetchError:
+            if not self._is_untyped or self._settle_type(body.so_far()):
+                raise
+        self.has_enough |= body.is_full
+        if self._is_untyped and len(start := body.so_far()) >= SNIFFED_BYTES:
+            self._settle_type(start)
+
+    def check_encoding(self, encoding: str) -> None:
+        if not self._accepts_compression and codings(encoding):
+            raise FetchError(Reason.ENCODING, f"Content-Encoding {encoding[:40]}")
+
+    def drop_body(self) -> None:
+        self._body, self._is_untyped = None, False
+        self.has_enough = self.measured.body_dropped = True
+
+    def response(self, *, is_whole: bool = True) -> Response:
+        assert self.measured.status is not None
+        body = b""
+        if self._body is not None:
+            body = self._body.finish() if is_whole else self._body.so_far()
+        if self._is_untyped and body and not self._settle_type(body):
+            body = b""
+        return new_response(self._request, self.measured.status, self.headers, body)
+
+    def header(self, name: bytes) -> str:
+        values = self.headers.get(name)
+        return values[-1].decode("latin-1") if values else ""
+
+    def _settle_type(self, start: bytes) -> bool:
+        """Name a body that came without a type as a browser would, and say if it is wanted."""
+        self._is_untyped, self.measured.media_type = False, sniffed_type(start)
+        self.headers[b"Content-Type"] = [self.measured.media_type.encode()]
+        if not (is_wanted := self._is_wanted()):
+            self.drop_body()
+        return is_wanted
+
+    def _is_wanted(self) -> bool:
+        status, kind = self.measured.status or 0, self.measured.media_type
+        if self._purpose.wants_body(self._request.url, status, kind):
+            return True
+        self.is_optional = self._purpose.keeps_text and is_success(status) and kind in TEXT_TYPES
+        return self.is_optional

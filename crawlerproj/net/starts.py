@@ -1,0 +1,79 @@
+"""The origins that the user named, which alone get the user's credentials."""
+
+import ssl
+from collections.abc import Iterable
+from contextlib import suppress
+
+from scrapy import Request
+from w3lib.http import basic_auth_header
+
+from crawlerproj.arguments.guards import GuardArguments
+from crawlerproj.errors import RunError, describe
+from crawlerproj.net.internals import Headers
+from crawlerproj.net.meta import IS_DERIVED, PURPOSE, purpose_of
+from crawlerproj.rules.urls import Origin, credentials, split_url
+
+
+class Starts:
+    def __init__(self, urls: Iterable[str], guards: GuardArguments) -> None:
+        self.hosts: dict[str, None] = {}
+        """In the order in which they were named."""
+        self.host_on_disk: str | None = None
+        """The made-up host of a start that is a directory."""
+        self.are_all_known = False
+        """A plain spider's are not, because `start()` yields them one by one."""
+        self.certificate = client_certificate(guards)
+        self._given: Headers = {}
+        for name, value in guards.headers:
+            encoded = value.encode(errors="surrogateescape")
+            self._given.setdefault(name.title().encode(), []).append(encoded)
+        self._headers: dict[str, Headers] = {}
+        for url in urls:
+            with suppress(ValueError):
+                self._add(url, split_url(url)[0])
+
+    def notice(self, request: Request, origin: Origin) -> None:
+        """Take in a plain spider's start. Redirects and links may copy Scrapy's mark on it."""
+        meta = request.meta
+        if self.are_all_known or PURPOSE in meta or origin.text in self._headers:
+            return
+        is_copy = meta.get("depth") or meta.get("redirect_times") or meta.get(IS_DERIVED)
+        # `scrapy shell` marks nothing, so its first request stands for the start.
+        if (meta.get("is_start_request") and not is_copy) or not self.hosts:
+            self._add(request.url, origin)
+
+    def headers_for(self, request: Request, origin: Origin) -> Headers | None:
+        """None unless the user named the origin."""
+        is_listed = origin == purpose_of(request).listed_origin
+        return self._headers.get(origin.text, self._given if is_listed else None)
+
+    def _add(self, url: str, origin: Origin) -> None:
+        self.hosts[origin.host] = None
+        self._headers.setdefault(origin.text, self._given)
+        if "@" in url and (login := credentials(url)):
+            authorization = {b"Authorization": [basic_auth_header(*login, encoding="utf-8")]}
+            self._headers[origin.text] = {**authorization, **self._given}
+
+
+def client_certificate(guards: GuardArguments) -> tuple[bytes, ...]:
+    """The files of the certificate and of its key. libcurl would try them only in mid-crawl."""
+    if guards.client_cert is None:
+        if guards.client_key is not None:
+            raise RunError("client_key needs client_cert")
+        return ()
+    certificate, key = guards.client_cert, guards.client_key or guards.client_cert
+
+    def refuse_to_prompt() -> str:
+        raise RunError(f"the client key {key} has a password; `openssl pkey` makes a copy without")
+
+    try:
+        for path in (certificate, key):
+            path.open("rb").close()
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(certificate, key, refuse_to_prompt)
+    except ssl.SSLError:
+        raise RunError(
+            f"client_cert {certificate} and client_key {key} are not a PEM certificate and its key"
+        ) from None
+    except OSError as error:
+        raise RunError(f"cannot read {error.filename}: {describe(error)}") from None
+    return bytes(certificate), bytes(key)

@@ -1,0 +1,1 @@
+"""What a run keeps and says: its status, counts, console and stored state."""

@@ -1,0 +1,93 @@
+"""Results on stdout and everything else on stderr, in whole lines that cannot act on a terminal."""
+
+import asyncio
+import logging
+import os
+import shutil
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TextIO
+
+from crawlerproj.escaping import printable
+
+_FLUSH_BYTES = 64 * 1024
+_FLUSH_SECONDS = 0.05
+_CLEAR_LINE = "\r\x1b[K"
+_HIGHLIGHT = "\x1b[1;31m{}\x1b[0m"
+logger = logging.getLogger("crawlerproj")
+
+
+class Console:
+    def __init__(self, on_write_error: Callable[[OSError], None], *, logs: bool) -> None:
+        self._on_write_error = on_write_error
+        self._logs = logs
+        self._pending = bytearray()
+        self._flush_timer: asyncio.TimerHandle | None = None
+        self._status_is_shown = False
+        self.stdout_is_terminal = sys.stdout.isatty()
+        self.stderr_is_terminal = sys.stderr.isatty()
+        plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+        self.colours = self.stdout_is_terminal and not plain
+
+    def result(self, line: str) -> None:
+        self.write(f"{printable(line, terminal=self.stdout_is_terminal)}\n".encode())
+
+    def results(self, lines: Sequence[str]) -> None:
+        """Lines that must stay together."""
+        terminal = self.stdout_is_terminal
+        self.write("".join(f"{printable(line, terminal=terminal)}\n" for line in lines).encode())
+
+    def highlighted(self, pieces: Sequence[str]) -> None:
+        """One line, with every second piece in colour."""
+        safe = map(printable, pieces)
+        line = "".join(_HIGHLIGHT.format(text) if i % 2 else text for i, text in enumerate(safe))
+        self.write(f"{line}\n".encode())
+
+    def write(self, data: bytes) -> None:
+        self._pending += data
+        if len(self._pending) >= _FLUSH_BYTES:
+            self.flush()
+        elif self._flush_timer is None:
+            self._flush_timer = asyncio.get_event_loop().call_later(_FLUSH_SECONDS, self.flush)
+
+    def flush(self) -> None:
+        if self._flush_timer is not None:
+            self._flush_timer.cancel()
+            self._flush_timer = None
+        data, self._pending = self._pending, bytearray()
+        if not data:
+            return
+        if self.stdout_is_terminal:
+            self.show_status("")
+        try:
+            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.flush()
+        except OSError as error:
+            abandon(sys.stdout)
+            self._on_write_error(error)
+
+    def diagnostic(self, line: str) -> None:
+        line = printable(line)
+        if self._logs:
+            logger.warning("%s", line)
+        if self.stdout_is_terminal:
+            self.flush()
+        self.show_status("")
+        self._to_stderr(f"{line}\n")
+
+    def show_status(self, line: str) -> None:
+        """One line at the foot of a terminal, which any other output replaces."""
+        if line or self._status_is_shown:
+            self._to_stderr(_CLEAR_LINE + line[: shutil.get_terminal_size().columns - 1])
+            self._status_is_shown = bool(line)
+
+    def _to_stderr(self, text: str) -> None:
+        with suppress(OSError):
+            sys.stderr.write(text)
+            sys.stderr.flush()
+
+
+def abandon(stream: TextIO) -> None:
+    """Call this after a failed write. Python would otherwise try it again at exit and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

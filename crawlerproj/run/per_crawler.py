@@ -1,0 +1,20 @@
+"""Objects of which each crawler has one, whichever component asks first."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from scrapy.crawler import Crawler
+
+T = TypeVar("T")
+
+
+def per_crawler(make: Callable[[Crawler], T]) -> Callable[[Crawler], T]:
+    key = f"_{make.__module__}.{make.__qualname__}"
+
+    def get(crawler: Crawler) -> T:
+        if key not in vars(crawler):
+            vars(crawler)[key] = make(crawler)
+        made: T = vars(crawler)[key]
+        return made
+
+    return get

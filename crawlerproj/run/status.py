@@ -1,0 +1,120 @@
+"""How a run stands: its counts, its messages and the status that it will exit with."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from time import monotonic
+from typing import Any
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
+
+from crawlerproj.errors import Exit, RunError, StartError, describe
+from crawlerproj.outcomes import Reason
+from crawlerproj.run.console import Console
+from crawlerproj.run.journal import Journal
+from crawlerproj.run.per_crawler import per_crawler
+from crawlerproj.run.tally import Tally
+
+logger = logging.getLogger("crawlerproj")
+
+
+class Run:
+    def __init__(self, crawler: Crawler) -> None:
+        self.name: str = getattr(crawler.spidercls, "name", None) or "crawlerproj"
+        self.console = Console(self._stdout_failed, logs=bool(crawler.settings["LOG_FILE"]))
+        self.tally = Tally()
+        self.journal: Journal | None = None
+        self.started = datetime.now(UTC)
+        self._clock = monotonic()
+
+        self.stopped = False
+        self.is_unfinished = False
+        """Something cut the run off, so that its archive is to be resumed."""
+        self.error: str | None = None
+        self._statuses = {Exit.DONE}
+        self._on_stop: list[Callable[[], object]] = []
+
+    @property
+    def is_whole(self) -> bool:
+        """Nothing has kept the crawl from a URL that it wanted."""
+        return not (self.stopped or self.tally.endings[Reason.LIMIT])
+
+    @property
+    def seconds(self) -> float:
+        return monotonic() - self._clock
+
+    @property
+    def exit_status(self) -> Exit:
+        ranking = (Exit.INTERRUPTED, Exit.FAILED, Exit.LIMIT, Exit.FINDING, Exit.DONE)
+        return next(status for status in ranking if status in self._statuses)
+
+    @property
+    def reason_to_close(self) -> str:
+        """Scrapy's `finish_reason` for a run that was stopped."""
+        reasons = {Exit.INTERRUPTED: "shutdown", Exit.FAILED: "failed"}
+        return reasons.get(self.exit_status, "cancelled")
+
+    def earn(self, status: Exit) -> None:
+        """The gravest status that a run earns is the one that it exits with."""
+        self._statuses.add(status)
+
+    def say(self, message: str) -> None:
+        self.console.diagnostic(f"{self.name}: {message}")
+
+    def on_stop(self, callback: Callable[[], object]) -> None:
+        self._on_stop.append(callback)
+
+    def stop(self, status: Exit) -> None:
+        """Send no more requests, give up those under way, and finish with what there is."""
+        self.earn(status)
+        self.is_unfinished = True
+        if not self.stopped:
+            self.stopped = True
+            for callback in self._on_stop:
+                callback()
+
+    async def unless_stopped(self, work: Coroutine[Any, Any, None]) -> None:
+        """Do the work, but cancel it when the run stops."""
+        task = asyncio.create_task(work)
+        self.on_stop(task.cancel)
+        await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()
+
+    def fail(self, error: Exception) -> None:
+        """End the run. A RunError is the user's to mend; anything else is a bug of ours."""
+        message = str(error) if isinstance(error, RunError) else f"internal error: {error!r}"
+        if self.error is None:
+            self.error = message
+            self.say(f"error: {message}")
+            if not isinstance(error, RunError):
+                logger.error("Traceback of the internal error", exc_info=error)
+        self.stop(Exit.FAILED)
+        self.is_unfinished = not isinstance(error, StartError)
+
+    def closed_early(self) -> None:
+        if not self.stopped:
+            self.say("closed by Scrapy before the crawl was complete")
+            self.stop(Exit.LIMIT)
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Fail the run on an exception, where Scrapy would log it and exit 0."""
+        try:
+            yield
+        except CloseSpider:
+            self.closed_early()
+        except Exception as error:
+            self.fail(error)
+
+    def _stdout_failed(self, error: OSError) -> None:
+        if isinstance(error, BrokenPipeError):
+            self.stop(Exit.DONE)
+        else:
+            self.fail(RunError(f"cannot write to standard output: {describe(error)}"))
+
+
+run_of = per_crawler(Run)

@@ -1,0 +1,35 @@
+"""The count of URLs accepted, and of how each one ended."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from crawlerproj.outcomes import Outcome, outcome_of
+
+
+@dataclass
+class Tally:
+    accepted: int = 0
+    endings: Counter[str | None] = field(default_factory=Counter)
+    """By reason; None stands for fetched."""
+    rows: int = 0
+    bytes: int = 0
+
+    @property
+    def ended(self) -> int:
+        return self.endings.total()
+
+    def check(self) -> None:
+        """No URL vanishes: whoever accepts one also says how it ended, even in a run that stops."""
+        if self.accepted != self.ended:
+            raise AssertionError(f"{self.accepted} URLs were accepted, and {self.ended} ended")
+
+    def by_outcome(self) -> dict[str, int]:
+        counts = {outcome.value: 0 for outcome in Outcome}
+        for reason, count in self.endings.items():
+            counts[outcome_of(reason)] += count
+        return counts
+
+    def by_reason(self) -> dict[str, int]:
+        """The most common first."""
+        reasons = [(reason, count) for reason, count in self.endings.items() if reason and count]
+        return dict(sorted(reasons, key=lambda each: (-each[1], each[0])))

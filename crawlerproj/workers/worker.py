@@ -1,0 +1,80 @@
+"""The process that runs readers. One that passes a limit ends it, and the crawl starts another."""
+
+import fcntl
+import os
+import resource
+import signal
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from selectolax.lexbor import SelectolaxError
+
+from crawlerproj.workers.messages import LENGTH, OUT_OF_MEMORY, packed, unpacked
+from crawlerproj.workers.source import Source
+
+_FOR_EVER = 1e9  # The timer refuses much more.
+
+
+def serve(channel: int) -> None:
+    _end_with_the_crawl()
+    # A service manager signals every process at once, and the crawl needs us to finish its report.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    _limit(resource.RLIMIT_CORE, 0)
+    with open(channel, "rb") as calls, open(channel, "wb", closefd=False) as answers:
+        while length := calls.read(LENGTH.size):
+            try:
+                answers.writelines(_answer(*unpacked(calls.read(*LENGTH.unpack(length)))))
+            except (MemoryError, SelectolaxError):
+                # Lexbor accepts any markup that it has room for.
+                os._exit(OUT_OF_MEMORY)
+            except Exception:
+                answers.writelines(packed((None, traceback.format_exc())))
+            answers.flush()
+
+
+def _end_with_the_crawl() -> None:
+    """Also in mid-parse. Only the crawl holds the pipe on standard input, and it never writes."""
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def _answer(
+    address: Any, source: Any, arguments: Any, options: Any, seconds: float, memory: int
+) -> tuple[bytes, bytes]:
+    reader, own_size = _load(*address)
+    _limit(resource.RLIMIT_AS, own_size + memory)
+    # Processor time, so that a busy machine changes no result. The signal kills, also within C.
+    signal.setitimer(signal.ITIMER_PROF, min(seconds, _FOR_EVER))
+    try:
+        return packed((reader(Source(*source), *arguments, **options), None))
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        _limit(resource.RLIMIT_AS, sys.maxsize)
+
+
+@cache
+def _load(folder: str, module: str, name: str) -> tuple[Callable[..., Any], int]:
+    """The reader, and the size of this process with it. Only Linux tells that, or enforces it."""
+    if "." not in module and folder not in sys.path:
+        sys.path.insert(0, folder)
+    reader, pages = getattr(import_module(module), name), 0
+    with suppress(OSError):
+        pages = int(Path("/proc/self/statm").read_text().split()[0])
+    return reader, pages * resource.getpagesize()
+
+
+def _limit(kind: int, value: int) -> None:
+    hard = resource.getrlimit(kind)[1]
+    with suppress(ValueError):
+        resource.setrlimit(
+            kind, (value if hard == resource.RLIM_INFINITY else min(value, hard), hard)
+        )
