@@ -1,4 +1,4 @@
-"""Runs `scrapy crawl` from any folder, without loading Scrapy's other commands."""
+"""Runs `scrapy crawl` from any folder, without loading other commands or spiders."""
 
 import argparse
 from collections.abc import Mapping, Sequence
@@ -13,6 +13,7 @@ def launch(name: str, values: Mapping[str, str], scrapy_options: Sequence[str]) 
     command = Command()
     command.settings = Settings()
     command.settings.setmodule("crawlerproj.settings", priority="project")
+    command.settings.set("SPIDER_MODULES", [f"crawlerproj.spiders.{name}"], priority="project")
     parser = argparse.ArgumentParser(prog=name)
     command.add_options(parser)
     options = parser.parse_args(scrapy_options)

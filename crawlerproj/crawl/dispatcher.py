@@ -10,25 +10,27 @@ from scrapy.crawler import Crawler
 from crawlerproj.net.network import network_of
 from crawlerproj.net.waiting import on_long_wait
 from crawlerproj.run.status import run_of
+from crawlerproj.workers.pool import WORKERS
 
 Job = TypeVar("Job")
 
 # While some workers parse, others keep the host's connections busy.
-_SPARE_WORKERS_PER_HOST = 2
+_SPARE_WORKERS_PER_HOST = 6 * WORKERS
 # Workers that wait for a paused host hold no connection, so there are many more of them.
 _SPARE_WORKERS = 2000
 _JOBS_BETWEEN_YIELDS = 32
 
 
 class _Lane(Generic[Job]):
-    __slots__ = ("busy", "host", "jobs", "most_workers", "workers")
+    __slots__ = ("has_newcomer", "host", "jobs", "most_workers", "workers")
 
     def __init__(self, host: str, most_workers: int) -> None:
         self.host = host
         self.most_workers = most_workers
         self.jobs: deque[Job] = deque()
         self.workers = 0
-        self.busy = 0
+        self.has_newcomer = False
+        """A worker is hired and has not begun. It may well do all the jobs by itself."""
 
 
 class Dispatcher(Generic[Job]):
@@ -69,13 +71,14 @@ class Dispatcher(Generic[Job]):
         while not self._closed and len(self._workers) < self._most_workers:
             if self._unstaffed:
                 self._hire(self._unstaffed.popleft())
-            elif lane.workers < min(lane.most_workers, len(lane.jobs) + lane.busy):
+            elif lane.jobs and lane.workers < lane.most_workers and not lane.has_newcomer:
                 self._hire(lane)
             else:
                 return
 
     def _hire(self, lane: _Lane[Job]) -> None:
         lane.workers += 1
+        lane.has_newcomer = True
         self._workers.add(asyncio.create_task(self._serve(lane)))
 
     async def _serve(self, lane: _Lane[Job]) -> None:
@@ -85,16 +88,15 @@ class Dispatcher(Generic[Job]):
             self._staff(lane)
 
         on_long_wait.set(make_room)
-        done = 0
+        lane.has_newcomer, done = False, 0
         with self._run.guard():
             while lane.jobs and lane.workers <= lane.most_workers and not self._closed:
                 job = lane.jobs.popleft()
-                lane.busy += 1
+                if lane.jobs:
+                    self._staff(lane)
                 await self._work(job)
-                lane.busy -= 1
                 done += 1
                 if not done % _JOBS_BETWEEN_YIELDS:
-                    self._staff(lane)
                     await asyncio.sleep(0)  # Jobs served from disk never wait for anything.
         lane.workers -= 1
         if not lane.workers:

@@ -1,4 +1,4 @@
-"""Two of Scrapy's extensions, adjusted for a job."""
+"""Scrapy's stats and limits, adjusted for a job."""
 
 from typing import Self
 
@@ -7,17 +7,25 @@ from scrapy.crawler import Crawler
 from scrapy.extensions.closespider import CloseSpider
 from scrapy.extensions.corestats import CoreStats
 from scrapy.http import Response
+from scrapy.statscollectors import MemoryStatsCollector
 
 from crawlerproj.net.meta import measured_in
 
 
+class QuickStats(MemoryStatsCollector):
+    """Scrapy's checks each call for a deprecated argument, which costs more than the counting."""
+
+    __getattribute__ = object.__getattribute__
+
+
 class JobStats(CoreStats):
-    """The job counts its rows itself, because a listener would cost a task for each."""
+    """The job counts its rows and responses itself, so that no signal need be sent for them."""
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         stats = super().from_crawler(crawler)
         crawler.signals.disconnect(stats.item_scraped, signals.item_scraped)
+        crawler.signals.disconnect(stats.response_received, signals.response_received)
         return stats
 
 

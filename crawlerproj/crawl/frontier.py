@@ -1,6 +1,7 @@
 """The URLs that a crawl has accepted, in breadth-first order. Plain data only."""
 
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from typing import NamedTuple
 
 from crawlerproj.run.store import Store
@@ -31,8 +32,7 @@ class Frontier:
         return len(new)
 
     def unseen(self, urls: Iterable[str]) -> list[str]:
-        seen = self._seen
-        return [url for url in urls if url not in seen]
+        return [*filterfalse(self._seen.__contains__, urls)]
 
     def upcoming(self, within: int) -> Iterator[Entry]:
         """Yield each entry once, as soon as it is among the next `within` of the queue."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import closing
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -18,8 +18,9 @@ from crawlerproj.arguments.shared import Arguments
 from crawlerproj.crawl import wiring
 from crawlerproj.errors import Exit
 from crawlerproj.items import Row
-from crawlerproj.net.internals import has_listeners
+from crawlerproj.net.internals import signals_heard
 from crawlerproj.net.network import Network, network_of
+from crawlerproj.net.own_middlewares import are_our_own
 from crawlerproj.outcomes import Reason
 from crawlerproj.reports.html.findings import Results
 from crawlerproj.reports.html.misses import listed_results
@@ -75,6 +76,7 @@ class JobSpider(Spider, Generic[A]):
         self.row_in_pipelines: Row | None = None
         self._work: asyncio.Task[None] | None = None
         self._is_closing = False
+        self._own_pipelines: list[Callable[[Any], Any]] = []
 
     def prepare(self) -> None:
         """Check and open what the job needs, before any request. Raises RunError."""
@@ -100,6 +102,10 @@ class JobSpider(Spider, Generic[A]):
         return listed_results(journal)
 
     async def start(self) -> AsyncIterator[Any]:
+        # Scrapy's manager runs as soon as anyone else's pipeline is there.
+        pipelines = self.crawler.engine.scraper.itemproc.middlewares
+        if are_our_own(pipelines):
+            self._own_pipelines = [each.process_item for each in pipelines]
         self._work = asyncio.create_task(self._work_and_account())
         await asyncio.shield(self._work)
         if self.run.stopped and not self._is_closing:
@@ -111,7 +117,12 @@ class JobSpider(Spider, Generic[A]):
         """Take a row through the item pipelines. Unlike the engine, this keeps rows in order."""
         self.row_in_pipelines = row
         try:
-            item = await self.crawler.engine.scraper.itemproc.process_item_async(row)
+            if self._own_pipelines:
+                item: Any = row
+                for process in self._own_pipelines:
+                    item = process(item)
+            else:
+                item = await self.crawler.engine.scraper.itemproc.process_item_async(row)
         except DropItem as drop:
             if words := self.crawler.logformatter.dropped(row, drop, None, self):
                 logger.log(*logformatter_adapter(words), extra={"spider": self})
@@ -121,7 +132,7 @@ class JobSpider(Spider, Generic[A]):
             raise
         else:
             self.crawler.stats.inc_value("item_scraped_count")
-            if has_listeners(self.crawler, signals.item_scraped):
+            if signals.item_scraped in signals_heard(self.crawler):
                 await self._announce(signals.item_scraped, item=item)
         finally:
             self.row_in_pipelines = None

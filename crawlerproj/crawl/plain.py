@@ -3,7 +3,7 @@
 import asyncio
 from typing import Self
 
-from scrapy import signals
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
@@ -13,6 +13,7 @@ from crawlerproj.crawl.job import JobSpider
 from crawlerproj.errors import Exit, RunError
 from crawlerproj.net.downloader import request_ended
 from crawlerproj.net.faults import fault_in
+from crawlerproj.net.meta import purpose_of
 from crawlerproj.outcomes import Outcome, Reason
 from crawlerproj.run.status import run_of
 
@@ -36,7 +37,9 @@ class PlainRun:
         crawler.signals.connect(plain._conclude, signals.spider_closed)
         return plain
 
-    def _count(self, result: Response | Exception) -> None:
+    def _count(self, request: Request, result: Response | Exception) -> None:
+        if purpose_of(request).is_robots:
+            return
         if isinstance(result, Response):
             reason = None if result.status < 400 else Reason.http(result.status)
         elif fault := fault_in(result):

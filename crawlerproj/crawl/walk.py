@@ -28,6 +28,7 @@ from crawlerproj.run.store import store_of
 # This close to max_pages, a page fetched ahead of its turn could well fall beyond the cut.
 _NO_RUNNING_AHEAD_WITHIN = 1000
 _VISITS_BETWEEN_YIELDS = 256
+_SECONDS_BEFORE_RUNNING_AHEAD = 0.01
 
 
 class Walker(Protocol):
@@ -58,6 +59,8 @@ class Walk:
         self._wake = asyncio.Event()
         self._has_gap = False
         self._runs_ahead = runs_ahead
+        self._early: list[Fetch] = []
+        """Those that have arrived before their turn to be settled."""
         run.on_stop(self._wake.set)
 
     async def cover(self, starts: Sequence[str]) -> None:
@@ -160,11 +163,23 @@ class Walk:
     def _arrived(self, fetch: Fetch) -> None:
         if fetch is self._awaited:
             self._wake.set()
-        elif (answer := fetch.answer) and self._runs_ahead and self._walker.scope.settled:
-            # A page's depth can only fall, so a link that is within the limit now stays within it.
-            spare = self._room - len(self._fetches) - _NO_RUNNING_AHEAD_WITHIN
-            for url in self._frontier.unseen(self._answers.links_of(answer))[: max(0, spare)]:
-                self._request(Entry(url, fetch.entry.depth + 1, answer.url))
+        elif self._runs_ahead:
+            # Most pages are settled in a moment, and their links need not be looked at twice.
+            if not self._early:
+                asyncio.get_running_loop().call_later(
+                    _SECONDS_BEFORE_RUNNING_AHEAD, self._run_ahead
+                )
+            self._early.append(fetch)
+
+    def _run_ahead(self) -> None:
+        early, self._early = self._early, []
+        for fetch in early if self._walker.scope.settled and not self._run.stopped else ():
+            if (answer := fetch.answer) and (links := self._answers.links_of(answer)):
+                # A page's depth can only fall, so a link within the limit now stays within it.
+                spare = self._room - len(self._fetches) - _NO_RUNNING_AHEAD_WITHIN
+                with self._run.guard():
+                    for url in self._frontier.unseen(links)[: max(0, spare)]:
+                        self._request(Entry(url, fetch.entry.depth + 1, answer.url))
 
 
 def _same_host(url: str | None, other: str | None) -> bool:

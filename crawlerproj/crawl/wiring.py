@@ -44,11 +44,10 @@ _COMPONENTS: dict[str, dict[str, Any]] = {
 _BASES_OF_A_JOB = {
     "DOWNLOAD_HANDLERS_BASE": {},
     "DOWNLOADER_MIDDLEWARES_BASE": {
-        "scrapy.downloadermiddlewares.defaultheaders.DefaultHeadersMiddleware": 400,
-        "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware": 500,
+        "crawlerproj.middlewares.default_headers.DefaultHeaders": 500,
         "crawlerproj.middlewares.robots_reuse.ReuseRobotsReplies": 610,
         "crawlerproj.middlewares.archive.Archive": 630,
-        "scrapy.downloadermiddlewares.stats.DownloaderStats": 850,
+        "crawlerproj.middlewares.stats.DownloaderStats": 850,
     },
     "SPIDER_MIDDLEWARES_BASE": {},
     "EXTENSIONS_BASE": {
@@ -60,6 +59,11 @@ _BASES_OF_A_JOB = {
         "scrapy.extensions.memusage.MemoryUsage": 0,
         "scrapy.extensions.throttle.AutoThrottle": 0,
     },
+}
+_DEFAULTS_OF_A_JOB = {
+    # A URL that fails is a row, so Scrapy's log need not call it an error too.
+    "RETRY_GIVE_UP_LOG_LEVEL": "INFO",
+    "STATS_CLASS": "crawlerproj.crawl.extensions.QuickStats",
 }
 _READ_BY_COMPONENTS = (*GuardArguments.options(), "archive", "replay", "summary", "report")
 
@@ -76,8 +80,7 @@ class Project:
 def wire_job(settings: BaseSettings, defaults: Mapping[str, Any]) -> None:
     """A job brings all its components along, so it runs in any project."""
     settings.setdict(_BASES_OF_A_JOB, priority="spider")
-    # A URL that fails is a row, so Scrapy's log need not call it an error too.
-    add_defaults(settings, {"RETRY_GIVE_UP_LOG_LEVEL": "INFO", **defaults})
+    add_defaults(settings, {**_DEFAULTS_OF_A_JOB, **defaults})
     Project().update_settings(settings)
     settings.setdefault_in_component_priority_dict("ADDONS", Guards, 0)
 

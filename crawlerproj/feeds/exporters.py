@@ -101,10 +101,14 @@ class CsvExporter(_RowExporter):
             self._write_header()
 
     def export_item(self, item: Any) -> None:
-        values = dict(self.get_serialized_fields(item))
+        is_plain_row = isinstance(item, Row) and self.fields_to_export is None
+        values = item.cells() if is_plain_row else dict(self.get_serialized_fields(item))
         if not self._known.issuperset(values):
             self._admit([name for name in values if name not in self._known])
-        cells = [self._cell(values.get(name)) for name in self._names]
+        cells = [
+            value if value is None or type(value) is int else self._cell(value)
+            for value in map(values.get, self._names)
+        ]
         if self._waiting is None:
             self._write(cells)
         else:
@@ -128,11 +132,11 @@ class CsvExporter(_RowExporter):
             self._names += names
 
     def _cell(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return csv_cell(value)
         if isinstance(value, list | tuple):
-            value = self._separator.join(map(str, value))
-        elif isinstance(value, bytes):
-            value = value.decode(errors="replace")
-        return csv_cell(value) if isinstance(value, str) else value
+            return csv_cell(self._separator.join(map(str, value)))
+        return csv_cell(value.decode(errors="replace")) if isinstance(value, bytes) else value
 
     def _write_header(self) -> None:
         self._write([*map(self._cell, self._names)])

@@ -3,8 +3,8 @@
 import io
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -99,10 +99,12 @@ class FileStorage(_Storage):
         return _Sink(self._write, appending.csv_header(self._path) if is_table else ())
 
     def store(self, file: IO[bytes]) -> None:
-        with self._reporting():
+        try:
             if self._is_staged and not self._failed:
                 appending.splice(self._path, self._format, self._file)
             self._file.flush()
+        except OSError as error:
+            self._fail(error)
         with suppress(OSError):
             self._file.close()
 
@@ -117,16 +119,14 @@ class FileStorage(_Storage):
 
     def _write(self, data: bytes) -> None:
         if not self._failed:
-            with self._reporting():
+            try:
                 self._file.write(data)
+            except OSError as error:
+                self._fail(error)
 
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            self._failed = True
-            self.run.fail(self._error(error))
+    def _fail(self, error: OSError) -> None:
+        self._failed = True
+        self.run.fail(self._error(error))
 
     def _error(self, error: OSError) -> RunError:
         return RunError(f"cannot write the feed {self._path}: {describe(error)}")

@@ -1,3 +1,4 @@
+from collections.abc import Awaitable
 from datetime import UTC, datetime
 from time import monotonic
 
@@ -36,13 +37,33 @@ class BackOff(Middleware):
     def process_request(self, request: Request) -> None:
         request.meta[_IS_SENT] = True
 
-    async def process_response(self, request: Request, response: Response) -> Response | Request:
+    def process_response(
+        self, request: Request, response: Response
+    ) -> Response | Awaitable[Response | Request]:
         is_sent, status = request.meta.pop(_IS_SENT, False), response.status
         if not (status in self._policy.statuses or status in (429, 503)):
             return response
         is_stored = measured_in(request.meta).is_stored or "cached" in response.flags
         if not is_sent or is_stored or (origin := origin_of(request)) is None:
             return response
+        return self._after_status(request, origin, response)
+
+    def process_exception(
+        self, request: Request, exception: Exception
+    ) -> Awaitable[Request | None] | None:
+        if not request.meta.pop(_IS_SENT, False) or (origin := origin_of(request)) is None:
+            return None
+        has_answered = self._network.health_of(origin).has_answered
+        # The resolver has had its own tries.
+        is_lookup = self._network.resolver.has_failed(origin.host) and not has_answered
+        if is_lookup or not self._policy.is_passing(exception, has_answered=has_answered):
+            return None
+        return self._again(request, origin, exception, None)
+
+    async def _after_status(
+        self, request: Request, origin: Origin, response: Response
+    ) -> Response | Request:
+        status = response.status
         asked = seconds_to_wait(
             header(response, b"Retry-After"), header(response, b"Date"), datetime.now(UTC)
         )
@@ -52,16 +73,6 @@ class BackOff(Middleware):
         reason = response_status_message(status)
         pause = asked if is_paused and asked is not None else None
         return await self._again(request, origin, reason, pause) or response
-
-    async def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        if not request.meta.pop(_IS_SENT, False) or (origin := origin_of(request)) is None:
-            return None
-        has_answered = self._network.health_of(origin).has_answered
-        # The resolver has had its own tries.
-        is_lookup = self._network.resolver.has_failed(origin.host) and not has_answered
-        if is_lookup or not self._policy.is_passing(exception, has_answered=has_answered):
-            return None
-        return await self._again(request, origin, exception, None)
 
     def _pause_host(
         self, request: Request, origin: Origin, status: int, asked: float | None

@@ -40,10 +40,10 @@ class Boundary:
 
         A private start opens the private network, but not to the public pages that it links to.
         """
-        here, there = split_url(source)[0].host, split_url(target)[0].host
-        if here == there or there in self._starts.hosts or not self.is_guarded:
+        if (there := split_url(target)[0].host) in self._starts.hosts or not self.is_guarded:
             return
-        if here == self._starts.host_on_disk or not await self._start_is_private():
+        here = split_url(source)[0].host
+        if here in (there, self._starts.host_on_disk) or not await self._start_is_private():
             return
         if not await self._is_private(here):
             for address in await self._addresses(there):

@@ -16,7 +16,7 @@ from twisted.python.failure import Failure
 
 from crawlerproj.net.downloader import PoliteDownloader
 from crawlerproj.net.faults import fault_in
-from crawlerproj.net.internals import has_listeners
+from crawlerproj.net.internals import signals_heard
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.run.per_crawler import per_crawler
 
@@ -28,13 +28,16 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 class Client:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
+        self._is_for_job = hasattr(crawler.spidercls, "arguments_class")
         self._logs_each = crawler.settings["LOG_LEVEL"] in ("DEBUG", logging.DEBUG)
 
     async def download(self, request: Request) -> Response:
         """Raises FetchError. A redirect is returned, not followed."""
         engine = self._crawler.engine
         try:
-            if not isinstance(downloader := engine.downloader, PoliteDownloader):
+            if not (
+                self._is_for_job and isinstance(downloader := engine.downloader, PoliteDownloader)
+            ):
                 return await engine.download_async(request)
             attempts = 0
             while (attempts := attempts + 1) < _MOST_REPLACEMENTS + request.meta.get(
@@ -56,7 +59,7 @@ class Client:
 
     def _schedule(self, request: Request) -> None:
         crawler = self._crawler
-        if has_listeners(crawler, signals.request_scheduled):
+        if signals.request_scheduled in signals_heard(crawler):
             for _, result in crawler.signals.send_catch_log(
                 signals.request_scheduled,
                 request=request,
@@ -70,6 +73,7 @@ class Client:
 
     def _receive(self, request: Request, response: Response) -> None:
         crawler, spider = self._crawler, self._crawler.spider
+        crawler.stats.inc_value("response_received_count")
         response.request = request = response.request or request
         if (
             self._logs_each
@@ -77,7 +81,7 @@ class Client:
             and (words := crawler.logformatter.crawled(request, response, spider))
         ):
             logger.log(*logformatter_adapter(words), extra={"spider": spider})
-        if has_listeners(crawler, signals.response_received):
+        if signals.response_received in signals_heard(crawler):
             crawler.signals.send_catch_log(
                 signals.response_received, response=response, request=request, spider=spider
             )

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple, Protocol
 
 import pycurl
 
+from crawlerproj.net.internals import Headers
 from crawlerproj.net.proxies import Proxy
 from crawlerproj.rules.urls import Origin
 
 Options = dict[int, Any]
+_LINE_BREAKS = bytes.maketrans(b"\r\n\0", b"   ")
 _FIXED: Options = {
     pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
     pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_2TLS,
@@ -47,6 +49,7 @@ class Handle:
         self._route: Route | None = None
         self._pinned: list[str] = []
         self._method = "GET"
+        self._headers: Headers = {}
         # With a name cache of its own, no transfer can use the addresses of another.
         names = pycurl.CurlShare()
         names.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_DNS)
@@ -88,9 +91,11 @@ class Handle:
             }
         )
 
-    def ask(self, method: str, target: bytes, headers: list[bytes], body: bytes) -> None:
+    def ask(self, method: str, target: bytes, headers: Headers, body: bytes) -> None:
         self._setopt(pycurl.REQUEST_TARGET, target)
-        self._setopt(pycurl.HTTPHEADER, headers)
+        if headers != self._headers:
+            self._headers = {name: values.copy() for name, values in headers.items()}
+            self._setopt(pycurl.HTTPHEADER, [_line(*each) for each in headers.items()])
         if body or method != "GET" or self._method != "GET":
             self._method = "" if body else method
             self.set({pycurl.HTTPGET: 1, pycurl.CUSTOMREQUEST: method})
@@ -120,3 +125,10 @@ def trust_options(*, verifies: bool) -> Options:
 
 def _bracketed(address: str) -> str:
     return f"[{address}]" if ":" in address else address
+
+
+def _line(name: bytes, values: list[bytes]) -> bytes:
+    """To libcurl, `Name:` means no such header, and `Name;` means an empty one."""
+    value = (b"; " if name == b"Cookie" else b", ").join(values)
+    line = b"%s: %s" % (name, value) if value else name + (b";" if values else b":")
+    return line.translate(_LINE_BREAKS)

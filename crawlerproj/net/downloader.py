@@ -7,6 +7,7 @@ from typing import Any
 
 from scrapy import Request, Spider, signals
 from scrapy.core.downloader import Downloader
+from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotSupported
 from scrapy.http import Response
@@ -14,11 +15,13 @@ from twisted.internet.defer import Deferred
 
 from crawlerproj.net.deadline import Deadline
 from crawlerproj.net.faults import Skipped, for_scrapy
+from crawlerproj.net.handler import HttpHandler
 from crawlerproj.net.health import Health
-from crawlerproj.net.internals import has_listeners
+from crawlerproj.net.internals import handler_for, signals_heard
 from crawlerproj.net.messages import origin_of
 from crawlerproj.net.meta import IS_DERIVED, MEASURED, PURPOSE, measured_in
 from crawlerproj.net.network import network_of
+from crawlerproj.net.own_middlewares import OwnMiddlewares, are_our_own
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.urls import Origin
 from crawlerproj.run.status import run_of
@@ -35,6 +38,10 @@ class PoliteDownloader(Downloader):
         super().__init__(crawler)
         self.slots = self._network.turns.hosts  # type: ignore[assignment]
         self._run = run_of(crawler)
+        self._middlewares: OwnMiddlewares | DownloaderMiddlewareManager = self.middleware
+        # Scrapy's manager runs as soon as anyone else's middleware is there.
+        if are_our_own(self.middleware.middlewares):
+            self._middlewares = OwnMiddlewares(self.middleware)
         self._for_engine: set[asyncio.Task[Response | Request]] = set()
         self._run.on_stop(self._cancel)
 
@@ -61,7 +68,7 @@ class PoliteDownloader(Downloader):
         meta = request.meta
         meta.pop(MEASURED, None)
         self._network.turns.let_go()
-        result = await self.middleware.download_async(self._send, request)
+        result = await self._middlewares.download_async(self._send, request)
         if isinstance(result, Request):
             if PURPOSE in meta:
                 result.meta.setdefault(PURPOSE, meta[PURPOSE])
@@ -149,8 +156,12 @@ class PoliteDownloader(Downloader):
         return response
 
     async def _transfer(self, request: Request, key: str) -> Response:
-        response = await self.handlers.download_request_async(request)
-        if has_listeners(self.crawler, signals.response_downloaded):
+        handler = handler_for(self.handlers, request.url.partition(":")[0])
+        if isinstance(handler, HttpHandler):
+            response = await handler.download_request(request)
+        else:
+            response = await self.handlers.download_request_async(request)
+        if signals.response_downloaded in signals_heard(self.crawler):
             # AutoThrottle finds the host by this key. Left there, it would stick to a redirect.
             is_ours = self.DOWNLOAD_SLOT not in request.meta
             request.meta[self.DOWNLOAD_SLOT] = key
@@ -160,7 +171,7 @@ class PoliteDownloader(Downloader):
         return response
 
     def _announce(self, signal: object, **values: Any) -> None:
-        if has_listeners(self.crawler, signal):
+        if signal in signals_heard(self.crawler):
             self.signals.send_catch_log(signal, spider=self.crawler.spider, **values)
 
     def _cancel(self) -> None:

@@ -13,8 +13,9 @@ from twisted.python.failure import Failure
 from crawlerproj.net.curl import Handle, Route
 from crawlerproj.net.curl_errors import fault_of, lacks_only_close_notify
 from crawlerproj.net.deadline import Deadline
-from crawlerproj.net.internals import has_listeners
+from crawlerproj.net.internals import signals_heard
 from crawlerproj.net.meta import MEASURED, milliseconds, purpose_of
+from crawlerproj.net.multi import Multi
 from crawlerproj.net.receiver import Receiver, headers_in
 from crawlerproj.outcomes import FetchError, Reason
 
@@ -32,7 +33,7 @@ class Exchange:
         self._receiver = Receiver(request, accepts_compression=accepts_compression)
         self._measured = request.meta[MEASURED] = self._receiver.measured
         self._max_header_bytes = purpose_of(request).max_header_bytes
-        self._announces_bytes = has_listeners(crawler, signals.bytes_received)
+        self._announces_bytes = signals.bytes_received in signals_heard(crawler)
         self._head: list[bytes] = []
         self._has_whole_head = False
         self._header_bytes = self._body_bytes = self._unwanted_bytes = 0
@@ -42,30 +43,36 @@ class Exchange:
         self._started = self._connected = monotonic()
         self._protocol = ""
         self.peer = ""
+        self._done: asyncio.Future[pycurl.error | None] = asyncio.get_running_loop().create_future()
 
-    async def perform(self, multi: pycurl.AsyncCurlMulti, handle: Handle, route: Route) -> Response:
+    async def perform(self, multi: Multi, handle: Handle, route: Route) -> Response:
         """Raises FetchError, or StopDownload if a signal's handler did."""
         receiver, measured = self._receiver, self._measured
         self._is_tunnelled = route.proxy is not None and route.origin.scheme == "https"
         handle.listen(self)
         try:
             with Deadline(self._request.meta.get("download_timeout"), "no complete reply"):
-                self._done: asyncio.Future[pycurl.Curl] = multi.add_handle(handle.curl)
-                await self._finish(handle, route)
+                multi.add(handle.curl, self._end)
+                try:
+                    error = await self._done
+                finally:
+                    multi.remove(handle.curl)
+            self._check_end(error, handle, route)
             response = receiver.response()
         except StopDownload as stop:
             stop.response = response = receiver.response(is_whole=False)
             response.flags.append("download_stopped")
             if stop.fail:
                 raise
-        except FetchError as error:
+        except FetchError as fault:
             if not receiver.is_optional:
-                error.status = measured.status
+                fault.status = measured.status
                 raise
             receiver.drop_body()
             response = receiver.response()
         measured.load_ms = milliseconds(monotonic() - self._connected)
         measured.received = self._header_bytes + self._body_bytes
+        measured.sent = handle.curl.getinfo(pycurl.REQUEST_SIZE)
         response.protocol = self._protocol
         return response
 
@@ -110,18 +117,13 @@ class Exchange:
         self._end_if_enough()
         return None
 
-    async def _finish(self, handle: Handle, route: Route) -> None:
-        try:
-            await self._done
-            self._begin_if_due()
-        except pycurl.error as error:
-            if self._error is not None:
-                raise self._error from None
-            self._begin_if_due()
-            if not (lacks_only_close_notify(error) and self._ends_at_close()):
-                was_connected = self._measured.connect_ms is not None
-                fault = fault_of(error, handle.curl, route.proxy, was_connected=was_connected)
-                raise fault from None
+    def _check_end(self, error: pycurl.error | None, handle: Handle, route: Route) -> None:
+        if self._error is not None:
+            raise self._error
+        self._begin_if_due()
+        if error is not None and not (lacks_only_close_notify(error) and self._ends_at_close()):
+            was_connected = self._measured.connect_ms is not None
+            raise fault_of(error, handle.curl, route.proxy, was_connected=was_connected)
         if self._measured.status is None:
             raise FetchError(Reason.CONNECTION_LOST, "closed without a reply")
 
@@ -143,7 +145,7 @@ class Exchange:
         length = self._receiver.header(b"Content-Length")
         if self._receiver.header(b"Transfer-Encoding").lower() == "identity" and length.isdecimal():
             self._length = int(length)
-        if has_listeners(self._crawler, signals.headers_received):
+        if signals.headers_received in signals_heard(self._crawler):
             self._announce(
                 signals.headers_received,
                 headers=Headers(self._receiver.headers),
@@ -164,10 +166,12 @@ class Exchange:
         return self._protocol.startswith("HTTP/1") and not is_framed
 
     def _end_if_enough(self) -> None:
-        """The multi handle takes a transfer out once its future is done."""
-        is_over = self._receiver.has_enough or self._body_bytes == self._length
-        if is_over and not self._done.done():
-            self._done.set_result(None)
+        if self._receiver.has_enough or self._body_bytes == self._length:
+            self._end(None)
+
+    def _end(self, error: pycurl.error | None) -> None:
+        if not self._done.done():
+            self._done.set_result(error)
 
     def _abort(self, error: Exception) -> int:
         self._error = error

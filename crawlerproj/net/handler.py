@@ -23,13 +23,13 @@ from crawlerproj.net.exchange import Exchange
 from crawlerproj.net.faults import for_scrapy
 from crawlerproj.net.internals import Headers, headers_of
 from crawlerproj.net.meta import MEASURED
+from crawlerproj.net.multi import Multi
 from crawlerproj.net.network import MAX_IDLE_CONNECTIONS, network_of
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.urls import Origin, split_url
 
 # libcurl adds these unless it is told not to.
 _UNASKED: Headers = {b"Accept": [], b"Expect": [], b"Content-Type": [], b"Proxy-Connection": []}
-_LINE_BREAKS = bytes.maketrans(b"\r\n\0", b"   ")
 _address_object = lru_cache(maxsize=256)(ip_address)
 
 
@@ -47,8 +47,7 @@ class HttpHandler(BaseDownloadHandler):
         if not settings.getbool("KEEP_ALIVE", True):
             self._defaults[b"Connection"] = [b"close"]
             self._options |= {pycurl.FRESH_CONNECT: 1, pycurl.FORBID_REUSE: 1}
-        self._multi = pycurl.AsyncCurlMulti()
-        self._multi.setopt(pycurl.M_MAXCONNECTS, self._network.concurrency + MAX_IDLE_CONNECTIONS)
+        self._multi = Multi(self._network.concurrency + MAX_IDLE_CONNECTIONS)
         # A certificate cannot be taken off a handle, so those that have one are kept apart.
         self._idle: defaultdict[tuple[bytes, ...], list[Handle]] = defaultdict(list)
         self._answering: dict[str, str] = {}
@@ -56,21 +55,15 @@ class HttpHandler(BaseDownloadHandler):
 
     async def download_request(self, request: Request) -> Response:
         try:
-            return await self._download(request)
-        except FetchError as error:
-            raise for_scrapy(error) from None
-
-    async def close(self) -> None:
-        await self._multi.aclose()
-
-    async def _download(self, request: Request) -> Response:
-        try:
             origin, target = split_url(request.url)
         except ValueError:
-            raise FetchError(Reason.BAD_URL) from None
+            raise for_scrapy(FetchError(Reason.BAD_URL)) from None
         # Credentials are added only here, so that no redirect, cache or log can pass them on.
         credentials = self._network.starts.headers_for(request, origin)
-        route = await self._route(request, origin)
+        try:
+            route = await self._route(request, origin)
+        except FetchError as error:
+            raise for_scrapy(error) from None
         headers = {**self._defaults, **headers_of(request)}
         for name, values in (credentials or {}).items():
             headers[name] = values + headers.get(name, []) if name == b"Cookie" else values
@@ -81,16 +74,18 @@ class HttpHandler(BaseDownloadHandler):
         handle.aim(route)
         if route.proxy is not None:
             handle.set(
-                {pycurl.PROXYHEADER: _lines({b"Proxy-Authorization": for_proxy}, unset=False)}
+                {pycurl.PROXYHEADER: [b"Proxy-Authorization: " + each for each in for_proxy]}
             )
             if route.proxy.scheme.startswith("http") and origin.scheme == "http":
                 target = origin.text + target
         if not (target.isascii() and target.isprintable()) or " " in target:
             target = quote(target, string.punctuation, errors="surrogateescape")
-        handle.ask(request.method, target.encode(), _lines(headers), request.body)
+        handle.ask(request.method, target.encode(), headers, request.body)
         exchange = Exchange(self.crawler, request, accepts_compression=self._accepts_compression)
         try:
             response = await exchange.perform(self._multi, handle, route)
+        except FetchError as error:
+            raise for_scrapy(error) from None
         finally:
             idle.append(handle)
             if route.addresses[1:] and route.proxy is None and exchange.peer:
@@ -99,6 +94,9 @@ class HttpHandler(BaseDownloadHandler):
                     self._answering[origin.host] = exchange.peer
         response.ip_address = _address_object(exchange.peer) if exchange.peer else None
         return response
+
+    async def close(self) -> None:
+        self._multi.close()
 
     def _new_handle(self, certificate: tuple[bytes, ...]) -> Handle:
         files = zip((pycurl.SSLCERT, pycurl.SSLKEY), certificate, strict=False)
@@ -117,14 +115,3 @@ class HttpHandler(BaseDownloadHandler):
         except FetchError as error:
             raise FetchError(Reason.PROXY, error.detail) from None
         return Route(origin, addresses, proxy, of_proxy)
-
-
-def _lines(headers: Headers, *, unset: bool = True) -> list[bytes]:
-    """To libcurl, `Name:` means no such header, and `Name;` means an empty one."""
-    lines = []
-    for name, values in headers.items():
-        if value := (b"; " if name == b"Cookie" else b", ").join(values):
-            lines.append((b"%s: %s" % (name, value)).translate(_LINE_BREAKS))
-        elif unset:
-            lines.append(name.translate(_LINE_BREAKS) + (b";" if values else b":"))
-    return lines

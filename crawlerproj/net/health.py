@@ -42,6 +42,7 @@ class Health:
         self.given_up: FetchError | None = None
         self._witnesses: list[Request] = []
         self._witness_rank = 0.0
+        self._has_best_witnesses = False
         self._last_good = _NEVER
         """When the latest request that worked was sent."""
         self._fault = FetchError(Reason.TIMEOUT)
@@ -89,14 +90,17 @@ class Health:
 
     def remember(self, request: Request, response: Response) -> None:
         """Pages make the best witnesses, since a proxy serves files while its site is down."""
+        if self._has_best_witnesses or not self._policy.retries:
+            return
         rank = is_success(response.status) + (media_type_of(response) in HTML_TYPES) / 2
         if rank < self._witness_rank or request.method not in ("GET", "HEAD"):
             return
         if rank > self._witness_rank:
             self._witness_rank, self._witnesses = rank, []
-        if len(self._witnesses) < _WITNESSES and self._policy.retries:
+        if len(self._witnesses) < _WITNESSES:
             purpose = purpose_of(request)._replace(wants_body=no_body, keeps_text=False)
             self._witnesses.append(request.replace(meta={**request.meta, PURPOSE: purpose}))
+        self._has_best_witnesses = rank > 1 and len(self._witnesses) == _WITNESSES
 
     def refused(self, status: int, seconds: float) -> None:
         """The server asks us to stay away this long. One that asks nothing else is given up."""

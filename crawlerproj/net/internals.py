@@ -1,6 +1,9 @@
 """The uses of Scrapy that it does not promise to keep. Each has a test of its own."""
 
+from collections.abc import Container
+
 from pydispatch import dispatcher
+from scrapy.core.downloader.handlers import DownloadHandlers
 from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
 
@@ -9,10 +12,16 @@ Headers = dict[bytes, list[bytes]]
 _ANY_SENDER = id(dispatcher.Any)
 
 
-def has_listeners(crawler: Crawler, signal: object) -> bool:
-    """Sending a signal is slow even when nobody listens, and each request has eight."""
+def signals_heard(crawler: Crawler) -> Container[object]:
+    """Those that anyone listens to. Sending one is slow even if nobody does."""
     tables = dispatcher.connections
-    return signal in tables.get(id(crawler), ()) or signal in tables.get(_ANY_SENDER, ())
+    own: dict[object, object] = tables.get(id(crawler), {})
+    return {*own, *tables[_ANY_SENDER]} if _ANY_SENDER in tables else own
+
+
+def handler_for(handlers: DownloadHandlers, scheme: str) -> object:
+    """Scrapy's way to the handler parses each URL once more."""
+    return handlers._get_handler(scheme)
 
 
 def headers_of(message: Request | Response) -> Headers:
@@ -22,3 +31,9 @@ def headers_of(message: Request | Response) -> Headers:
 def set_headers(response: Response, headers: Headers) -> None:
     """Scrapy's own way checks and converts every name and value again."""
     dict.update(response.headers, headers)
+
+
+def add_missing_headers(request: Request, defaults: Headers) -> None:
+    headers = request.headers
+    for name, values in dict.items(defaults):
+        dict.setdefault(headers, name, values.copy())

@@ -32,13 +32,8 @@ def new_response(request: Request, status: int, headers: Headers, body: bytes) -
 
 def origin_of(request: Request) -> Origin | None:
     """None unless it is a valid http or https URL. A plain spider may ask for file: or data:."""
-    return _origin_of(request.url)
-
-
-@lru_cache(maxsize=1024)  # Every guard asks.
-def _origin_of(url: str) -> Origin | None:
     try:
-        return split_url(url)[0]
+        return split_url(request.url)[0]
     except ValueError:
         return None
 

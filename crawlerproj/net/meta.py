@@ -67,6 +67,7 @@ class Measured:
     load_ms: int | None = None
     received: int | None = None
     """The bytes of the headers and of the body before decoding."""
+    sent: int = 0
     peer: str | None = None
     """Which of several addresses answered."""
     media_type: str = ""

@@ -43,6 +43,8 @@ class Proxies:
         """Raises FetchError. `meta["proxy"]` wins over the environment, as in Scrapy."""
         if "proxy" in request.meta:
             return _parsed(request.meta["proxy"]) if request.meta["proxy"] else None
+        if not self.are_set:
+            return None
         url = self._variables.get(origin.scheme) or self._variables.get("all")
         return _parsed(url) if url and not self._is_exempt(origin) else None
 

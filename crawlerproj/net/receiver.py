@@ -1,6 +1,7 @@
 """Takes in one reply, from libcurl or from an archive, and keeps as much as the request wants."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from scrapy import Request
 from scrapy.http import Response
@@ -26,15 +27,22 @@ def size_cap(request: Request) -> int | None:
 def headers_in(lines: Iterable[bytes]) -> Headers:
     headers: Headers = {}
     values = [b""]
-    for line in lines:
-        if line[:1] in b" \t":
-            values[-1] = b" ".join([values[-1], *line.split()])  # It continues the line before.
-            continue
-        name, colon, value = line.partition(b":")
-        if colon:
-            values = headers.setdefault(name.rstrip().title(), [])
-            values.append(value.strip())
+    for name, value in map(_field, lines):
+        if name:
+            values = headers.setdefault(name, [])
+            values.append(value)
+        elif value:
+            values[-1] = b" ".join([values[-1], value]).lstrip()
     return headers
+
+
+@lru_cache(maxsize=128)  # A server sends mostly the same lines each time.
+def _field(line: bytes) -> tuple[bytes, bytes]:
+    """A line that continues the one before has no name."""
+    if line[:1] in b" \t":
+        return b"", line.strip()
+    name, colon, value = line.partition(b":")
+    return (name.rstrip().title(), value.strip()) if colon else (b"", b"")
 
 
 class Receiver:

@@ -1,8 +1,7 @@
 """When a request may go out: the limits on all requests, on each address and on each host."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
 from time import monotonic
 from typing import Any
@@ -46,10 +45,18 @@ class Host(Slot):
 class _Lease:
     """Keeps one of the overall slots for a body that has arrived and is not parsed yet."""
 
-    __slots__ = ("has_slot", "is_open")
+    __slots__ = ("_token", "_turns", "has_slot", "is_open")
 
-    def __init__(self) -> None:
-        self.is_open, self.has_slot = True, False
+    def __init__(self, turns: "Turns") -> None:
+        self._turns, self.is_open, self.has_slot = turns, True, False
+
+    def __enter__(self) -> None:
+        self._token = _lease.set(self)
+
+    def __exit__(self, *exception: object) -> None:
+        self._turns.let_go()
+        self.is_open = False
+        _lease.reset(self._token)
 
 
 _lease: ContextVar[_Lease | None] = ContextVar("lease", default=None)
@@ -113,16 +120,9 @@ class Turns:
         host.paused_until = max(host.paused_until, monotonic() + seconds)
         host.careful_for = _CAREFUL_REQUESTS
 
-    @contextmanager
-    def holding_bodies(self) -> Iterator[None]:
+    def holding_bodies(self) -> "_Lease":
         """A body that arrives in this block counts against `concurrency` until the block ends."""
-        token = _lease.set(lease := _Lease())
-        try:
-            yield
-        finally:
-            self.let_go()
-            lease.is_open = False
-            _lease.reset(token)
+        return _Lease(self)
 
     async def hold(self, request: Request) -> None:
         """Wait for room for a body that comes from somewhere other than the network."""

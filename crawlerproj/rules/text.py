@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from w3lib.encoding import html_encoding, html_to_unicode, http_content_type_encoding, read_bom
 
@@ -20,6 +21,7 @@ _HTML_START = re.compile(
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
+@lru_cache(maxsize=128)
 def media_type(content_type: str) -> str:
     return content_type.partition(";")[0].partition(",")[0].strip().lower()
 

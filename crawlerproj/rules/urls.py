@@ -46,6 +46,7 @@ def has_scheme(text: str) -> bool:
     return _SCHEME.match(text) is not None
 
 
+@lru_cache(maxsize=1024)  # Several components ask about each URL in turn.
 def split_url(url: str) -> tuple[Origin, str]:
     """The origin, and the path and query as written. Raises ValueError unless it is http(s)."""
     if not (origin := _WRITTEN_ORIGIN(url)):

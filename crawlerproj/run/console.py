@@ -36,7 +36,9 @@ class Console:
     def results(self, lines: Sequence[str]) -> None:
         """Lines that must stay together."""
         terminal = self.stdout_is_terminal
-        self.write("".join(f"{printable(line, terminal=terminal)}\n" for line in lines).encode())
+        if not "".join(lines).isprintable():
+            lines = [printable(line, terminal=terminal) for line in lines]
+        self.write("\n".join([*lines, ""]).encode())
 
     def highlighted(self, pieces: Sequence[str]) -> None:
         """One line, with every second piece in colour."""

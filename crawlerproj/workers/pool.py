@@ -8,7 +8,10 @@ import asyncio
 import inspect
 import os
 import signal
+import sys
+from collections import deque
 from collections.abc import Callable
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -29,15 +32,18 @@ _MB = 1024 * 1024
 _LEAST_MEMORY = 256 * _MB
 _MEMORY_PER_BYTE = 128  # Prose takes up to 20, and nothing but <p>x about 80.
 _SLOWEST_HONEST_BYTES_PER_SECOND = _MB
-# More than four would wait for the crawl; with one, a slow page would hold up all others.
-_WORKERS = min(4, max(2, os.cpu_count() or 0))
+# With a single worker, a slow page would hold up all others.
+WORKERS = max(2, len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 0)
+# A body may wait behind a few small ones, but never behind one that may take long.
+_MOST_QUEUED_CALLS = 8
+_MOST_QUEUED_BYTES = 256 * 1024
 
 
 class Parser:
     def __init__(self, max_seconds: float) -> None:
         self._max_seconds = max_seconds
-        self._turns = asyncio.Semaphore(_WORKERS)
-        self._idle: list[WorkerProcess] = []
+        self._workers: list[WorkerProcess] = []
+        self._waiting: deque[asyncio.Future[None]] = deque()
 
     async def run(
         self,
@@ -57,7 +63,7 @@ class Parser:
         source = response.url, content_type(response), response.body
         call = _address(reader), source, arguments, options, seconds, memory
         try:
-            result, fault = await self._ask(call)
+            result, fault = await self._ask(call, size)
         except Ended as ended:
             raise _cause(ended.status, seconds, memory) from None
         if fault:
@@ -66,33 +72,57 @@ class Parser:
         return answer
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        while self._workers:
+            self._workers.pop().close()
 
-    async def _ask(self, call: Any) -> Any:
-        async with self._turns:
-            if self._idle:
-                try:
-                    return await self._ask_of(self._idle.pop(), call)
-                except Ended as ended:
-                    # Memory that earlier bodies left behind must not decide about this one.
-                    if ended.status == -signal.SIGPROF:
-                        raise
-            return await self._ask_of(WorkerProcess(), call)
+    async def _ask(self, call: Any, size: int) -> Any:
+        while True:
+            if (worker := self._worker_with_room()) is None:
+                self._waiting.append(room := asyncio.get_running_loop().create_future())
+                await room
+                continue
+            answer = worker.call(call, size)
+            if self._waiting and self._worker_with_room():
+                self._wake_one()
+            try:
+                return await answer
+            except Ended as ended:
+                if ended.was_first or (ended.was_reading and ended.status == -signal.SIGPROF):
+                    raise
+                if ended.was_reading:
+                    break
+        # Memory that earlier bodies left behind must not decide about this one.
+        with closing(WorkerProcess(lambda: None)) as new:
+            return await new.call(call, size)
 
-    async def _ask_of(self, worker: WorkerProcess, call: Any) -> Any:
-        try:
-            answer = await worker.call(call)
-        except BaseException:
-            worker.close()
-            raise
-        self._idle.append(worker)
-        return answer
+    def _worker_with_room(self) -> WorkerProcess | None:
+        best = None
+        for worker in self._workers:
+            if worker.has_ended:
+                self._workers.remove(worker)
+                worker.close()
+                return self._worker_with_room()
+            if not worker.calls:
+                return worker
+            has_room = len(worker.calls) < _MOST_QUEUED_CALLS
+            if has_room and worker.queued_bytes < (
+                best.queued_bytes if best else _MOST_QUEUED_BYTES
+            ):
+                best = worker
+        if len(self._workers) < WORKERS:
+            self._workers.append(best := WorkerProcess(self._wake_one))
+        return best
+
+    def _wake_one(self) -> None:
+        while self._waiting:
+            if not (room := self._waiting.popleft()).done():
+                room.set_result(None)
+                return
 
 
 @cache
 def _address(reader: Callable[..., Any]) -> tuple[str, str, str]:
-    """With the module's folder, which `scrapy runspider` does not leave on the path."""
+    """It includes the module's folder, which `scrapy runspider` does not leave on the path."""
     folder = Path(inspect.getfile(reader)).parent
     return str(folder), reader.__module__, reader.__name__
 

@@ -4,15 +4,15 @@ from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.net.internals import has_listeners
+from crawlerproj.net.internals import signals_heard
 from crawlerproj.net.messages import new_response
 
 
 def test_listeners_are_found():
     crawler = Crawler(Spider)
-    assert not has_listeners(crawler, signals.item_scraped)
+    assert signals.item_scraped not in signals_heard(crawler)
     crawler.signals.connect(test_listeners_are_found, signals.item_scraped)
-    assert has_listeners(crawler, signals.item_scraped)
+    assert signals.item_scraped in signals_heard(crawler)
 
 
 def test_headers_are_stored_as_scrapy_stores_them():

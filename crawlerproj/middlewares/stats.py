@@ -1,0 +1,34 @@
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
+
+from crawlerproj.middlewares.base import Middleware
+from crawlerproj.net.meta import measured_in
+
+
+class DownloaderStats(Middleware):
+    """Keeps Scrapy's `downloader/` stats, from the sizes that the handler has measured."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        if not crawler.settings.getbool("DOWNLOADER_STATS"):
+            raise NotConfigured
+        super().__init__(crawler)
+        self._count = crawler.stats.inc_value
+
+    def process_request(self, request: Request) -> None:
+        self._count("downloader/request_count")
+        self._count(f"downloader/request_method_count/{request.method}")
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        measured = measured_in(request.meta)
+        self._count("downloader/request_bytes", measured.sent)
+        self._count("downloader/response_count")
+        self._count(f"downloader/response_status_count/{response.status}")
+        self._count("downloader/response_bytes", measured.received or len(response.body))
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        kind = type(exception)
+        self._count("downloader/exception_count")
+        self._count(f"downloader/exception_type_count/{kind.__module__}.{kind.__qualname__}")
