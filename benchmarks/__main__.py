@@ -20,6 +20,7 @@ BENCHMARKS = {
         peers.mirror,
         peers.rurls,
         scale.probe,
+        scale.many_hosts,
         scale.growth,
         scale.start_up,
         scale.caps,

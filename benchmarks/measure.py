@@ -19,6 +19,7 @@ Command = tuple[object, ...]
 class Measured:
     seconds: float
     megabytes: float
+    largest_process: float
     output: Path
 
     @property
@@ -61,6 +62,7 @@ class Bench:
             Measured(
                 median(run.seconds for run in each),
                 max(run.megabytes for run in each),
+                max(run.largest_process for run in each),
                 each[-1].output,
             )
             for each in runs
@@ -78,4 +80,5 @@ def _run(command: Command, output: Path) -> Measured:
         with closing(Peaks(process.pid)) as peaks:
             process.wait()
             seconds = perf_counter() - started
-    return Measured(seconds, peaks.total(int(peak.read_text().split()[-1])) / 1024, output)
+    largest = int(peak.read_text().split()[-1])
+    return Measured(seconds, peaks.total(largest) / 1024, largest / 1024, output)

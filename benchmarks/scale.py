@@ -25,6 +25,22 @@ def probe(bench: Bench) -> Iterator[str]:
             yield f"probe of {lines:,} lines on {hosts:,} hosts: {run}; {rate}"
 
 
+def many_hosts(bench: Bench) -> Iterator[str]:
+    (root := bench.work / "large").mkdir()
+    (root / "large.html").write_text("<p id=a>" + "<p>Some <b>words</b> of a page.\n" * 32_768)
+    listing, summary = bench.work / "urls.txt", bench.work / "summary.json"
+    with servers.scripted(root) as url:
+        hosts = sites.loopback_hosts(2500)
+        urls = [f"{url.replace('127.0.0.1', host)}/large.html" for host in hosts]
+        listing.write_text("\n".join(urls))
+        (root / "index.html").write_text("".join(f'<a href="{each}#a">a</a>' for each in urls))
+        for job in ("linkcheck", f"{url}/"), ("probe", listing):
+            (run,) = bench.in_turn(ours(*job, "--summary", summary), rounds=1)
+            require(json.loads(summary.read_text())["bytes"] > 2500 * 1024**2, "every page")
+            largest = f"the largest process has {run.largest_process:.0f} MB"
+            yield f"{job[0]} of 2,500 hosts with a page of 1 MB each: {run}; {largest}"
+
+
 def growth(bench: Bench) -> Iterator[str]:
     runs = []
     for pages in (10_000, 100_000):

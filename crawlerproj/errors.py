@@ -1,5 +1,6 @@
 """Faults that end a run with one line for the user, and the exit statuses."""
 
+import os
 import sys
 from enum import IntEnum
 
@@ -10,7 +11,7 @@ class Exit(IntEnum):
     DONE = 0
     FINDING = 1
     FAILED = 2
-    LIMIT = 3
+    INCOMPLETE = 3
     INTERRUPTED = 130
 
 
@@ -36,6 +37,12 @@ class StartError(RunError):
 def describe(error: OSError) -> str:
     """The system's words for an error, without its number and path."""
     return error.strerror or str(error)
+
+
+def mend_closed_stderr() -> None:
+    """After `2>&-`, messages would go to stdout, or into the next file that gets descriptor 2."""
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
 
 
 def print_error(program: str, error: RunError) -> None:

@@ -2,8 +2,12 @@
 
 import fcntl
 import os
+import shutil
 import tempfile
+from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
+from typing import IO
 
 from crawlerproj.errors import RunError, describe
 
@@ -20,16 +24,22 @@ def check_writable(path: Path, what: str) -> None:
         raise _error(path, what, error) from None
 
 
-def write_whole(path: Path, data: bytes, what: str) -> None:
+def write_whole(path: Path, data: bytes | IO[bytes], what: str) -> None:
+    """A file that is replaced keeps its permissions."""
+    source = BytesIO(data) if isinstance(data, bytes) else data
     try:
         if _is_special(path):
             with path.open("ab") as stream:
-                stream.write(data)
+                shutil.copyfileobj(source, stream)
             return
         target = path.resolve()
         partial = target.with_name(f".{target.name}.part")
         try:
-            partial.write_bytes(data)
+            partial.unlink(missing_ok=True)
+            with partial.open("xb") as stream:
+                if target.exists():
+                    _take_over(stream.fileno(), target.stat())
+                shutil.copyfileobj(source, stream)
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
@@ -37,21 +47,38 @@ def write_whole(path: Path, data: bytes, what: str) -> None:
         raise _error(path, what, error) from None
 
 
-def lock_folder(folder: Path, if_taken: str) -> int:
+def lock(path: Path, if_taken: str) -> int:
     """The lock lasts until the descriptor is closed or the process ends, however it ends."""
     try:
-        descriptor = os.open(folder, os.O_RDONLY)
+        descriptor = os.open(path, os.O_RDONLY)
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(descriptor)
         raise RunError(if_taken) from None
     except OSError as error:
-        raise RunError(f"cannot lock {folder}: {describe(error)}") from None
+        raise RunError(f"cannot lock {path}: {describe(error)}") from None
     return descriptor
 
 
+def is_same_file(path: Path, other: Path) -> bool:
+    if _is_special(path):
+        return False
+    return (
+        path.samefile(other)
+        if path.exists() and other.exists()
+        else path.resolve() == other.resolve()
+    )
+
+
+def _take_over(descriptor: int, old: os.stat_result) -> None:
+    with suppress(PermissionError):
+        os.fchown(descriptor, old.st_uid, old.st_gid)
+    with suppress(PermissionError):  # Some file systems have no modes.
+        os.fchmod(descriptor, old.st_mode & 0o777)
+
+
 def _is_special(path: Path) -> bool:
-    """Such as /dev/stdout, which must be written to and never replaced."""
+    """A path such as /dev/stdout must be written to, and never replaced."""
     return path.parent == Path("/dev") or (path.exists() and not path.is_file())
 
 

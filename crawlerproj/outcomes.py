@@ -29,6 +29,7 @@ class Reason:
     MISSING_FILE = "missing-file"
     UNREADABLE_FILE = "unreadable-file"
     SYMLINK_LOOP = "symlink-loop"
+    SOFT_404 = "soft-404"
 
     ROBOTS = "robots"
     PRIVATE_ADDRESS = "private-address"
@@ -39,6 +40,7 @@ class Reason:
     ENCODING = "encoding"
     NOT_ARCHIVED = "not-archived"
     IGNORED = "ignored"
+    LOGOUT = "logout"
     LIMIT = "limit"
     INTERRUPTED = "interrupted"
     DEPTH = "depth"
@@ -68,6 +70,7 @@ SKIPS = (
         Reason.ENCODING,
         Reason.NOT_ARCHIVED,
         Reason.IGNORED,
+        Reason.LOGOUT,
     }
 )
 

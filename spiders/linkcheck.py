@@ -6,7 +6,7 @@ from typing import Any
 from scrapy.http import Response
 
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
-from crawlerproj.crawl.records import Reading, Visit
+from crawlerproj.crawl.records import Answer, Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.errors import Exit, StartError
 from crawlerproj.jobs.linkcheck.baseline import Baseline
@@ -17,18 +17,23 @@ from crawlerproj.jobs.linkcheck.formats.junit import JunitPrinter
 from crawlerproj.jobs.linkcheck.formats.sarif import SarifPrinter
 from crawlerproj.jobs.linkcheck.formats.text import LinesPrinter, LinkPrinter, TextPrinter
 from crawlerproj.jobs.linkcheck.ledger import Ledger
+from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING
 from crawlerproj.jobs.linkcheck.places import Place, place_for
 from crawlerproj.jobs.linkcheck.report import link_results
 from crawlerproj.jobs.linkcheck.rows import LinkRow, Verdict
+from crawlerproj.jobs.linkcheck.soft_404 import MissingPages
+from crawlerproj.jobs.linkcheck.unchecked import Unchecked
+from crawlerproj.jobs.linkcheck.verdicts import judge
 from crawlerproj.net.messages import media_type_of
 from crawlerproj.net.redirects import Hop
-from crawlerproj.outcomes import UNREACHED, Reason
+from crawlerproj.outcomes import UNREACHED, FetchError, Reason
 from crawlerproj.reports.html.findings import Results
 from crawlerproj.reports.html.redaction import Redactor
-from crawlerproj.rules.text import HTML_TYPES
+from crawlerproj.rules.text import HTML_TYPES, TEXT_TYPES
 from crawlerproj.run.journal import Journal
 from crawlerproj.run.store import store_of
 
+_ERROR_TYPES = TEXT_TYPES | {"", "application/json", "application/xml", "text/xml"}
 _PRINTERS = {
     "text": TextPrinter,
     "lines": LinesPrinter,
@@ -47,7 +52,7 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         self._place: Place = place_for(self.crawler, self.arguments, self.scope)
         self._documents = Documents(self.parser)
         path, updates = self.arguments.baseline, self.arguments.update_baseline
-        self._baseline = Baseline(path, updates=updates) if path else None
+        self._baseline = Baseline(path, self.run.secrets, updates=updates) if path else None
         settings = self.settings
         rows_are_kept = settings["FEEDS"] or settings["ITEM_PIPELINES"] or self.run.journal or path
         self._ledger = Ledger(
@@ -55,6 +60,8 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         )
         self._pages: list[str] = []
         self._counts = LinkCounts()
+        self._unchecked = Unchecked()
+        self._missing = MissingPages(self.parser)
 
     def results(self, journal: Journal, redactor: Redactor) -> Results:
         return link_results(journal.rows)
@@ -63,10 +70,13 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         return _PRINTERS[self.arguments.format](self.run.console, self.arguments)
 
     def summary_details(self) -> dict[str, Any]:
-        return self._counts.details()
+        return {**self._counts.details(), "unchecked": +self._unchecked.counts}
 
     def summary_lines(self) -> list[str]:
         return [self._counts.line()]
+
+    def last_line(self) -> str:
+        return self._unchecked.line()
 
     def starts(self) -> list[str]:
         return self._place.starts()
@@ -78,11 +88,13 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         await super().crawl()
         if self.starts() and not (self._pages or self.run.stopped):
             raise StartError(f"the start {self.shown(self.starts()[0])} is not an HTML page")
-        orphans = None
-        if self.run.is_whole and not (ledger.has_unread or self.run.tally.endings[Reason.DEPTH]):
+        orphans, is_deep_enough = None, not self.run.tally.endings[Reason.DEPTH]
+        if self.run.is_whole and is_deep_enough and not ledger.has_unread:
             orphans = self._wanted(place.orphans([*ledger.existing, *ledger.failing]))
         if self.arguments.all_pages and not self.run.stopped:
             await self.walk.cover(await place.more_starts(self._pages, self._wanted))
+        elif orphans:
+            self._unchecked.counts["orphan"] = len(orphans)
         if self.run.error is None:
             # After Ctrl-C in the crawl, the findings so far are all the result there is.
             await self.run.unless_stopped(self._report(orphans))
@@ -98,11 +110,34 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
     async def download(self, hop: Hop) -> Response:
         return self._place.answer(hop.url, self.wants) or await super().download(hop)
 
+    async def fetch(self, hop: Hop) -> Answer:
+        answer = await super().fetch(hop)
+        if answer.redirect is not None:
+            self._place.follow_sitemap(hop.url, answer.redirect.url)
+        return answer
+
+    def likes_body(self, url: str, status: int, media_type: str) -> bool:
+        return media_type in _ERROR_TYPES and self._missing.may_mean_missing(url, status)
+
+    async def fault_of(self, response: Response) -> tuple[str, str]:
+        is_missing = await self._missing.means_missing(response)
+        return Reason.http(response.status), AS_IF_MISSING if is_missing else ""
+
+    def is_reported(self, visit: Visit[Document]) -> bool:
+        finding = judge(visit, is_inside=True, is_own=True)
+        return visit.reason == Reason.SOFT_404 or (
+            finding is not None and finding.verdict is Verdict.BROKEN
+        )
+
     def wants(self, url: str, media_type: str) -> bool:
         return self._form(url, media_type) is not None
 
     async def read(self, response: Response) -> Reading[Document]:
         form = self._form(response.url, media_type_of(response))
+        if response.body and await self._missing.means_missing(response):
+            raise FetchError(Reason.SOFT_404)
+        if form is Form.PAGE and self.arguments.start_urls:
+            await self._missing.note_start(response)
         if form is None:
             return Reading()  # Its headers show that it exists.
         if form is Form.SITEMAP:
@@ -120,8 +155,14 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         if visit.is_start and visit.url == self._place.guessed_sitemap and is_absent:
             self.run.say(f"all_pages found no sitemap, in robots.txt or at {visit.url}")
             return
-        self._ledger.record(visit, is_inside=self.scope.admits(visit.final_url))
-        if _form_of(visit) is Form.PAGE:
+        if visit.is_start and visit.url in self.starts() and self.arguments.start_urls:
+            await self._missing.learn(self.walk, visit)
+        self._missing.judge_landing(visit)
+        is_inside = self.scope.admits(visit.final_url)
+        is_own = self._place.is_on_disk(visit.final_url) or self.gaps.is_own(visit.final_url)
+        self._ledger.record(visit, is_inside=is_inside, is_own=is_own)
+        self._unchecked.record(visit, is_inside=is_inside, is_own=is_own)
+        if _form_of(visit) is Form.PAGE and visit.reason is None:
             self._pages.append(visit.final_url)
             row = LinkRow(shown(visit.final_url), Verdict.OK, status=visit.status)
             await self.emit(self._counted(row))
@@ -147,15 +188,32 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
             compared = map(baseline.compared, rows) if baseline else rows
             await self.emit_all(map(self._counted, compared), to_the_end=True)
 
+        hosts, unreached = self._unchecked.cut_off()
+        if hosts and not self.run.stopped:
+            ledger.doubt(unreached)
+            self.run.fall_short(
+                f"incomplete: none of {hosts:,} outside hosts could be reached; check the network "
+                "or the proxy, or give external=false"
+            )
         ledger.suggest_from(lambda: self._place.existing(ledger.existing))
         await ledger.place_findings(lambda url, placed: emit(link_rows(url, placed, shown)))
         await emit(unlinked_rows(ledger, orphans or [], shown))
         if baseline is None or self.run.stopped:
             return
-        fixed = baseline.fixed(set(map(shown, ledger.read)), knows_orphans=orphans is not None)
-        await self.emit_all(map(self._counted, fixed))
-        if self.arguments.update_baseline and self.run.is_whole:
-            baseline.save()
+        read = {self.run.secrets.masked(shown(url)) for url in ledger.read}
+        await self.emit_all(
+            map(self._counted, baseline.fixed(read, knows_orphans=orphans is not None))
+        )
+        pages = len(self._pages)
+        if not (self.run.is_whole and self.gaps.are_none):
+            return
+        if self.arguments.update_baseline:
+            baseline.save(shown(self._pages[0]), pages)
+        elif 2 * pages < baseline.pages:
+            self.run.fall_short(
+                f"incomplete: the pages read fell from {baseline.pages:,} to {pages:,}; "
+                "update_baseline=true accepts that"
+            )
 
     def _counted(self, row: LinkRow) -> LinkRow:
         self._counts.add(row)

@@ -9,7 +9,7 @@ from crawlerproj.archive.opening import recording_of
 from crawlerproj.arguments.mirror import MirrorArguments
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
-from crawlerproj.errors import Exit, StartError
+from crawlerproj.errors import StartError
 from crawlerproj.jobs.mirror import readers
 from crawlerproj.jobs.mirror.base_tag import ExistingBase, existing_base, with_base
 from crawlerproj.jobs.mirror.page import Page, Parsed
@@ -52,7 +52,7 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
         if page.body is not body:  # A subclass has changed it.
             base = existing_base(page.body, page.content_type, page.url)
         data = with_base(page.body, page.content_type, page.url, base)
-        page.file, page.size = self._store.save(page.url, data), len(data)
+        page.file, page.size = self._store.save(self.run.secrets.masked(page.url), data), len(data)
 
     def prepare(self) -> None:
         super().prepare()
@@ -100,9 +100,11 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
 
     def report_limit(self) -> None:
         """A run that has saved COUNT pages has done its job, and was not cut short."""
-        if self._noindex_room < 0 and (left := self.run.tally.endings[Reason.LIMIT]):
-            self.run.say(f"reached the limit on noindex pages; URLs left: {left}")
-            self.run.earn(Exit.LIMIT)
+        left, count = self.run.tally.endings[Reason.LIMIT], self.arguments.max_pages
+        if left and self._noindex_room < 0:
+            self.run.fall_short(f"reached the limit on noindex pages; URLs left: {left}")
+        elif left and count == MirrorArguments.max_pages:
+            self.run.say(f"reached the default max_pages={count}; URLs left: {left}")
 
     async def visited(self, visit: Visit[Parsed]) -> None:
         if visit.reading is not None and (parsed := visit.content) is not None:

@@ -17,6 +17,7 @@ class RurlsSpider(SiteSpider[RurlsArguments, None]):
     name = "rurls"
     arguments_class = RurlsArguments
     row_class = RurlRow
+    needs_every_page = False  # An RURL that cannot be retrieved counts as empty.
 
     def prepare(self) -> None:
         super().prepare()

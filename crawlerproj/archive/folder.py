@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from crawlerproj.archive.warc_file import WarcFile
 from crawlerproj.errors import RunError, describe
-from crawlerproj.files import lock_folder, write_whole
+from crawlerproj.files import lock, write_whole
 
 FORMAT = "crawlerproj-archive"
 VERSION = 1
@@ -39,21 +39,21 @@ class Folder:
         return cls(path, _read_manifest(path))
 
     @classmethod
-    def for_writing(cls, path: Path, job: str) -> "Folder":
-        """Takes the lock, and begins the next crawl unless this job's last one is unfinished."""
+    def for_writing(cls, path: Path) -> "Folder":
+        """Takes the lock."""
         try:
             path.mkdir(parents=True, exist_ok=True)
-            lock_folder(path, f"another run is writing to the archive {path}")
+            lock(path, f"another run is writing to the archive {path}")
             is_new = {each.name for each in path.iterdir()} <= {f".{MANIFEST}.part"}
         except OSError as error:
             raise RunError(f"cannot use {path} as an archive: {describe(error)}") from None
         last = (
             Manifest(FORMAT, VERSION, uuid4().hex, 0, "", True) if is_new else _read_manifest(path)
         )
-        folder = cls(path, last)
-        if last.finished or last.job != job:
-            folder._save(replace(last, crawl=last.crawl + 1, job=job, finished=False))
-        return folder
+        return cls(path, last)
+
+    def begin_crawl(self, job: str) -> None:
+        self._save(replace(self.manifest, crawl=self.manifest.crawl + 1, job=job, finished=False))
 
     def files(self, *, repair: bool) -> list[tuple[int, WarcFile]]:
         """Each with the number of its crawl, oldest first."""

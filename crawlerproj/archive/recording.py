@@ -1,6 +1,7 @@
 """An archive that a crawl writes to: what may be reused from it, and what must be asked again."""
 
 import json
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from crawlerproj.outcomes import PASSING_STATUSES, FetchError, Reason, is_succes
 from crawlerproj.rules.urls import without_credentials
 from crawlerproj.run.status import Run
 
+_LONGEST_IDLE = timedelta(hours=12)
 _LASTING_FAILURES = (Reason.TOO_LARGE, Reason.BAD_REPLY)
 
 
@@ -28,7 +30,7 @@ class Recording:
     def __init__(self, path: Path, arguments: Arguments, settings: BaseSettings, run: Run) -> None:
         sources = [run.name, *map(without_credentials, arguments.sources)]
         job = sha256(json.dumps(sources).encode()).hexdigest()[:16]
-        self._folder = Folder.for_writing(path, job)
+        self._folder = Folder.for_writing(path)
         self.identity = f"{self._folder.manifest.id}-{job}"
         """The same for every run of one command on one archive."""
         self.catalog = Catalog(run.say, accepts_compression=settings.getbool("COMPRESSION_ENABLED"))
@@ -38,12 +40,29 @@ class Recording:
             self.catalog.add(file)
             if crawl == self._folder.manifest.crawl:
                 self.own_files.add(file)
+        now = datetime.now(UTC)
+        written = {file: file.last_written() for file in self.own_files if file.listings}
+        self._recent_files = {file for file in written if now - written[file] <= _LONGEST_IDLE}
+        manifest = self._folder.manifest
+        is_open = manifest.job == job and not manifest.finished
+        resumes = is_open and (
+            arguments.resume or (arguments.resume is None and bool(self._recent_files))
+        )
+        if is_open and written:
+            run.say(
+                _about(max(written.values()), resumes=resumes, is_chosen=arguments.resume is False)
+            )
+        if not resumes:
+            self.own_files.clear()
+            self._folder.begin_crawl(job)
         self.writer = Writer(self._folder.next_file(), arguments)
         self._lookups: Once[Lookup] = Once()
 
     def resumable(self, request: Request) -> Stored | None:
         """What an earlier run of this same crawl got, unless asking again could give better."""
-        stored = self.catalog.find(request, self.own_files)
+        # A site's rules may have changed since, and it is the present ones that must be obeyed.
+        files = self._recent_files if purpose_of(request).is_robots else self.own_files
+        stored = self.catalog.find(request, files)
         if stored is None or stored.is_masked:
             return None
         if stored.response is None:
@@ -80,3 +99,11 @@ class Recording:
         onward.meta["download_maxsize"] = request.meta.get("download_maxsize")
         following = self.catalog.find(onward, self.own_files)
         return not (following and following.response and following.response.status < 300)
+
+
+def _about(last_written: datetime, *, resumes: bool, is_chosen: bool) -> str:
+    crawl = f"the crawl that stopped on {last_written:%Y-%m-%d at %H:%M} UTC"
+    if resumes:
+        return f"resuming {crawl}; resume=false starts afresh"
+    why = "" if is_chosen else ", since that is over 12 hours ago; resume=true goes on with it"
+    return f"starting afresh, and not resuming {crawl}{why}"

@@ -31,11 +31,18 @@ class Stored:
     response: Response | None = None
     error: FetchError | None = None
     digest: str = ""
+    date: str = ""
     measured: dict[str, Any] = field(default_factory=dict)
     opens_session: bool = False
     is_masked: bool = False
     body_dropped: bool = False
     encoding: bytes = b""
+
+    @property
+    def length(self) -> int:
+        """That of the payload in the record, whether or not it was read."""
+        stated = self.response.headers.get(b"Content-Length") if self.response else None
+        return int(stated) if stated and stated.isdigit() else 0
 
     def deliver(self, request: Request) -> Response:
         """As the download handler would. Raises FetchError."""
@@ -58,6 +65,7 @@ def read_record(record: Any, request: Request, *, accepts_compression: bool) -> 
     warc = record.rec_headers.get_header
     stored = Stored(
         digest=warc("WARC-Payload-Digest", ""),
+        date=warc("WARC-Date", ""),
         measured=json.loads(warc(fields.TRANSFER, "{}")),
         opens_session=warc(fields.OPENS_SESSION) is not None,
         is_masked=warc(fields.MASKED) is not None,
@@ -82,7 +90,7 @@ def read_record(record: Any, request: Request, *, accepts_compression: bool) -> 
     receiver = Receiver(request, accepts_compression=accepts_compression)
     measured = receiver.measured
     try:
-        stored.response = _replay(record, receiver, request.method)
+        stored.response = _replay(record, receiver, request)
         stored.encoding = b",".join(receiver.headers.get(fields.ORIGINAL_ENCODING, ()))
         if not measured.body_dropped:
             receiver.check_encoding(stored.encoding.decode("latin-1"))
@@ -94,8 +102,9 @@ def read_record(record: Any, request: Request, *, accepts_compression: bool) -> 
             FetchError(error.reason, error.detail, measured.status),
         )
         return stored
-    stored.body_dropped = measured.body_dropped
-    return None if warc("WARC-Truncated") and not measured.body_dropped else stored
+    stored.body_dropped = measured.body_dropped or bool(warc("WARC-Truncated"))
+    is_missed = stored.body_dropped and not (measured.body_dropped or receiver.is_optional)
+    return None if is_missed else stored
 
 
 def refreshed(old: Response, not_modified: Response) -> Response:
@@ -106,12 +115,14 @@ def refreshed(old: Response, not_modified: Response) -> Response:
     return old
 
 
-def _replay(record: Any, receiver: Receiver, method: str) -> Response:
+def _replay(record: Any, receiver: Receiver, request: Request) -> Response:
     status, headers, start = _head_of(record)
     length = headers.get(b"Content-Length", [b""])[-1]
+    if record.rec_type == "revisit":
+        return new_response(request, status, headers, b"")
     receiver.begin(status, headers)
-    if method == "HEAD" or record.rec_type == "revisit" or status in (204, 304):
-        return receiver.response(is_whole=False)
+    if request.method == "HEAD" or status in (204, 304):
+        return receiver.response()
     pieces = _pieces(start, record.raw_stream)
     # Some tools undo the chunking and leave its header.
     if b"Transfer-Encoding" in headers and _CHUNK_SIZE.match(start) and not receiver.has_enough:

@@ -7,6 +7,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from datetime import UTC, datetime
 from io import BufferedReader, BytesIO
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
@@ -56,6 +57,16 @@ class WarcFile:
     @property
     def has_index(self) -> bool:
         return self._index.exists()
+
+    def last_written(self) -> datetime:
+        """A copy, as from a CI cache, has a new time of change, so its last record is asked too."""
+        times = [datetime.fromtimestamp(self.path.stat().st_mtime, UTC)]
+        with (
+            suppress(DamagedRecord, ValueError, TypeError),
+            self.record(self.listings[-1].offset) as last,
+        ):
+            times.append(datetime.fromisoformat(last.rec_headers.get_header("WARC-Date")))
+        return min(times)
 
     def load(self) -> bool:
         """Read the list from the index beside the file. False if there is none that fits."""

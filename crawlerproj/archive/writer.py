@@ -21,6 +21,7 @@ from warcio.warcwriter import WARCWriter
 from crawlerproj import __version__
 from crawlerproj.archive import fields
 from crawlerproj.archive.masking import Masker
+from crawlerproj.archive.stored import Stored
 from crawlerproj.archive.warc_file import Listing, WarcFile
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.errors import RunError, describe
@@ -31,7 +32,7 @@ from crawlerproj.outcomes import FetchError
 
 _FRAMING = (b"Content-Length", b"Transfer-Encoding")
 _PHRASES = {status.value: status.phrase.encode() for status in HTTPStatus}
-_NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisits/server-not-modified"
+_IDENTICAL = "http://netpreserve.org/warc/1.1/revisits/identical-payload-digest"
 Fields = dict[str, str]
 
 
@@ -57,16 +58,19 @@ class Writer:
         kind = "response" if request.method == "GET" else "metadata"
         if kind == "response":
             more["WARC-Payload-Digest"] = _digest(body)
-        block = self._http(response, body, measured_in(request.meta).encoding)
+        block = self._head(response, len(body), measured_in(request.meta).encoding) + body
         self._add(kind, fields.method_of(request), request.url, fields.HTTP, block, more)
 
-    def revisit(self, request: Request, not_modified: Response, digest: str) -> None:
+    def revisit(self, request: Request, refreshed: Response, original: Stored) -> None:
+        """It holds the page's own head. Other tools would replay that of the 304 as it is."""
         more = _measured(request) | {
-            "WARC-Profile": _NOT_MODIFIED,
-            "WARC-Refers-To-Target-URI": request.url,
-            "WARC-Payload-Digest": digest,
+            "WARC-Profile": _IDENTICAL,
+            "WARC-Refers-To-Target-URI": self._masker.masked(request.url.encode()).decode(),
+            "WARC-Refers-To-Date": original.date,
+            "WARC-Payload-Digest": original.digest,
         }
-        self._add("revisit", "GET", request.url, fields.HTTP, self._http(not_modified, b""), more)
+        head = self._head(refreshed, original.length, b"")
+        self._add("revisit", "GET", request.url, fields.HTTP, head, more)
 
     def failure(self, request: Request, error: FetchError) -> None:
         detail = self._masker.masked(error.detail.encode(errors="replace")).decode(errors="replace")
@@ -96,7 +100,7 @@ class Writer:
             elif self._failure is None:
                 self._warc.save_index()
 
-    def _http(self, response: Response, body: bytes, encoding: bytes = b"") -> bytes:
+    def _head(self, response: Response, length: int, encoding: bytes) -> bytes:
         lines = [b"HTTP/1.1 %d %s" % (response.status, _PHRASES.get(response.status, b"Unknown"))]
         for name, values in dict.items(response.headers):
             if name in _FRAMING:
@@ -104,7 +108,7 @@ class Writer:
             lines += [b"%s: %s" % (name, value) for value in self._masker.header(name, values)]
         if encoding:
             lines.append(b"%s: %s" % (fields.ORIGINAL_ENCODING, encoding))
-        lines += [b"Content-Length: %d" % len(body), b"", body]
+        lines += [b"Content-Length: %d" % length, b"", b""]
         return b"\r\n".join(lines)
 
     def _add(

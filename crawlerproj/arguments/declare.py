@@ -1,7 +1,8 @@
 """How an argument is declared, and how text from a user becomes a checked dataclass."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any, Self
 
 from crawlerproj.errors import ArgumentError
@@ -47,6 +48,12 @@ class Declared:
     @classmethod
     def options(cls) -> dict[str, Option]:
         return {each.name: each.metadata["option"] for each in fields(cls)}
+
+    def files(self) -> Iterator[tuple[str, Path]]:
+        """Each path that the run reads or writes, with the name of its argument."""
+        for name in self.options():
+            if isinstance(path := getattr(self, name), Path):
+                yield name, Path("/dev/stdin") if str(path) == "-" else path
 
     @classmethod
     def changed(cls, name: str, **changes: Any) -> Any:

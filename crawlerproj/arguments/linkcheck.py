@@ -63,7 +63,7 @@ class LinkcheckArguments(CrawlArguments):
             if not self.start:
                 raise ArgumentError("give a directory, or a URL as start")
             try:
-                self._settle("start", resolve_start(self.start))
+                self.settle("start", resolve_start(self.start))
             except ValueError as error:
                 raise ArgumentError(f"start {error}") from None
         elif self.start and has_scheme(self.start):
@@ -71,7 +71,7 @@ class LinkcheckArguments(CrawlArguments):
         if self.update_baseline and self.baseline is None:
             raise ArgumentError("update_baseline needs baseline=FILE")
         if self.external is None:
-            self._settle("external", self.directory is None)
+            self.settle("external", self.directory is None)
 
     @classmethod
     def from_words(cls, words: Sequence[str]) -> dict[str, str]:

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,9 +53,13 @@ class MirrorArguments(CrawlArguments):
         if self.archive and self.archive.resolve() == self.directory.resolve():
             raise ArgumentError("archive and directory must be different folders")
         if self.slow:
-            self._settle("concurrency", 1)
-            self._settle("delay", max(self.delay, 1.0))
+            self.settle("concurrency", 1)
+            self.settle("delay", max(self.delay, 1.0))
 
     @property
     def start_urls(self) -> tuple[str, ...]:
         return self.start
+
+    def files(self) -> Iterator[tuple[str, Path]]:
+        yield from super().files()
+        yield "mirror's index", self.directory / "index.jsonl"

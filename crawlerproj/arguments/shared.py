@@ -51,16 +51,23 @@ class Arguments(GuardArguments):
         "keep every response in this folder; the same command then resumes or refreshes",
         metavar="DIR",
     )
+    resume: bool | None = option(
+        values.boolean,
+        None,
+        "go on with the archive's unfinished crawl; by default, unless it is idle for 12 hours",
+    )
     summary: Path | None = option(values.path, None, "write a JSON summary", metavar="FILE")
     report: Path | None = option(values.path, None, "write an HTML report", metavar="FILE")
 
     def __post_init__(self) -> None:
         for name in self.options():
             if isinstance(template := getattr(self, name), Path):
-                self._settle(name, values.expand_path(template, self.spider))
+                self.settle(name, values.expand_path(template, self.spider))
+        if self.resume and self.archive is None:
+            raise ArgumentError("resume needs archive=DIR")
 
-    def _settle(self, name: str, value: object) -> None:
-        """Fix a value that depends on other arguments, while the instance is being made."""
+    def settle(self, name: str, value: object) -> None:
+        """Fix a value that depends on other arguments or on settings, before the crawl."""
         object.__setattr__(self, name, value)
 
     @classmethod

@@ -16,6 +16,8 @@ _UNITS = {"": 1, "k": 1024, "m": 1024**2, "g": 1024**3}
 _NUMBER = r"([0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+)"
 _HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+):([^\x00-\x08\x0a-\x1f\x7f]*)")
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
+FILES_READ: list[Path] = []
+"""No output may take the place of one of these."""
 START_TIME = datetime.now(UTC).replace(microsecond=0).isoformat().replace(":", "-")
 
 
@@ -87,12 +89,18 @@ def web_urls(text: str) -> tuple[str, ...]:
 
 
 @cache  # The file may be a pipe, and the console command parses its arguments twice.
+def file_text(name: str) -> str:
+    """The text of a file that an argument names after an @."""
+    FILES_READ.append(path(name))
+    try:
+        return path(name).read_text("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise ValueError(f"file {name} cannot be read: {describe(error)}") from None
+
+
 def headers(text: str) -> tuple[tuple[str, str], ...]:
     if text.startswith("@"):
-        try:
-            text = path(text[1:]).read_text("utf-8-sig", errors="replace")
-        except OSError as error:
-            raise ValueError(f"file {text[1:]} cannot be read: {describe(error)}") from None
+        text = file_text(text[1:])
     found = []
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if not line.strip():

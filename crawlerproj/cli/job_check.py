@@ -7,8 +7,12 @@ from urllib.parse import urlsplit
 
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.errors import ArgumentError
+from crawlerproj.run.secrets import is_credential_name
 
 _USE_A_FILE = "scrapyd logs a job's arguments; put headers in a file on the node, and give -H @FILE"
+
+
+_NAME_IN_JSON = re.compile(r'"([^"]*)"\s*:')
 
 
 def check_job(
@@ -19,7 +23,9 @@ def check_job(
     for headers in (values.get("headers"), settings.get("CRAWLERPROJ_HEADERS")):
         if headers and not headers.startswith("@"):
             raise ArgumentError(_USE_A_FILE)
-    if re.search("authorization|cookie", settings.get("DEFAULT_REQUEST_HEADERS", ""), re.I):
+    if any(
+        map(is_credential_name, _NAME_IN_JSON.findall(settings.get("DEFAULT_REQUEST_HEADERS", "")))
+    ):
         raise ArgumentError(_USE_A_FILE)
     if values.get("file") == "-" and "file" in declared.options():
         raise ArgumentError("a job has no standard input; name a file on the node")

@@ -7,10 +7,11 @@ from crawlerproj import __version__
 from crawlerproj.arguments import BY_SPIDER
 from crawlerproj.arguments.declare import unknown
 from crawlerproj.cli.options import COMMANDS, overview, read_command_line
-from crawlerproj.errors import ArgumentError, Exit, RunError, print_error
+from crawlerproj.errors import ArgumentError, Exit, RunError, mend_closed_stderr, print_error
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    mend_closed_stderr()
     if sys.stdout is None:
         print_error("crawlerproj", RunError("standard output is closed"))
         return Exit.FAILED

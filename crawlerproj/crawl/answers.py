@@ -56,4 +56,4 @@ class Answers:
         if (reading := answer.reading) is None:
             return answer
         self._readings[key] = reading.links, reading.content, self._spool.put(reading.body)
-        return Answer(answer.url, answer.status, reading_key=key)
+        return answer._replace(reading=None, reading_key=key)

@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from crawlerproj.arguments.settings import path_in
 from crawlerproj.arguments.values import expand_path
 from crawlerproj.crawl.job import JobSpider
-from crawlerproj.errors import RunError
+from crawlerproj.feeds.clashes import refuse_clash
 from crawlerproj.files import check_writable, write_whole
 from crawlerproj.reports.summary import closing_line, summarize
 from crawlerproj.run.status import run_of
@@ -23,12 +23,10 @@ class Closing:
         template = path_in(crawler.settings, "summary")
         self._summary = summary = template and expand_path(template, self._run.name)
         self._report = report = self._job.arguments.report if self._job else None
-        if summary is not None:
-            check_writable(summary, "summary")
-        if report is not None:
-            check_writable(report, "report")
-            if summary is not None and summary.resolve() == report.resolve():
-                raise RunError(f"the summary and the report cannot both be {report}")
+        for what, path in (("summary", summary), ("report", report)):
+            if path is not None:
+                check_writable(path, what)
+                refuse_clash(crawler, path, what)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -48,6 +46,8 @@ class Closing:
         if run.console.stderr_is_terminal and run.error is None:
             for line in (closing_line(run), *(self._job.summary_lines() if self._job else ())):
                 run.say(line)
+        if self._job and run.error is None and (line := self._job.last_line()):
+            run.say(line)
 
     def _write_report(self) -> bool:
         if self._report and self._job and (journal := self._run.journal):

@@ -16,7 +16,6 @@ from twisted.python.failure import Failure
 from crawlerproj.arguments.settings import given_in
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.crawl import wiring
-from crawlerproj.errors import Exit
 from crawlerproj.items import Row
 from crawlerproj.net.internals import signals_heard
 from crawlerproj.net.network import Network, network_of
@@ -27,6 +26,7 @@ from crawlerproj.reports.html.misses import listed_results
 from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.reports.printer import Printer
 from crawlerproj.run.journal import Journal
+from crawlerproj.run.secrets import credentials_of
 from crawlerproj.run.status import Run, run_of
 from crawlerproj.workers.pool import Parser
 
@@ -64,6 +64,7 @@ class JobSpider(Spider, Generic[A]):
         wiring.write_arguments(crawler.settings, spider.arguments, cls)
         spider.start_urls = list(spider.arguments.start_urls)
         spider.run = run_of(crawler)
+        spider.run.secrets.add(credentials_of(spider.arguments.headers, spider.start_urls))
         spider.run.journal = Journal() if spider.arguments.report else None
         spider.network = network_of(crawler)
         spider.network.starts.are_all_known = True
@@ -96,6 +97,10 @@ class JobSpider(Spider, Generic[A]):
     def summary_lines(self) -> list[str]:
         """The spider's own part of the closing summary on a terminal."""
         return []
+
+    def last_line(self) -> str:
+        """What the run ends with on stderr, also in a pipe."""
+        return ""
 
     def results(self, journal: Journal, redactor: Redactor) -> Results:
         """The spider's own part of the HTML report."""
@@ -148,10 +153,9 @@ class JobSpider(Spider, Generic[A]):
 
     def report_limit(self) -> None:
         if left := self.run.tally.endings[Reason.LIMIT]:
-            self.run.say(
+            self.run.fall_short(
                 f"reached the limit max_pages={self.arguments.max_pages}; URLs left: {left}"
             )
-            self.run.earn(Exit.LIMIT)
 
     async def wind_down(self) -> None:
         """When Scrapy closes the spider early, as CLOSESPIDER_TIMEOUT does, let the job finish."""

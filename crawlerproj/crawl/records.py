@@ -2,10 +2,11 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from crawlerproj.net.redirects import Redirect
-from crawlerproj.outcomes import UNREACHED, FetchError, Reason, is_unwanted
+from crawlerproj.outcomes import PASSING, UNREACHED, FetchError, Reason, is_unwanted
 
 C = TypeVar("C")
 
@@ -20,6 +21,13 @@ class Reading(NamedTuple, Generic[C]):
     """Bytes that the visit needs. They wait on disk when there are many."""
 
 
+class Look(Enum):
+    """A page that stands in the place of the one that was asked for."""
+
+    LOGIN_PAGE = auto()
+    EMPTY_SHELL = auto()
+
+
 class Answer(NamedTuple):
     """The reply for one hop. Every link and redirect that leads there shares it."""
 
@@ -28,6 +36,7 @@ class Answer(NamedTuple):
     reason: str | None = None
     detail: str = ""
     is_firm: bool = True
+    look: Look | None = None
     redirect: Redirect | None = None
     reading: Reading[Any] | None = None
     reading_key: Hashable = None
@@ -50,6 +59,7 @@ class Visit(Generic[C]):
     reason: str | None = None
     detail: str = ""
     is_firm: bool = True
+    look: Look | None = None
     redirects: tuple[Redirect, ...] = ()
     reading: Reading[C] | None = None
     """Only the first visit that ends at a page has it."""
@@ -64,6 +74,10 @@ class Visit(Generic[C]):
     @property
     def is_start(self) -> bool:
         return self.depth == 0
+
+    @property
+    def fault_may_pass(self) -> bool:
+        return self.reason in PASSING or not self.is_firm
 
     @property
     def is_news(self) -> bool:

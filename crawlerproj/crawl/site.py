@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from scrapy.http import Response
 
 from crawlerproj.arguments.shared import CrawlArguments
+from crawlerproj.crawl.gaps import Gaps
 from crawlerproj.crawl.job import JobSpider
-from crawlerproj.crawl.records import Answer, Reading, Visit
+from crawlerproj.crawl.records import Answer, Look, Reading, Visit
 from crawlerproj.crawl.scope import Scope
 from crawlerproj.crawl.walk import Walk
 from crawlerproj.errors import ArgumentError
@@ -19,7 +20,9 @@ from crawlerproj.net.messages import media_type_of
 from crawlerproj.net.meta import Purpose
 from crawlerproj.net.redirects import Hop, redirect_of
 from crawlerproj.outcomes import SKIPS, FetchError, Reason, is_success
+from crawlerproj.rules.logins import PASSWORD_FIELD
 from crawlerproj.rules.patterns import UrlFilter
+from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.urls import (
     MAX_URL_LENGTH,
     WEB_PREFIXES,
@@ -27,6 +30,7 @@ from crawlerproj.rules.urls import (
     join,
     without_credentials,
 )
+from crawlerproj.workers import looks
 
 if TYPE_CHECKING:
     from crawlerproj.render.renderer import Renderer
@@ -41,6 +45,8 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
     """The deepest level that is fetched."""
     settles_past_gaps = True
     """After Ctrl-C, also report the pages that arrived behind an unfinished one."""
+    needs_every_page = True
+    """A page of the site that a passing fault leaves unread makes the run incomplete."""
 
     scope: Scope
     walk: Walk
@@ -48,6 +54,7 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
     def prepare(self) -> None:
         self.scope = Scope(self.arguments.scope)
         self.filter = UrlFilter(self.arguments.include, self.arguments.exclude)
+        self.gaps = Gaps(self.run, has_a_session=self.network.starts.have_a_session)
         self._depth_limit = self.settings.getint("DEPTH_LIMIT") or sys.maxsize
         self._renderer = self._new_renderer()
 
@@ -97,8 +104,20 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
     def complain(self, visit: Visit[C]) -> None:
         self.run.say(f"{visit.url}: {visit.cause}")
 
+    def is_reported(self, visit: Visit[C]) -> bool:
+        """Whether the URL's fault is itself a result, so that the run lacks nothing."""
+        return False
+
+    def likes_body(self, url: str, status: int, media_type: str) -> bool:
+        """Whether to download a body that the spider can do without, such as that of an error."""
+        return False
+
+    async def fault_of(self, response: Response) -> tuple[str, str]:
+        """The reason and the detail for a reply that is neither a page nor a redirect."""
+        return Reason.http(response.status), ""
+
     async def download(self, hop: Hop) -> Response:
-        request = hop.request(Purpose(hop.owner, monotonic(), self._wants_body))
+        request = hop.request(Purpose(hop.owner, monotonic(), self._wants_body, self.likes_body))
         if self._renderer is not None:
             return await self._renderer.download(request)
         return await client_of(self.crawler).download(request)
@@ -113,13 +132,14 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
 
     async def work(self) -> None:
         # A replay has no connection to keep busy, so pages that were read early would only wait.
-        given = self.arguments
+        given, self._starts = self.arguments, set(self.starts())
         self.walk = Walk(self.crawler, self, given.max_pages, runs_ahead=given.replay is None)
         async with self._renderer or nullcontext():
             try:
                 await self.crawl()
             finally:
                 await self.walk.close()
+        self.gaps.report()
         self.report_limit()
 
     async def fetch(self, hop: Hop) -> Answer:
@@ -134,15 +154,20 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
                     url = join(response.url, "")  # A middleware asked for another URL.
                     response = response.replace(url=url)
                 if is_success(status):
-                    return Answer(url, status, reading=await self.read(response))
+                    return await self._read(hop, response)
                 if (redirect := redirect_of(response)) is not None:
                     return Answer(url, status, redirect=redirect)
-                return Answer(url, status, Reason.http(status))
+                return Answer(url, status, *await self.fault_of(response))
             except FetchError as error:
                 return Answer.of_fault(url, error, status)
 
     async def settle(self, visit: Visit[C]) -> None:
+        if visit.is_start and visit.url in self._starts:
+            self.gaps.add_start(visit)
+        self.gaps.note_login(visit)
         await self.visited(visit)
+        if visit.reason and self.needs_every_page and not self.is_reported(visit):
+            self.gaps.note_unread(visit)
 
     def target(self, url: str, depth: int) -> str:
         """The URL to request. Raises FetchError for an accepted URL that is not requested."""
@@ -159,6 +184,22 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         if len(target) > MAX_URL_LENGTH:
             raise FetchError(Reason.URL_TOO_LONG, f"over the limit of {MAX_URL_LENGTH} characters")
         return target
+
+    async def _read(self, hop: Hop, response: Response) -> Answer:
+        reading, look = await self.read(response), None
+        if self.network.starts.have_a_session and PASSWORD_FIELD.search(response.body):
+            if await self.parser.run(looks.is_login_page, response):
+                look = Look.LOGIN_PAGE
+        elif self._may_be_a_shell(hop, response) and await self.parser.run(
+            looks.is_empty_shell, response
+        ):
+            look = Look.EMPTY_SHELL
+        return Answer(response.url, response.status, look=look, reading=reading)
+
+    def _may_be_a_shell(self, hop: Hop, response: Response) -> bool:
+        is_only_start = self._starts == {hop.owner} and self._renderer is None
+        is_page = is_only_start and media_type_of(response) in HTML_TYPES
+        return is_page and self.needs_every_page and b"<script" in response.body.lower()
 
     def _wants_body(self, url: str, status: int, media_type: str) -> bool:
         return is_success(status) and self.wants(url, media_type)

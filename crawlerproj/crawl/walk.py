@@ -18,7 +18,7 @@ from crawlerproj.crawl.fetcher import Fetch, Fetcher
 from crawlerproj.crawl.frontier import Entry, Frontier
 from crawlerproj.crawl.records import Answer, Visit
 from crawlerproj.crawl.scope import Scope
-from crawlerproj.net.redirects import Hop
+from crawlerproj.net.redirects import Hop, Redirect
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.urls import split_url
 from crawlerproj.run.journal import Step
@@ -88,6 +88,11 @@ class Walk:
             if not settled % _VISITS_BETWEEN_YIELDS:
                 await asyncio.sleep(0)
 
+    async def peek(self, url: str) -> tuple[Answer | None, tuple[Redirect, ...]]:
+        """Fetch a URL that is no part of the crawl. The answer is None if the run has stopped."""
+        await self._wait_for(fetch := self._fetcher.start(Entry(url, 1, None), url))
+        return fetch.answer, fetch.chain.redirects
+
     def cut(self) -> None:
         """Treat every URL that is not yet settled as beyond the limit."""
         self._room = 0
@@ -136,7 +141,8 @@ class Walk:
                 visit.reason, self._has_gap = Reason.INTERRUPTED, True
                 return visit
             visit.redirects = fetch.chain.redirects
-        visit.final_url, visit.status, visit.reason, visit.detail, visit.is_firm = answer[:5]
+        visit.final_url, visit.status, visit.look = answer.url, answer.status, answer.look
+        visit.reason, visit.detail, visit.is_firm = answer.reason, answer.detail, answer.is_firm
         visit.was_tried, visit.is_repeat = True, self._answers.is_settled(answer)
         visit.reading = self._answers.take_reading(answer)
         return visit

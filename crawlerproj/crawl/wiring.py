@@ -8,9 +8,10 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 from crawlerproj import __version__
 from crawlerproj.addon import Guards, add_components, add_defaults, add_guards
 from crawlerproj.arguments.guards import GuardArguments
-from crawlerproj.arguments.settings import write
+from crawlerproj.arguments.settings import guards_in, write
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.errors import SettingError
+from crawlerproj.run.secrets import is_credential_name
 
 _DEFAULTS = {
     "USER_AGENT": f"crawlerproj/{__version__}",
@@ -18,7 +19,10 @@ _DEFAULTS = {
     "FEED_URI_PARAMS": "crawlerproj.feeds.extension.uri_params",
 }
 _COMPONENTS: dict[str, dict[str, Any]] = {
-    "ITEM_PIPELINES": {"crawlerproj.pipelines.export.Export": 10_000},
+    "ITEM_PIPELINES": {
+        "crawlerproj.pipelines.mask_secrets.MaskSecrets": -1,
+        "crawlerproj.pipelines.export.Export": 10_000,
+    },
     "EXTENSIONS": {
         "scrapy.extensions.feedexport.FeedExporter": None,
         "crawlerproj.feeds.extension.Feeds": 10,
@@ -72,16 +76,15 @@ class Project:
     """The add-on that gives any spider our feeds, summary and exit statuses."""
 
     def update_settings(self, settings: BaseSettings) -> None:
-        add_defaults(settings, _DEFAULTS)
-        for name, components in _COMPONENTS.items():
-            add_components(settings, name, components)
+        _add_outputs(settings)
+        _confine_credentials(settings)
 
 
 def wire_job(settings: BaseSettings, defaults: Mapping[str, Any]) -> None:
     """A job brings all its components along, so it runs in any project."""
     settings.setdict(_BASES_OF_A_JOB, priority="spider")
     add_defaults(settings, {**_DEFAULTS_OF_A_JOB, **defaults})
-    Project().update_settings(settings)
+    _add_outputs(settings)
     settings.setdefault_in_component_priority_dict("ADDONS", Guards, 0)
 
 
@@ -100,3 +103,25 @@ def write_arguments(settings: BaseSettings, arguments: Arguments, spider_class: 
             )
     settings.setdict(arguments.implied_settings(), priority="cmdline")
     add_guards(settings, spider_class)
+    _confine_credentials(settings)
+    arguments.settle("headers", guards_in(settings).headers)
+
+
+def _add_outputs(settings: BaseSettings) -> None:
+    add_defaults(settings, _DEFAULTS)
+    for name, components in _COMPONENTS.items():
+        add_components(settings, name, components)
+
+
+def _confine_credentials(settings: BaseSettings) -> None:
+    """Scrapy sends its default headers to every host. A credential among them joins `headers`."""
+    defaults = settings.getdict("DEFAULT_REQUEST_HEADERS")
+    names = [name for name in defaults if is_credential_name(name) and "proxy" not in name.lower()]
+    if moved := {name.lower(): value for name in names if (value := defaults.pop(name))}:
+        given = guards_in(settings).headers
+        replaced = {name.lower() for name, _ in given}
+        kept = [each for each in moved.items() if each[0] not in replaced]
+        lines = [f"{name}: {value}" for name, value in (*kept, *given)]
+        settings.setdict(
+            {"DEFAULT_REQUEST_HEADERS": defaults, "CRAWLERPROJ_HEADERS": lines}, "cmdline"
+        )

@@ -1,6 +1,7 @@
 """Where feeds go. Scrapy's own storages log a failed write and carry on."""
 
 import io
+import os
 import re
 import tempfile
 from collections.abc import Callable, Sequence
@@ -12,12 +13,12 @@ from scrapy import Spider
 from scrapy.crawler import Crawler
 from w3lib.url import file_uri_to_path
 
-from crawlerproj.arguments.settings import path_in
 from crawlerproj.errors import RunError, describe
 from crawlerproj.escaping import printable
 from crawlerproj.feeds import appending
+from crawlerproj.feeds.clashes import refuse_clash
 from crawlerproj.feeds.exporters import columns_of, header_of
-from crawlerproj.files import check_writable
+from crawlerproj.files import check_writable, lock, write_whole
 from crawlerproj.run.status import run_of
 
 
@@ -61,18 +62,22 @@ class StdoutStorage(_Storage):
 
 
 class FileStorage(_Storage):
-    """Rows for an existing JSON or XML file wait in a temporary one, and join it at the end."""
+    """An earlier feed stays whole until this run's is.
+
+    So rows wait in a temporary file if they are to replace a file, or to join a JSON or XML one.
+    """
+
+    _lock: int | None = None
 
     @property
     def _path(self) -> Path:
         return Path(file_uri_to_path(self.uri) if self.uri.startswith("file:") else self.uri)
 
     def check(self) -> None:
-        """Every feed is checked before any is opened, which empties it."""
+        """Every feed is checked before any is opened, so that a refusal leaves them all alone."""
         check_writable(self._path, "feed")
-        others = [path_in(self.crawler.settings, name) for name in ("summary", "report")]
-        if self._path.resolve() in [path.resolve() for path in others if path]:
-            raise RunError(f"{self._path} cannot be both a feed and the summary or report")
+        refuse_clash(self.crawler, self._path, "feed")
+        self._take_lock()
         if self._has_rows():
             columns = header_of(self.options["fields"] or columns_of(self.crawler))
             try:
@@ -84,13 +89,15 @@ class FileStorage(_Storage):
         self._format = self.options["format"]
         self._failed = False
         has_rows = self._has_rows()
+        self._replaces = bool(self.options.get("overwrite")) and self._holds_anything()
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._file: IO[bytes] = self._path.open("wb" if self.options.get("overwrite") else "ab")
+            self._file: IO[bytes] = self._path.open("ab")
+            self._take_lock()
             self._is_staged = self._appends_plainly() and self._format in appending.ENCLOSED
-            if self._is_staged:
+            if self._is_staged or self._replaces:
                 self._file.close()
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                self._file = tempfile.TemporaryFile(dir=self._path.resolve().parent)  # noqa: SIM115
             elif has_rows and not appending.ends_a_line(self._path):
                 self._file.write(b"\n")
         except OSError as error:
@@ -103,10 +110,36 @@ class FileStorage(_Storage):
             if self._is_staged and not self._failed:
                 appending.splice(self._path, self._format, self._file)
             self._file.flush()
+            if self._replaces and not self._failed:
+                self._replace()
         except OSError as error:
             self._fail(error)
+        except RunError as error:
+            self.run.fail(error)
         with suppress(OSError):
             self._file.close()
+        if self._lock is not None:
+            os.close(self._lock)
+
+    def _replace(self) -> None:
+        run, path = self.run, self._path
+        self._file.seek(0)
+        if run.has_results:
+            write_whole(path, self._file, "feed")
+        elif run.tally.rows and run.tally.endings[None]:
+            beside = path.with_name(f"{path.stem}.partial{path.suffix}")
+            write_whole(beside, self._file, "feed")
+            run.say(f"{path} is left as it was; this run's rows are in {beside}")
+        elif run.error is None:
+            run.say(f"{path} is left as it was, because this run has no results")
+
+    def _take_lock(self) -> None:
+        if self._lock is None and self._path.is_file():
+            self._lock = lock(self._path, f"another run or feed is writing to {self._path}")
+
+    def _holds_anything(self) -> bool:
+        is_device = self._path.parent == Path("/dev")
+        return self._path.is_file() and self._path.stat().st_size > 0 and not is_device
 
     def _appends_plainly(self) -> bool:
         options = self.options
@@ -115,7 +148,7 @@ class FileStorage(_Storage):
         )
 
     def _has_rows(self) -> bool:
-        return self._appends_plainly() and self._path.stat().st_size > 0
+        return self._appends_plainly() and self._holds_anything()
 
     def _write(self, data: bytes) -> None:
         if not self._failed:

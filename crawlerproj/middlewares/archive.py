@@ -1,4 +1,5 @@
 from email.utils import parsedate_tz
+from functools import partial
 from typing import TYPE_CHECKING
 
 from scrapy import Request, signals
@@ -10,9 +11,10 @@ from crawlerproj.archive.opening import recording_of
 from crawlerproj.middlewares.base import Middleware
 from crawlerproj.net.client import client_of
 from crawlerproj.net.messages import header, origin_of
-from crawlerproj.net.meta import MEASURED, PURPOSE, Measured, measured_in, purpose_of
+from crawlerproj.net.meta import MEASURED, PURPOSE, BodyFilter, Measured, measured_in, purpose_of
 from crawlerproj.net.network import network_of
-from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.outcomes import FetchError, Reason, is_success
+from crawlerproj.rules.text import TEXT_TYPES
 from crawlerproj.run.status import run_of
 
 if TYPE_CHECKING:
@@ -49,7 +51,10 @@ class Archive(Middleware):
         if self._recording.own_files and (response := await self._resumed(request)):
             return response
         # With every text in it, one spider's archive can answer the others.
-        request.meta[PURPOSE] = purpose_of(request)._replace(keeps_text=True)
+        purpose = purpose_of(request)
+        request.meta[PURPOSE] = purpose._replace(
+            likes_body=partial(_is_text_or, purpose.likes_body)
+        )
         request.meta[_OLD_COPY] = request.url, self._ask_if_changed(request)
         return None
 
@@ -68,9 +73,9 @@ class Archive(Middleware):
         from crawlerproj.archive.stored import refreshed
 
         measured.status, measured.body_dropped = old.response.status, old.body_dropped
-        self._writer.revisit(request, response, old.digest)
         old.response.request = request
-        return refreshed(old.response, response)
+        self._writer.revisit(request, page := refreshed(old.response, response), old)
+        return page
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         if not isinstance(exception, FetchError) or measured_in(request.meta).is_stored:
@@ -122,3 +127,7 @@ class Archive(Middleware):
         run = run_of(self.crawler)
         with run.guard():
             self._recording.close(finished=not run.is_unfinished)
+
+
+def _is_text_or(is_liked: BodyFilter, url: str, status: int, media_type: str) -> bool:
+    return (is_success(status) and media_type in TEXT_TYPES) or is_liked(url, status, media_type)

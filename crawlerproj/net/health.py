@@ -98,7 +98,7 @@ class Health:
         if rank > self._witness_rank:
             self._witness_rank, self._witnesses = rank, []
         if len(self._witnesses) < _WITNESSES:
-            purpose = purpose_of(request)._replace(wants_body=no_body, keeps_text=False)
+            purpose = purpose_of(request)._replace(wants_body=no_body, likes_body=no_body)
             self._witnesses.append(request.replace(meta={**request.meta, PURPOSE: purpose}))
         self._has_best_witnesses = rank > 1 and len(self._witnesses) == _WITNESSES
 

@@ -34,8 +34,8 @@ class Purpose(NamedTuple):
     begun: float = 0
     """When the work on that URL began. Older work gets a free connection first."""
     wants_body: BodyFilter = any_body
-    keeps_text: bool = False
-    """Also download a text that `wants_body` refuses. A fault in it then only drops it."""
+    likes_body: BodyFilter = no_body
+    """These bodies are downloaded too, but a fault in one of them only drops it."""
     prefix: int | None = None
     """Keep this much of the body and leave the rest, in place of the size cap."""
     max_header_bytes: int = 256 * 1024

@@ -13,7 +13,6 @@ from crawlerproj.net.meta import NO_PURPOSE, Measured, purpose_of
 from crawlerproj.outcomes import FetchError, Reason, is_success
 from crawlerproj.rules.text import (
     SNIFFED_BYTES,
-    TEXT_TYPES,
     UNKNOWN_TYPES,
     media_type,
     sniffed_type,
@@ -58,7 +57,7 @@ class Receiver:
         self.measured = Measured()
         self.has_enough = False
         self.is_optional = False
-        """Only an archive wants this body."""
+        """The request can do without this body."""
 
     def begin(self, status: int, headers: Headers) -> None:
         measured = self.measured
@@ -128,5 +127,5 @@ class Receiver:
         status, kind = self.measured.status or 0, self.measured.media_type
         if self._purpose.wants_body(self._request.url, status, kind):
             return True
-        self.is_optional = self._purpose.keeps_text and is_success(status) and kind in TEXT_TYPES
+        self.is_optional = self._purpose.likes_body(self._request.url, status, kind)
         return self.is_optional

@@ -1,7 +1,7 @@
 """The origins that the user named, which alone get the user's credentials."""
 
 import ssl
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 
 from scrapy import Request
@@ -12,10 +12,11 @@ from crawlerproj.errors import RunError, describe
 from crawlerproj.net.internals import Headers
 from crawlerproj.net.meta import IS_DERIVED, PURPOSE, purpose_of
 from crawlerproj.rules.urls import Origin, credentials, split_url
+from crawlerproj.run.secrets import credentials_of, is_credential_name
 
 
 class Starts:
-    def __init__(self, urls: Iterable[str], guards: GuardArguments) -> None:
+    def __init__(self, urls: Sequence[str], guards: GuardArguments) -> None:
         self.hosts: dict[str, None] = {}
         """In the order in which they were named."""
         self.host_on_disk: str | None = None
@@ -28,6 +29,11 @@ class Starts:
             encoded = value.encode(errors="surrogateescape")
             self._given.setdefault(name.title().encode(), []).append(encoded)
         self._headers: dict[str, Headers] = {}
+        names = [name for name, _ in guards.headers if is_credential_name(name)]
+        self.have_credentials = bool(names or credentials_of(guards.headers, urls))
+        # A server refuses a wrong password with a 401, so then a login form is just a page.
+        schemes = [value[:6].lower() for value in self._given.get(b"Authorization", ())]
+        self.have_a_session = len(names) > schemes.count(b"basic ")
         for url in urls:
             with suppress(ValueError):
                 self._add(url, split_url(url)[0])

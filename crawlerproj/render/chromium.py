@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _HOW_TO_INSTALL = "install it (apt-get install chromium) or name it with -s CHROMIUM_PATH=FILE"
+_NO_SANDBOX = (
+    "Chromium's sandbox does not start on this system; to run pages without it, give "
+    """-s 'PLAYWRIGHT_LAUNCH_OPTIONS={"chromium_sandbox": false}'"""
+)
 # For whatever gets past the routes: no name or address resolves, not even the proxy's.
 OFFLINE_FLAGS = (
     "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -47,6 +51,8 @@ class Chromium:
             if self._browser is None or not self._browser.is_connected():
                 try:
                     self._browser = await self._launch()
+                except RunError:
+                    raise
                 except Exception as error:  # A lost driver is a bare Exception.
                     cause = str(error).partition("\n")[0]
                     path = self._options["executable_path"]
@@ -72,10 +78,10 @@ class Chromium:
         self._options["chromium_sandbox"] = True
         with suppress(Error):
             return await launch()
+        # No page is shown to this one. That it starts tells us that the sandbox is the cause.
         self._options["chromium_sandbox"] = False
-        browser = await launch()
-        self._setup.run.say("Chromium's sandbox does not work on this system, so it is off")
-        return browser
+        await (await launch()).close()
+        raise RunError(_NO_SANDBOX)
 
 
 def _find(given: str | None) -> str:

@@ -139,6 +139,16 @@ function preparePage(given) {
   }
   window.WebSocket = window.EventSource = Silent;
 
+  // This engine passes over a script with newer syntax, and over every module.
+  var unparsed = 0;
+  window.addEventListener("error", function (event) {
+    if (/^SyntaxError/.test(event.message) && !/JSON/.test(event.message)) unparsed++;
+  });
+  function skipped() {
+    var hasFallback = document.querySelector("script[nomodule]");
+    return unparsed + (hasFallback ? 0 : document.querySelectorAll("script[type=module]").length);
+  }
+
   signalStart();
   closeOtherWaysOut();
   HTMLFormElement.prototype.submit = function () {};
@@ -148,7 +158,9 @@ function preparePage(given) {
   Object.defineProperty(window, "__crawlerproj", {
     value: {
       advance: function () { return clock.advance(); },
-      result: function (most) { return JSON.stringify({ html: snapshot(most), data: unknown }); }
+      result: function (most) {
+        return JSON.stringify({ html: snapshot(most), data: unknown, skipped: skipped() });
+      }
     }
   });
 }

@@ -9,7 +9,8 @@ from crawlerproj.run.tally import Tally
 
 
 def summarize(run: Run) -> dict[str, Any]:
-    return summary_of(run.name, run.exit_status, run.error, run.started, run.seconds, run.tally)
+    summary = summary_of(run.name, run.exit_status, run.error, run.started, run.seconds, run.tally)
+    return summary | {"incomplete": run.gaps}
 
 
 def summary_of(
@@ -19,6 +20,7 @@ def summary_of(
         "spider": spider,
         "exit_status": int(status),
         "error": error,
+        "incomplete": [],
         "started": started.isoformat(timespec="seconds"),
         "seconds": round(seconds, 3),
         "accepted": tally.accepted,

@@ -38,7 +38,11 @@ _SOURCES = {
 }
 _SVG_HREF_TAGS = ("use", "image", "feImage")
 LINK_TAGS = ("a", "area", "link", "frame", "iframe", "meta", "style", *_SVG_HREF_TAGS, *_SOURCES)
-_HINT_RELS = frozenset({"preconnect", "dns-prefetch"})
+# These name a host to get ready for, or an endpoint that programs post to.
+_RELS_WITHOUT_A_DOCUMENT = frozenset(
+    "preconnect dns-prefetch pingback webmention edituri hub micropub microsub "  # noqa: SIM905
+    "authorization_endpoint token_endpoint openid.server openid2.provider".split()
+)
 _RESOURCE_RELS = re.compile(r"stylesheet|icon|preload|prefetch|manifest|apple-touch")
 _NOT_LINKS = ("mailto:", "tel:", "javascript:", "data:")
 _SELECTORS = {
@@ -124,7 +128,9 @@ def _references_of(
     if tag == "link":
         rel = (attributes.get("rel") or "").lower()
         # A reverse link, such as rev="made", says what points here.
-        leads_nowhere = _HINT_RELS.issuperset(rel.split()) if rel else "rev" in attributes
+        leads_nowhere = (
+            _RELS_WITHOUT_A_DOCUMENT.issuperset(rel.split()) if rel else "rev" in attributes
+        )
         if (href := attributes.get("href")) and not leads_nowhere:
             yield Kind.RESOURCE_HREF if _RESOURCE_RELS.search(rel) else Kind.HYPERLINK, href
         for url in srcset_urls(attributes.get("imagesrcset") or ""):

@@ -1,4 +1,4 @@
-"""The URLs that a sitemap or a sitemap index lists."""
+"""The URLs that a sitemap lists: in XML, as an index, as text, or as an RSS or Atom feed."""
 
 from typing import NamedTuple
 from xml.parsers import expat
@@ -48,15 +48,18 @@ class _XmlReader:
             if self.is_sitemap:
                 raise ValueError(str(error)) from None
 
-    def _start(self, name: str, attributes: object) -> None:
+    def _start(self, name: str, attributes: dict[str, str]) -> None:
         self._open.append(name.rpartition(":")[2])
-        self.is_sitemap = self._open[0] in ("urlset", "sitemapindex")
+        self.is_sitemap = self._open[0] in ("urlset", "sitemapindex", "rss", "RDF", "feed")
         self._pieces.clear()
         line = self._parser.CurrentLineNumber + self._lines_before
         self._place = (line, self._parser.CurrentColumnNumber + 1)
+        is_entry_link = self._open == ["feed", "entry", "link"] and "href" in attributes
+        if is_entry_link and attributes.get("rel", "alternate") == "alternate":
+            self.found.append(Location(attributes["href"], *self._place))
 
     def _end(self, name: str) -> None:
-        is_location = len(self._open) == 3 and self._open[2] == "loc"
+        is_location = self._open[2:] == ["loc"] or self._open[-2:] == ["item", "link"]
         if is_location and (url := "".join(self._pieces).strip()):
             self.found.append(Location(url, *self._place))
         self._open.pop()

@@ -17,6 +17,7 @@ _BEFORE_AT_SIGN = re.compile(r"^(\w+://)?.*@")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _WRITTEN_ORIGIN = re.compile(r"[^/]*//[^/?#]*").match
+_PASSWORD = re.compile(r"(//[^/?#:]*:)[^/?#]*@")
 _USERINFO = re.compile(r"^([a-z][a-z0-9+.-]*://)[^/?#]*@", re.IGNORECASE)
 # Not .js, .py or .md, which end the names of pages too, as in /wiki/Node.js.
 _NO_PAGE = re.compile(
@@ -166,4 +167,7 @@ def _target(base: str, reference: str) -> str:
     try:
         return sys.intern(join(base, reference).removesuffix("#"))
     except ValueError:
-        return without_credentials(reference.removesuffix("#"))
+        written = reference.removesuffix("#")
+        # Without its user name, http://user@/host would become a valid URL.
+        is_mended = is_well_formed(bare := without_credentials(written))
+        return _PASSWORD.sub(rf"\1{MASK}@", written) if is_mended else bare

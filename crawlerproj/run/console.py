@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TextIO
 
+from crawlerproj.errors import mend_closed_stderr
 from crawlerproj.escaping import printable
 
 _FLUSH_BYTES = 64 * 1024
@@ -19,7 +20,11 @@ logger = logging.getLogger("crawlerproj")
 
 
 class Console:
-    def __init__(self, on_write_error: Callable[[OSError], None], *, logs: bool) -> None:
+    def __init__(
+        self, on_write_error: Callable[[OSError], None], mask: Callable[[str], str], *, logs: bool
+    ) -> None:
+        mend_closed_stderr()
+        self._mask = mask
         self._on_write_error = on_write_error
         self._logs = logs
         self._pending = bytearray()
@@ -70,7 +75,7 @@ class Console:
             self._on_write_error(error)
 
     def diagnostic(self, line: str) -> None:
-        line = printable(line)
+        line = printable(self._mask(line))
         if self._logs:
             logger.warning("%s", line)
         if self.stdout_is_terminal:

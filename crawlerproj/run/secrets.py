@@ -1,19 +1,80 @@
 """The secrets among a run's arguments, and the spellings in which a site may repeat them."""
 
+import logging
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from html import escape
+from typing import Any, TypeVar, cast
 
-from crawlerproj.rules.urls import credentials, typed_url
+from crawlerproj.rules.urls import MASK, credentials, typed_url
 
+T = TypeVar("T")
 Headers = Iterable[tuple[str, str]]
 
 # Hiding every "1" or "en" would wreck the output, and show what the value is.
 _SHORTEST_SECRET = 6
 _CREDENTIAL_NAME = re.compile("auth|cookie|cred|jwt|key|pass|secret|sess|sid|sig|token", re.I)
 _TOKEN = re.compile(r"(?=.*[0-9])[\w+/=.~%-]{12,}")
+
+
+class Secrets:
+    """The credentials of a run. Rows, messages and the log all pass `masked` on their way out."""
+
+    def __init__(self) -> None:
+        self.values: list[str] = []
+        """The longest come first, so that no part of one is left when a shorter is within it."""
+        self._pattern: re.Pattern[str] | None = None
+
+    def add(self, values: Iterable[str]) -> None:
+        is_first = self._pattern is None
+        self.values = _hideable([*self.values, *values], ())
+        if self.values:
+            self._pattern = re.compile("|".join(map(spellings, self.values)))
+            if is_first:
+                self._mask_the_log()
+
+    def masked(self, value: T) -> T:
+        """For text, and for lists and dicts that hold text."""
+        if self._pattern is None:
+            return value
+        result: Any = value
+        if type(value) is str:
+            result = self._pattern.sub(MASK, result)
+        elif type(value) in (list, tuple):
+            result = type(value)(map(self.masked, result))  # type: ignore[call-arg]
+        elif type(value) is dict:
+            result = {name: self.masked(each) for name, each in result.items()}
+        return cast(T, result)
+
+    def mask_item(self, item: T) -> T:
+        """The item is changed in place."""
+        if self._pattern is not None:
+            from itemadapter import ItemAdapter  # It imports Scrapy, which `--help` does without.
+
+            fields = ItemAdapter(item)
+            for name, value in list(fields.items()):
+                if (masked := self.masked(value)) != value:
+                    fields[name] = masked
+        return item
+
+    def _mask_the_log(self) -> None:
+        make_record = logging.getLogRecordFactory()
+
+        def make_masked_record(*values: Any, **named: Any) -> logging.LogRecord:
+            record = make_record(*values, **named)
+            if (masked := self.masked(message := record.getMessage())) != message:
+                record.msg, record.args = masked, ()
+            if record.exc_info:
+                record.exc_text = self.masked(logging.Formatter().formatException(record.exc_info))
+            return record
+
+        logging.setLogRecordFactory(make_masked_record)
+
+
+def is_credential_name(name: str) -> bool:
+    return _CREDENTIAL_NAME.search(name) is not None
 
 
 def secrets_of(headers: Headers, start_urls: Sequence[str]) -> list[str]:

@@ -16,6 +16,7 @@ from crawlerproj.outcomes import Reason
 from crawlerproj.run.console import Console
 from crawlerproj.run.journal import Journal
 from crawlerproj.run.per_crawler import per_crawler
+from crawlerproj.run.secrets import Secrets
 from crawlerproj.run.tally import Tally
 
 logger = logging.getLogger("crawlerproj")
@@ -24,7 +25,10 @@ logger = logging.getLogger("crawlerproj")
 class Run:
     def __init__(self, crawler: Crawler) -> None:
         self.name: str = getattr(crawler.spidercls, "name", None) or "crawlerproj"
-        self.console = Console(self._stdout_failed, logs=bool(crawler.settings["LOG_FILE"]))
+        self.secrets = Secrets()
+        self.console = Console(
+            self._stdout_failed, self.secrets.masked, logs=bool(crawler.settings["LOG_FILE"])
+        )
         self.tally = Tally()
         self.journal: Journal | None = None
         self.started = datetime.now(UTC)
@@ -34,13 +38,23 @@ class Run:
         self.is_unfinished = False
         """Something cut the run off, so that its archive is to be resumed."""
         self.error: str | None = None
+        self.gaps: list[str] = []
+        """Why the run is incomplete."""
+        self.reached_nothing = False
+        """No start could be read, so the rows are no result to replace an earlier one."""
         self._statuses = {Exit.DONE}
         self._on_stop: list[Callable[[], object]] = []
 
     @property
     def is_whole(self) -> bool:
         """Nothing has kept the crawl from a URL that it wanted."""
-        return not (self.stopped or self.tally.endings[Reason.LIMIT])
+        return not (self.stopped or self.gaps or self.tally.endings[Reason.LIMIT])
+
+    @property
+    def has_results(self) -> bool:
+        """Whether its feeds may take the place of those that an earlier run left."""
+        has_ended_well = self.exit_status not in (Exit.FAILED, Exit.INTERRUPTED)
+        return has_ended_well and not self.reached_nothing
 
     @property
     def seconds(self) -> float:
@@ -48,7 +62,7 @@ class Run:
 
     @property
     def exit_status(self) -> Exit:
-        ranking = (Exit.INTERRUPTED, Exit.FAILED, Exit.LIMIT, Exit.FINDING, Exit.DONE)
+        ranking = (Exit.INTERRUPTED, Exit.FAILED, Exit.INCOMPLETE, Exit.FINDING, Exit.DONE)
         return next(status for status in ranking if status in self._statuses)
 
     @property
@@ -63,6 +77,12 @@ class Run:
 
     def say(self, message: str) -> None:
         self.console.diagnostic(f"{self.name}: {message}")
+
+    def fall_short(self, why: str) -> None:
+        """Say why the results are incomplete. The run goes on."""
+        self.say(why)
+        self.gaps.append(self.secrets.masked(why))
+        self.earn(Exit.INCOMPLETE)
 
     def on_stop(self, callback: Callable[[], object]) -> None:
         self._on_stop.append(callback)
@@ -88,7 +108,7 @@ class Run:
         """End the run. A RunError is the user's to mend; anything else is a bug of ours."""
         message = str(error) if isinstance(error, RunError) else f"internal error: {error!r}"
         if self.error is None:
-            self.error = message
+            self.error = self.secrets.masked(message)
             self.say(f"error: {message}")
             if not isinstance(error, RunError):
                 logger.error("Traceback of the internal error", exc_info=error)
@@ -97,8 +117,8 @@ class Run:
 
     def closed_early(self) -> None:
         if not self.stopped:
-            self.say("closed by Scrapy before the crawl was complete")
-            self.stop(Exit.LIMIT)
+            self.fall_short("closed by Scrapy before the crawl was complete")
+            self.stop(Exit.INCOMPLETE)
 
     @contextmanager
     def guard(self) -> Iterator[None]:

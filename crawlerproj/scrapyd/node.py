@@ -13,11 +13,10 @@ from scrapyd_client import ScrapydClient
 from scrapyd_client.exceptions import ErrorResponse, MalformedResponse
 
 from crawlerproj.errors import RunError
-from crawlerproj.scrapyd.targets import Target
+from crawlerproj.scrapyd.targets import LOOPBACK, Target
 
 _REPLY_SECONDS = 120
 _CHUNK_BYTES = 64 * 1024
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class UnreachableError(RunError):
@@ -37,7 +36,7 @@ class Node:
             # scrapyd compares UTF-8, and requests would send Latin-1.
             auth = self._client.auth
             self._client.auth = (auth.username.encode(), auth.password.encode())
-        if (host := urlsplit(self.url).hostname) in _LOOPBACK:
+        if (host := urlsplit(self.url).hostname) in LOOPBACK:
             # A proxy that is set for the crawls cannot reach this machine's own scrapyd.
             exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
             os.environ["no_proxy"] = f"{exempt},{host}"

@@ -14,7 +14,7 @@ import crawlerproj
 from crawlerproj.arguments import values
 from crawlerproj.arguments.settings import setting_for
 from crawlerproj.errors import ArgumentError, Exit, RunError, describe, print_error
-from crawlerproj.files import check_writable, lock_folder, write_whole
+from crawlerproj.files import check_writable, lock, write_whole
 from crawlerproj.reports.summary import summary_of
 from crawlerproj.run.tally import Tally
 from crawlerproj.scrapyd import layout
@@ -45,7 +45,7 @@ class NodeJob:
             self._log.parent.mkdir(parents=True, exist_ok=True)
             _redirect(2, self._log, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
             self._folder.mkdir(parents=True, exist_ok=True)
-            lock_folder(self._folder, f"a job called {self._folder.name} is already running")
+            lock(self._folder, f"a job called {self._folder.name} is already running")
             # A name can be used twice, and the last summary must not speak for this run.
             for name in (layout.SUMMARY, layout.REPORT, layout.FEED):
                 (self._folder / name).unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from crawlerproj.errors import RunError
-from crawlerproj.files import lock_folder
+from crawlerproj.files import lock
 
 
 def prune(results: Path, logs: Path) -> None:
@@ -15,6 +15,6 @@ def prune(results: Path, logs: Path) -> None:
             continue
         # scrapyd deletes the logs of running jobs as well. Those hold the lock.
         with suppress(RunError):
-            lock = lock_folder(folder, "still running")
+            held = lock(folder, "still running")
             shutil.rmtree(folder, ignore_errors=True)
-            os.close(lock)
+            os.close(held)

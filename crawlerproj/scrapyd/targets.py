@@ -1,14 +1,18 @@
 """The scrapyd nodes that scrapy.cfg names, read as scrapyd-deploy reads them."""
 
 import configparser
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from scrapyd_client.utils import get_config
 
+import crawlerproj
 from crawlerproj.arguments.declare import unknown
 from crawlerproj.errors import ArgumentError, RunError
 
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _PROJECT = "crawlerproj"
 _LOCAL_URL = "http://127.0.0.1:6800/"
 
@@ -30,17 +34,35 @@ class Target:
 def find_target(name_or_url: str) -> Target:
     """A bare URL gets no password from scrapy.cfg: that one was meant for other nodes."""
     if "://" in name_or_url:
-        return Target(name_or_url)
+        return _with_local_login(Target(name_or_url))
     sections = _sections()
     if name_or_url not in sections:
         raise unknown("target", name_or_url, sections)
     keys = sections[name_or_url]
-    return Target(
+    target = Target(
         keys["url"],
         keys.get("project", _PROJECT),
         keys.get("username"),
         keys.get("password", ""),
     )
+    return _with_local_login(target)
+
+
+def _with_local_login(target: Target) -> Target:
+    """The node of this clone has its password in a file. No other node is sent that one."""
+    parts = urlsplit(target.url)
+    if target.username is not None or parts.hostname not in LOOPBACK:
+        return target
+    clones = (Path.cwd(), *Path.cwd().parents, Path(crawlerproj.__file__).parents[1])
+    for path in (clone / "var/scrapyd/scrapyd.conf" for clone in clones):
+        config = configparser.ConfigParser()
+        with suppress(configparser.Error, UnicodeError, KeyError):
+            if config.read(path):
+                config.read(Path.home() / ".scrapyd.conf")
+                node = config["scrapyd"]
+                if node["http_port"] == str(parts.port):
+                    return replace(target, username=node["username"], password=node["password"])
+    return target
 
 
 def _sections() -> dict[str, dict[str, str]]:

@@ -19,7 +19,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from scrapy.http import Response
 
 from crawlerproj.errors import RunError
-from crawlerproj.net.messages import content_type
+from crawlerproj.net.messages import content_type, header
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.workers.messages import OUT_OF_MEMORY
 from crawlerproj.workers.process import Ended, WorkerProcess
@@ -60,7 +60,7 @@ class Parser:
         size = len(response.body)
         seconds = self._max_seconds + size // _SLOWEST_HONEST_BYTES_PER_SECOND
         memory = _LEAST_MEMORY + _MEMORY_PER_BYTE * size
-        source = response.url, content_type(response), response.body
+        source = response.url, content_type(response), response.body, header(response, b"Refresh")
         call = _address(reader), source, arguments, options, seconds, memory
         try:
             result, fault = await self._ask(call, size)

@@ -22,11 +22,11 @@ def test_one_that_the_site_repeats_is_masked_and_its_links_still_replay(serve, c
     site = serve({"/": page("old", "b?s3cret-key"), **routes})
     words = ("websearch", "-d1", "word", site.url)
     live = crawl(*words, *KEY, "--archive=a")
-    assert live.lines == [f"{site.url}/{path}?s3cret-key: word s3cret-key" for path in ("new", "b")]
+    assert live.lines == [f"{site.url}/{path}?•••: word •••" for path in ("new", "b")]
     assert b"s3cret" not in everything_in(tmp_path / "a")
     assert_warcio_accepts(tmp_path / "a")
     replayed = crawl(*words, "--replay=a")
-    assert replayed.stdout == live.stdout.replace("s3cret-key", "redacted1")
+    assert replayed.stdout == live.stdout.replace("•••", "redacted1")
     assert replayed.stderr.count("repeated a credential") == 1
 
 
@@ -40,7 +40,7 @@ def test_resume_and_refresh_never_use_a_masked_page(serve, crawl):
     words = ("websearch", "-d1", "word", site.url, *KEY)
     interrupted(crawl, site, *words)
     for _ in ("resume", "refresh"):
-        assert crawl(*words, "--archive=a").rows[0]["line"] == "word s3cret-key"
+        assert crawl(*words, "--archive=a").rows[0]["line"] == "word •••"
 
 
 def test_values_that_are_no_secret_leave_pages_as_they_are(serve, crawl):

@@ -155,3 +155,13 @@ def test_a_file_that_is_no_warc(crawl, tmp_path, content):
     (tmp_path / "x").write_bytes(content)
     result = crawl("rurls", "http://a.test/", "--replay=x")
     assert (result.status, "x is not a WARC file" in result.stderr) == (2, True)
+
+
+def test_a_record_whose_content_length_is_minus_one(crawl, tmp_path):
+    reply = OK + b"Content-Length: -1\r\n\r\n<p>word"
+    head = "WARC/1.1\r\nWARC-Type: response\r\nWARC-Target-URI: http://a.test/\r\n"
+    head += f"WARC-Date: 2020-01-01T00:00:00Z\r\nContent-Length: {len(reply)}\r\n\r\n"
+    (tmp_path / "a.warc").write_bytes(head.encode() + reply + b"\r\n\r\n")
+    assert crawl("websearch", "-l", "word", "http://a.test/", "--replay=a.warc").lines == [
+        "http://a.test/"
+    ]

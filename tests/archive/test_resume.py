@@ -33,7 +33,11 @@ def command(spider, site, tmp_path, name):
 
 def comparable(result):
     rows = [{k: v for k, v in row.items() if not k.endswith("_ms")} for row in result.rows]
-    return result.status, re.sub(r"\d+ ms", "", result.stdout), result.stderr, rows
+    return result.status, re.sub(r"\d+ ms", "", result.stdout), complaints(result), rows
+
+
+def complaints(result):
+    return re.sub(r"^\w+: resuming the crawl .*\n", "", result.stderr)
 
 
 @pytest.mark.parametrize("spider", ["rurls", "websearch", "linkcheck", "mirror", "probe"])
@@ -104,7 +108,7 @@ def test_a_torn_last_record_is_dropped(serve, crawl, tmp_path):
     warc.write_bytes(warc.read_bytes()[:-30])
     warc.with_name(f"{warc.name}.index").unlink()
     result = crawl(*words, "--archive=a")
-    assert (len(result.lines), result.stderr, sorted(site.paths)) == (2, "", ["/a", "/stalls"])
+    assert (len(result.lines), complaints(result), sorted(site.paths)) == (2, "", ["/a", "/stalls"])
     assert_warcio_accepts(tmp_path / "a")
 
 

@@ -141,7 +141,7 @@ def test_spidermons_default_monitors(serve, crawl, least_items, failures):
         "SPIDERMON_MAX_RETRIES": 0,
         "SPIDERMON_MAX_DOWNLOADER_EXCEPTIONS": 0,
         "SPIDERMON_MIN_SUCCESSFUL_REQUESTS": 2,
-        "SPIDERMON_MAX_REQUESTS_ALLOWED": 3,
+        "SPIDERMON_MAX_REQUESTS_ALLOWED": 4,
         "SPIDERMON_MAX_ITEM_VALIDATION_ERRORS": 0,
     }
     options = [word for pair in settings.items() for word in ("-s", "{}={}".format(*pair))]

@@ -4,6 +4,7 @@ import asyncio
 import socket
 import ssl
 import subprocess
+from datetime import UTC, datetime
 
 import pytest
 import trustme
@@ -11,6 +12,7 @@ from h2.config import H2Configuration
 from h2.connection import H2Connection
 from h2.events import RequestReceived
 
+from tests.support.files import findings
 from tests.support.misbehaving import OK
 from tests.support.server import Server, page
 
@@ -149,3 +151,28 @@ def test_a_socks_proxy(serve, search, authority, scheme, asked):
     finally:
         proxy.close()
     assert (result.status, proxy.asked) == (0, [asked])
+
+
+def test_only_a_certificate_that_a_browser_rejects_makes_an_outside_link_broken(
+    serve, crawl, authority, tmp_path
+):
+    def served(certificate, *, with_chain=True):
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        chain = certificate.cert_chain_pems[: None if with_chain else 1]
+        pem = tmp_path / "server.pem"
+        pem.write_bytes(b"".join(each.bytes() for each in [certificate.private_key_pem, *chain]))
+        context.load_cert_chain(pem)
+        return serve({"/": "x"}, tls=context).url + "/"
+
+    expired = datetime(2020, 1, 1, tzinfo=UTC)
+    by_intermediate = authority.create_child_ca().issue_cert("127.0.0.1")
+    expected = {
+        served(by_intermediate, with_chain=False): "unsure",
+        served(authority.issue_cert("other.test")): "broken",
+        served(authority.issue_cert("127.0.0.1", not_after=expired)): "broken",
+    }
+    site = serve({"/": page(*expected, served(by_intermediate))})
+    assert (
+        findings(crawl("linkcheck", site.url, env={"SSL_CERT_FILE": tmp_path / "ca.pem"}))
+        == expected
+    )

@@ -130,9 +130,14 @@ def test_a_browser_that_dies_is_started_again(serve, crawl, in_browser):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only for root is the sandbox sure to fail")
-def test_a_sandbox_that_does_not_work_is_turned_off_aloud(serve, crawl, in_browser, tmp_path):
+def test_a_sandbox_that_does_not_work_fails_the_run(serve, crawl, in_browser, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import os; os.geteuid = lambda: 1000")
     paths = {"PYTHONPATH": f"{PROJECT}{os.pathsep}{tmp_path}"}
     result = crawl("websearch", "x", serve({"/": "x"}).url, "--render=browser", env=paths)
-    assert result.stderr.endswith("sandbox does not work on this system, so it is off\n")
-    assert result.status == 0
+    assert result.status == 2
+    waiver = result.stderr.split("'")[-2]
+    assert waiver.startswith("PLAYWRIGHT_LAUNCH_OPTIONS=")
+    site = serve({"/": "x"})
+    assert (
+        crawl("websearch", "x", site.url, "--render=browser", "-s", waiver, env=paths).status == 0
+    )

@@ -90,7 +90,8 @@ def test_an_interrupted_run_leaves_a_report(serve, crawl, tmp_path):
 
     process.send_signal(signal.SIGINT)
 
-    assert (process.communicate(timeout=60)[1], process.returncode) == (b"", 130)
+    said = process.communicate(timeout=60)[1]
+    assert (said, process.returncode) == (b"linkcheck: left unchecked: 1 interrupted\n", 130)
     assert "Interrupted Of what was reached: no broken links. 1 URL left." in opening(
         tmp_path / "r.html"
     )

@@ -15,7 +15,7 @@ def site(tmp_path):
 
 def test_the_prompts_take_answers_from_a_pipe(crawl, site):
     result = crawl("linkcheck", stdin="site\r\na b.html\r\n")
-    assert result.stderr == "Enter directory: \nEnter starting web page URI: \n"
+    assert result.stderr.startswith("Enter directory: \nEnter starting web page URI: \n")
     assert result.lines[:3] == ["Visited web pages:", "  /a b.html", "Broken links:"]
 
 

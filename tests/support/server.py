@@ -11,6 +11,8 @@ from functools import cache
 from inspect import isawaitable
 from urllib.parse import unquote
 
+MADE_UP = "/crawlerproj-asks-for-a-missing-page"
+
 
 @dataclass
 class Reply:
@@ -92,14 +94,16 @@ class Server:
     is closed.
     """
 
-    def __init__(self, routes=None, address="127.0.0.1", tls=None):
+    def __init__(self, routes=None, address="127.0.0.1", tls=None, port=0):
         self.routes = {} if routes is None else routes
         self.asked = []
         self.connections = 0
         self.in_flight = 0
         self.most_in_flight = 0
         self._tasks = set()
-        start = asyncio.start_server(self._serve, address, 0, ssl=tls, backlog=1024, limit=1 << 20)
+        start = asyncio.start_server(
+            self._serve, address, port, ssl=tls, backlog=1024, limit=1 << 20
+        )
         self._server = asyncio.run_coroutine_threadsafe(start, _loop()).result()
         self.address = address
         self.port = self._server.sockets[0].getsockname()[1]
@@ -113,11 +117,11 @@ class Server:
 
     @property
     def pages(self):
-        return [asked for asked in self.asked if asked.path != "/robots.txt"]
+        return [asked for asked in self.asked if asked.path not in ("/robots.txt", MADE_UP)]
 
     @property
     def paths(self):
-        """Of all requests but those for robots.txt."""
+        """Of all requests but those for robots.txt and linkcheck's made-up URL."""
         return [asked.path for asked in self.pages]
 
     def wait_until_asked(self, path, seconds=60):

@@ -1,13 +1,15 @@
 """Tells new findings from those that an earlier run knew."""
 
+import re
 from collections.abc import Container, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from crawlerproj.errors import RunError
 from crawlerproj.files import check_writable
-from crawlerproj.jobs.linkcheck.baseline_file import EXPORTERS, read_baseline, write_baseline
+from crawlerproj.jobs.linkcheck.baseline_file import EXPORTERS, PAGES, read_baseline, write_baseline
 from crawlerproj.jobs.linkcheck.rows import Change, LinkRow, Verdict
+from crawlerproj.run.secrets import Secrets
 
 _NOT_FINDINGS = (Verdict.OK, Verdict.SKIPPED)
 Pair = tuple[str | None, str]
@@ -15,15 +17,18 @@ Pair = tuple[str | None, str]
 
 
 class Baseline:
-    def __init__(self, path: Path, *, updates: bool) -> None:
+    def __init__(self, path: Path, secrets: Secrets, *, updates: bool) -> None:
         self._path = path
+        self._secrets = secrets
         if updates:
             if path.suffix.lower() not in EXPORTERS:
                 raise RunError(f"the baseline {path} must end in .json, .jsonl or .csv")
             check_writable(path, "baseline")
         elif not path.exists():
             raise RunError(f"the baseline {path} does not exist; update_baseline=true creates it")
-        rows = read_baseline(path) if path.exists() else []
+        rows = [*map(secrets.mask_item, read_baseline(path))] if path.exists() else []
+        self.pages = sum(_pages_in(row) for row in rows)
+        """How many its run read; 0 for a baseline that does not say."""
         self._old = {_key(row): row for row in rows if row.verdict not in _NOT_FINDINGS}
         self._current: list[LinkRow] = []
         self._found: dict[Pair, set[Verdict]] = {}
@@ -32,7 +37,7 @@ class Baseline:
 
     def compared(self, row: LinkRow) -> LinkRow:
         """The row, with its `change` set."""
-        source, target, verdict = _key(row)
+        source, target, verdict = _key(self._secrets.mask_item(row))
         self._found.setdefault((source, target), set()).add(verdict)
         self._faulty_pages.add((source, target.partition("#")[0]))
         if verdict not in _NOT_FINDINGS:
@@ -59,16 +64,21 @@ class Baseline:
             elif not (was_read and now & {Verdict.BROKEN, Verdict.BROKEN_ANCHOR}):
                 self._unchecked.append(old)
 
-    def save(self) -> None:
+    def save(self, start: str, pages: int) -> None:
         """What could not be checked stays known, so that a timeout does not make it new later."""
-        write_baseline(
-            self._path, (replace(row, change=None) for row in self._current + self._unchecked)
-        )
+        rows = [replace(row, change=None) for row in self._current + self._unchecked]
+        size = LinkRow(self._secrets.masked(start), Verdict.OK, PAGES, text=str(pages))
+        write_baseline(self._path, [*rows, size])
 
     def _knows(self, row: LinkRow) -> bool:
         """A known broken link that now times out is no news; the other way round it is."""
         verdicts = [row.verdict] if row.fails else Verdict
         return any((*_key(row)[:2], verdict) in self._old for verdict in verdicts)
+
+
+def _pages_in(row: LinkRow) -> int:
+    """A feed has a row for each page. `save` writes one row for all, so that diffs stay small."""
+    return int(re.sub(r"\D", "", row.text or "") or 0) if row.reason == PAGES else row.is_page
 
 
 def _key(row: LinkRow) -> tuple[str | None, str, Verdict]:

@@ -12,7 +12,7 @@ from crawlerproj.errors import RunError
 from crawlerproj.escaping import from_csv_cell
 from crawlerproj.feeds.exporters import CsvExporter, JsonExporter, JsonLinesExporter
 from crawlerproj.files import write_whole
-from crawlerproj.jobs.linkcheck.rows import LinkRow, Verdict
+from crawlerproj.jobs.linkcheck.rows import Change, LinkRow, Verdict
 from crawlerproj.rules.text import split_lines
 
 EXPORTERS: dict[str, Any] = {
@@ -21,6 +21,8 @@ EXPORTERS: dict[str, Any] = {
     ".jl": JsonLinesExporter,
     ".csv": CsvExporter,
 }
+PAGES = "pages"
+"""The reason of the row whose text is the number of pages that the run read."""
 _NEEDED = ("url", "verdict", "source")
 _MAX_TITLE_LINES = 20
 Record = tuple[str, Mapping[str, Any]]
@@ -98,4 +100,9 @@ def _row(place: str, cells: Mapping[str, Any]) -> LinkRow:
     url, source, reason = (
         str(cells.get(name) or "").strip() for name in ("url", "source", "reason")
     )
-    return LinkRow(url, verdict, reason.lower() or None, source=source or None)
+    row = LinkRow(url, verdict, reason.lower() or None, source=source or None)
+    if row.reason == PAGES:
+        row.text = str(cells.get("text") or "").removesuffix(".0")
+    if verdict is Verdict.OK and source:
+        row.change = Change.FIXED
+    return row

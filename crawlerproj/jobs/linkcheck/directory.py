@@ -65,6 +65,8 @@ class DirectorySite:
             if (own_url := self.origin + _quoted(path)) != url:
                 return new_response(request, 302, {b"Location": [own_url.encode()]}, b"")
             kind = _media_type(entry.name)
+            if entry.is_symlink() and _media_type(os.path.realpath(entry)) != kind:
+                kind = _media_type("")  # It may be any private file, whose text must not get out.
             with open(entry, "rb", buffering=0) as file:  # noqa: PTH123
                 body = b""
                 if wants(url, kind):

@@ -37,6 +37,8 @@ class Document(NamedTuple):
     """Joined by NUL, which no attribute holds. A set of them would be ten times the size."""
     fragment_links: tuple[Link, ...] = ()
     content_type: str = ""
+    is_wall: bool = False
+    """It is a login page or a parked domain."""
 
 
 class Documents:
@@ -49,8 +51,8 @@ class Documents:
             return Reading()
         if isinstance(contents, str):
             raise FetchError(Reason.BAD_REPLY, f"the sitemap is not well formed: {contents}")
-        targets, links, anchors = contents
-        document = Document(form, anchors, tuple(links), content_type(response))
+        targets, links, anchors, is_wall = contents
+        document = Document(form, anchors, tuple(links), content_type(response), is_wall)
         return Reading(targets, document, response.body if targets else b"")
 
     async def occurrences(
@@ -63,7 +65,9 @@ class Documents:
                 readers.occurrences, response, document.form.value, to_targets, to_anchors
             )
         except FetchError:
-            # This parse takes more than the first. The findings stand, without their places.
-            links = sorted({(target, "") for target in to_targets} | to_anchors)
-            return [Occurrence(*link, None, None, None) for link in links]
+            placed = []  # This parse takes more than the first.
+        # A finding stands without its place, as for the link in a Refresh header.
+        lacking = {(target, "") for target in to_targets - {each[0] for each in placed}}
+        lacking |= to_anchors - {each[:2] for each in placed}
+        placed += [(*link, None, None, None) for link in sorted(lacking)]
         return [Occurrence(*each) for each in placed]

@@ -17,7 +17,7 @@ from crawlerproj.rules.positions import Occurrence
 from crawlerproj.run.spool import Ticket
 from crawlerproj.run.store import Store
 
-_MISSING = (Reason.MISSING_FILE, Reason.http(404), Reason.http(410))
+_MISSING = (Reason.MISSING_FILE, Reason.SOFT_404, *map(Reason.http, (403, 404, 410)))
 _PLACED_AT_ONCE = 8
 Placed = list[tuple[Occurrence, Finding]]
 
@@ -50,12 +50,14 @@ class Ledger:
         self.has_unread = False
         """Something on the site may hold links that nobody saw."""
 
-    def record(self, visit: Visit[Document], *, is_inside: bool) -> None:
+    def record(self, visit: Visit[Document], *, is_inside: bool, is_own: bool) -> None:
         if visit.reason == Reason.INTERRUPTED:
             return  # Placing these would mean parsing nearly every page again.
         if is_unwanted(visit.reason, visit.status) and not self._lists_unwanted:
             return
-        if finding := judge(visit, is_inside=is_inside):
+        final = visit.content or self._anchored.get(visit.final_url)
+        ends_at_wall = final is not None and final.is_wall
+        if finding := judge(visit, is_inside=is_inside, is_own=is_own, ends_at_wall=ends_at_wall):
             self._findings[visit.url] = finding
             if visit.is_start:
                 self._unlinked.append(visit.url)
@@ -82,6 +84,11 @@ class Ledger:
                 body = self._spool.put(visit.reading.body)
                 self._sources.append(_Source(visit.final_url, visit.reading.links, document, body))
 
+    def doubt(self, urls: Iterable[str]) -> None:
+        """The faults of these URLs may be ours, and not theirs."""
+        for url in urls:
+            self._findings[url] = self._findings[url]._replace(verdict=Verdict.UNSURE)
+
     def unlinked_findings(self) -> Iterator[tuple[str, Finding]]:
         """Those about URLs that `all_pages` added, which no link leads to."""
         for url in self._unlinked:
@@ -89,7 +96,11 @@ class Ledger:
                 yield url, self._findings[url]
 
     def suggest_from(self, existing: Callable[[], Iterable[str]]) -> None:
-        missing = [url for url, finding in self._findings.items() if finding.reason in _MISSING]
+        missing = [
+            url
+            for url, finding in self._findings.items()
+            if finding.reason in _MISSING and finding.verdict is Verdict.BROKEN
+        ]
         lookalikes = Lookalikes(existing() if missing else ())
         for url in missing:
             self._findings[url] = self._findings[url]._replace(suggestion=lookalikes.of(url))

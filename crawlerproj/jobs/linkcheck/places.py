@@ -45,6 +45,9 @@ class Place:
         """Whether it is checked even without `external`."""
         return self.scope.admits(url) or url in self._sitemaps
 
+    def is_on_disk(self, url: str) -> bool:
+        return False
+
     def answer(self, url: str, wants: Callable[[str, str], bool]) -> Response | None:
         """None leaves it to the downloader."""
         return None
@@ -67,6 +70,11 @@ class Place:
             self.guessed_sitemap = join(site_url, "/sitemap.xml")
             self._roots.append(self.guessed_sitemap)
         self._sitemaps.update(self._roots)
+
+    def follow_sitemap(self, url: str, new_url: str) -> None:
+        """A sitemap stays one wherever it is redirected to."""
+        if url in self._sitemaps:
+            self._sitemaps.add(new_url)
 
     async def more_starts(self, pages: list[str], wanted: UrlsFilter) -> list[str]:
         """The sitemaps that robots.txt names, or else /sitemap.xml."""
@@ -114,6 +122,8 @@ class DiskPlace(Place):
 
     def is_internal(self, url: str) -> bool:
         return self._site.holds(url)
+
+    is_on_disk = is_internal
 
     def answer(self, url: str, wants: Callable[[str, str], bool]) -> Response | None:
         return self._site.answer(url, wants) if self._site.holds(url) else None

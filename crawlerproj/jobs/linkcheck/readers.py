@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from crawlerproj.jobs.linkcheck.dead_ends import FOR_SALE
 from crawlerproj.rules.css import css_links
 from crawlerproj.rules.fragments import is_met
 from crawlerproj.rules.links import Kind, anchors, checkable, targets
+from crawlerproj.rules.logins import is_login_page
 from crawlerproj.rules.positions import css_occurrences, html_occurrences, sitemap_occurrences
 from crawlerproj.rules.sitemaps import locations
 from crawlerproj.rules.urls import LinkResolver
@@ -12,8 +14,9 @@ from crawlerproj.workers.source import Source
 
 Link = tuple[str, str]
 """A target and a fragment."""
-Contents = tuple[tuple[str, ...], list[Link], str | None]
-"""The targets, the links whose anchors are still to be checked, and the anchors joined by NUL."""
+Contents = tuple[tuple[str, ...], list[Link], str | None, bool]
+"""The targets, the links with anchors to check, and the fields `anchors` and `is_wall`."""
+_LARGEST_PARKING_PAGE = 100_000
 
 _OCCURRENCES = {
     "page": html_occurrences,
@@ -28,7 +31,10 @@ def page(source: Source) -> Contents:
 
 
 def outside_page(source: Source) -> Contents:
-    return _contents(source.url, [], anchors(source.tree))
+    contents = _contents(source.url, [], anchors(source.tree))
+    is_parked = len(source.body) < _LARGEST_PARKING_PAGE and FOR_SALE.search(source.body)
+    is_wall = bool(is_parked) or is_login_page(source.tree)
+    return *contents[:3], is_wall
 
 
 def style_sheet(source: Source) -> Contents:
@@ -62,4 +68,4 @@ def _resolved(url: str, written: list[str]) -> Contents:
 def _contents(url: str, found: list[Link], names: list[str] | None) -> Contents:
     own = set(names or ())
     unmet = [link for link in found if link[1] and not (link[0] == url and is_met(link[1], own))]
-    return targets(found), unmet, None if names is None else "\0".join(names)
+    return targets(found), unmet, None if names is None else "\0".join(names), False

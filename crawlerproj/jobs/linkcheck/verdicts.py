@@ -4,8 +4,12 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from crawlerproj.crawl.records import Visit
+from crawlerproj.jobs.linkcheck.dead_ends import is_dead_end
+from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING
 from crawlerproj.jobs.linkcheck.rows import Verdict
 from crawlerproj.outcomes import SKIPS, Reason
+from crawlerproj.rules.logins import is_login_url
+from crawlerproj.rules.urls import split_url
 
 _UNSURE = {
     *map(Reason.http, (401, 403, 407, 408, 429, 503)),
@@ -18,6 +22,16 @@ _UNSURE = {
     Reason.RENDER,
     Reason.UNREADABLE_FILE,
 }
+# Other sites turn crawlers away in every way, so only these show that a link there is broken.
+_FIRM_EVIDENCE = {
+    *map(Reason.http, (404, 410)),
+    Reason.DNS,
+    Reason.REFUSED,
+    Reason.REDIRECT_LOOP,
+    Reason.BAD_URL,
+    Reason.TLS,
+}
+DEAD_END = "dead-end"
 
 
 class Finding(NamedTuple):
@@ -27,15 +41,31 @@ class Finding(NamedTuple):
     suggestion: str | None = None
 
 
-def judge(visit: Visit[Any], *, is_inside: bool) -> Finding | None:
-    """None if a link there is plainly fine."""
+def judge(
+    visit: Visit[Any], *, is_inside: bool, is_own: bool, ends_at_wall: bool = False
+) -> Finding | None:
+    """None if a link there is plainly fine. `is_inside` is the scope, and `is_own` the site."""
     reason, status = visit.reason, visit.status
     # A page that is too large exists. Only one of our own leaves links unchecked.
     if reason is None or (reason == Reason.TOO_LARGE and status and not is_inside):
+        if visit.redirects and not is_own and _has_lost_its_way(visit, ends_at_wall):
+            return Finding(Verdict.UNSURE, DEAD_END, visit.redirects[0].status)
         return _moved(visit)
-    if reason in _UNSURE or (status or 0) >= 600:
+    if visit.is_firm and visit.detail == AS_IF_MISSING:
+        return Finding(Verdict.BROKEN, reason, status)
+    if not visit.is_firm or reason in _UNSURE or (status or 0) >= 600:
         return Finding(Verdict.UNSURE, reason, status)
-    return Finding(Verdict.SKIPPED if reason in SKIPS else Verdict.BROKEN, reason, status)
+    if reason in SKIPS:
+        return Finding(Verdict.SKIPPED, reason, status)
+    is_broken = is_own or reason in _FIRM_EVIDENCE
+    return Finding(Verdict.BROKEN if is_broken else Verdict.UNSURE, reason, status)
+
+
+def _has_lost_its_way(visit: Visit[Any], ends_at_wall: bool) -> bool:
+    """A login page that has only moved to https, say, is still the page that was meant."""
+    paths = {split_url(url)[1].rstrip("/") for url in (visit.url, visit.final_url)}
+    is_walled = ends_at_wall and len(paths) > 1 and not is_login_url(visit.url)
+    return is_walled or is_dead_end(visit.url, visit.final_url)
 
 
 def _moved(visit: Visit[Any]) -> Finding | None:

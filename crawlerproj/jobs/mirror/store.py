@@ -10,7 +10,7 @@ from typing import Any
 from zlib import crc32
 
 from crawlerproj.errors import RunError, describe
-from crawlerproj.files import check_writable, lock_folder
+from crawlerproj.files import check_writable, lock
 
 INDEX = "index.jsonl"
 _PARTIAL = ".crawlerproj-page.part"
@@ -30,7 +30,7 @@ class PageStore:
         self._width = len(str(count))
         self.saved = 0
         check_writable(self._index, "index")
-        lock_folder(directory, f"another mirror is writing to {directory}")
+        lock(directory, f"another mirror is writing to {directory}")
         with self._reporting(self._index):
             earlier = self._read_index()
             names = os.listdir(directory)  # noqa: PTH208

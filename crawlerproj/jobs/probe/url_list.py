@@ -50,12 +50,13 @@ def line_entries(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
 
 
 def table_entries(lines: Iterator[str], usual_delimiter: str) -> Iterator[tuple[int, str]]:
-    """From each row its first cell that is a URL or host, or else the whole row."""
+    """Each row gives its first cell that is a URL, or else a host name, or else the whole row."""
     sample = list(islice(lines, 50))
     delimiter = _delimiter(sample, usual_delimiter)
     for number, row in _rows(chain(sample, lines), delimiter):
         cells = [cell for cell in map(_trim, row) if cell]
-        entry = next((cell for cell in cells if _names_host(cell)), delimiter.join(cells))
+        hosts = chain(filter(has_scheme, cells), filter(_names_host, cells))
+        entry = next(hosts, delimiter.join(cells))
         if entry and not _COMMENT.match(row[0].strip()):
             yield number, entry
 

@@ -31,6 +31,8 @@ MEANINGS = {
     Reason.ENCODING: "compressed, and not decoded",
     Reason.NOT_ARCHIVED: "not in the archive",
     Reason.IGNORED: "dropped by a Scrapy component",
+    Reason.LOGOUT: "it would end the session",
+    Reason.SOFT_404: "the site's page for a missing one",
     Reason.LIMIT: "beyond the page limit",
     Reason.INTERRUPTED: "the run ended first",
     Reason.DEPTH: "too deep to be fetched",

@@ -10,9 +10,10 @@ from crawlerproj.run.status import Run
 def with_fate(results: Results, run: Run) -> Results:
     if run.error is not None:
         return results._replace(headline="The run failed", tone=Tone.BAD, remarks=[run.error])
+    is_cut = run.stopped or run.tally.endings[Reason.LIMIT]
     fates = {
         Exit.FAILED: "A start URL failed",
-        Exit.LIMIT: "Cut short by a limit",
+        Exit.INCOMPLETE: "Cut short by a limit" if is_cut else "Incomplete",
         Exit.INTERRUPTED: "Interrupted",
     }
     if (fate := fates.get(run.exit_status)) is None:
@@ -21,5 +22,7 @@ def with_fate(results: Results, run: Run) -> Results:
     remarks = [f"Of what was reached: {results.headline[0].lower()}{results.headline[1:]}."]
     if left := run.tally.endings[Reason.LIMIT] + run.tally.endings[Reason.INTERRUPTED]:
         remarks.append(f"{counted(left, 'URL')} left.")
+    if not is_cut:
+        remarks += [f"{gap[0].upper()}{gap[1:]}." for gap in run.gaps]
     tone = Tone.BAD if is_bad else Tone.WARN
     return results._replace(headline=fate, tone=tone, remarks=remarks + results.remarks)

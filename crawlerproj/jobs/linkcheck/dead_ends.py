@@ -1,0 +1,33 @@
+"""Where other sites send a link to a page that they no longer have, or will not show."""
+
+import re
+
+from crawlerproj.rules.logins import is_login_url
+from crawlerproj.rules.urls import split_url
+
+_HOME = re.compile(
+    r"/(?:[a-z]{2}(?:[-_][a-z]{2,4})?(?:/|$))?(?:(?:index|home|default|main)(?:\.[a-z]+|/)?)?",
+    re.IGNORECASE,
+)
+_PARKING_HOST = re.compile(
+    r"^ww[0-9]+\.|(?:^|\.)(?:afternic|atom|bodis|buydomains|dan|domainmarket|hugedomains"
+    r"|parkingcrew|sedo|sedoparking|forsale\.godaddy)\.[a-z]+$"
+)
+FOR_SALE = re.compile(
+    rb"domain\b[^<>]{0,60}\b(?:for sale|is parked|has expired)|buy this domain",
+    re.IGNORECASE,
+)
+
+
+def is_home(url: str) -> bool:
+    return _HOME.fullmatch(split_url(url)[1].partition("?")[0]) is not None
+
+
+def is_dead_end(url: str, final_url: str) -> bool:
+    """Judged by the URLs alone."""
+    (origin, _), (final_origin, target) = split_url(url), split_url(final_url)
+    if _PARKING_HOST.search(final_origin.host) or target.partition("?")[0] == "/lander":
+        return not _PARKING_HOST.search(origin.host)
+    if is_home(url):
+        return False
+    return is_home(final_url) or (is_login_url(final_url) and not is_login_url(url))

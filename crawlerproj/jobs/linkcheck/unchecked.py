@@ -1,0 +1,72 @@
+"""What a run left unchecked, and whether it could reach the outside at all."""
+
+from collections import Counter
+
+from crawlerproj.crawl.records import Visit
+from crawlerproj.jobs.linkcheck.documents import Document
+from crawlerproj.jobs.linkcheck.rows import Verdict
+from crawlerproj.jobs.linkcheck.verdicts import judge
+from crawlerproj.outcomes import Reason
+from crawlerproj.rules.urls import split_url
+
+_ARGUMENTS = {
+    Reason.OUT_OF_SCOPE: "external=true",
+    Reason.EXCLUDED: "include, exclude",
+    Reason.ROBOTS: "robots=ignore",
+    Reason.PRIVATE_ADDRESS: "allow_private=true",
+    Reason.DUPLICATE_HOST: "unique=none",
+    Reason.DUPLICATE_IP: "unique=none",
+    Reason.LIMIT: "max_pages",
+    Reason.DEPTH: "DEPTH_LIMIT",
+    Reason.TOO_LARGE: "max_bytes",
+    Reason.TIMEOUT: "max_seconds",
+    Reason.TLS: "verify_tls=false",
+    Reason.NOT_ARCHIVED: "a run without replay",
+    Reason.http(401): "headers",
+    Reason.http(429): "delay",
+    "orphan": "all_pages=true",
+}
+_NO_CONTACT = (Reason.DNS, Reason.REFUSED, Reason.TIMEOUT, Reason.PROXY)
+_FEWEST_HOSTS_TO_BLAME_THE_NETWORK = 5
+
+
+class Unchecked:
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        """The number of URLs for each cause."""
+        self._has_reached_outside = False
+        self._silent: list[Visit[Document]] = []
+
+    def record(self, visit: Visit[Document], *, is_inside: bool, is_own: bool) -> None:
+        if visit.reason is not None:
+            finding = judge(visit, is_inside=is_inside, is_own=is_own)
+            if finding and finding.verdict in (Verdict.SKIPPED, Verdict.UNSURE):
+                self.counts[finding.reason] += 1
+        if is_own or not visit.was_tried or self._has_reached_outside:
+            return
+        if visit.reason in _NO_CONTACT and visit.status is None:
+            self._silent.append(visit)
+        elif visit.status or visit.reason in (Reason.ROBOTS, Reason.TLS):
+            self._has_reached_outside, self._silent = True, []
+
+    def cut_off(self) -> tuple[int, list[str]]:
+        """If no outside host answered, the number of hosts and their URLs. Call it once."""
+        hosts = len({_host(visit.final_url) for visit in self._silent})
+        if hosts < _FEWEST_HOSTS_TO_BLAME_THE_NETWORK:
+            return 0, []
+        firm = (each for each in self._silent if each.is_firm)
+        self.counts.update(
+            str(each.reason) for each in firm if each.reason in (Reason.DNS, Reason.REFUSED)
+        )
+        return hosts, [visit.url for visit in self._silent]
+
+    def line(self) -> str:
+        causes = [
+            f"{count:,} {cause}" + (f" ({_ARGUMENTS[cause]})" if cause in _ARGUMENTS else "")
+            for cause, count in sorted((+self.counts).items(), key=lambda each: (-each[1], each[0]))
+        ]
+        return f"left unchecked: {', '.join(causes)}" if causes else ""
+
+
+def _host(url: str) -> str:
+    return split_url(url)[0].authority
