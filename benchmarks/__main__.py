@@ -22,6 +22,7 @@ BENCHMARKS = {
         scale.probe,
         scale.many_hosts,
         scale.growth,
+        scale.managers,
         scale.start_up,
         scale.caps,
         scale.archive,

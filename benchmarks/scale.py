@@ -53,6 +53,18 @@ def growth(bench: Bench) -> Iterator[str]:
     yield f"linkcheck of 100,000 pages: {large}; of 10,000: {small}; {ratio:.1f} times the time"
 
 
+def managers(bench: Bench) -> Iterator[str]:
+    """Any component that is not ours, even an empty one, brings in Scrapy's manager."""
+    with servers.nginx(generated(bench, 5000), bench.work) as url:
+        job = ours("websearch", "-d99", "-lv", sites.NEEDLE, f"{url}/index.html")
+        lists = ("DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES")
+        empty = [word for name in lists for word in ("-s", f'{name}={{"builtins.object": 1}}')]
+        own, theirs = bench.in_turn(job, (*job, *empty))
+    require(own.lines == theirs.lines, "the same results")
+    more = theirs.seconds / own.seconds - 1
+    yield f"websearch through Scrapy's managers: {theirs}; through our loops: {own}; {more:+.0%}"
+
+
 def start_up(bench: Bench) -> Iterator[str]:
     commands = ours("--help"), ours("linkcheck", "--help"), ours("rurls", "nonsense")
     overview, spider, error = (run.seconds for run in bench.in_turn(*commands, rounds=15))
