@@ -18,6 +18,7 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/crawlerproj linkcheck . --format lines
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)

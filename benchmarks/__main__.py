@@ -17,6 +17,7 @@ BENCHMARKS = {
         peers.docs_from_disk,
         peers.websearch,
         peers.small_pages_from_disk,
+        peers.markdown,
         peers.mirror,
         peers.rurls,
         scale.probe,

@@ -78,6 +78,16 @@ def small_pages_from_disk(bench: Bench) -> Iterator[str]:
     yield _versus("linkcheck of 5,000 small pages from disk", mine, "lychee", peer)
 
 
+def markdown(bench: Bench) -> Iterator[str]:
+    root = sites.markdown_tree(bench.work / "markdown", 5000)
+    lychee = "lychee", "--offline", "--include-fragments", "--no-progress", root
+    mine, peer = bench.in_turn(ours("linkcheck", root), lychee)
+    require(len(section(mine, "Visited web pages:")) == 5000, "every file")
+    require(len(section(mine, "Broken anchors:")) == 1, "the one missing anchor")
+    require(" 1 Error" in peer.output.read_text(), "lychee finds it too")
+    yield _versus("linkcheck of 5,000 Markdown files", mine, "lychee", peer)
+
+
 def mirror(bench: Bench) -> Iterator[str]:
     root = generated(bench, 2000)
     yield _mirror(bench, "mirror of 2,000 pages of 50 ms each", servers.scripted(root, 0.05))

@@ -27,7 +27,7 @@ def probe(bench: Bench) -> Iterator[str]:
 
 def many_hosts(bench: Bench) -> Iterator[str]:
     (root := bench.work / "large").mkdir()
-    (root / "large.html").write_text("<p id=a>" + "<p>Some <b>words</b> of a page.\n" * 32_768)
+    (root / "large.html").write_text("<p id=a>" + f"<p>{'Some words of it' * 16}\n" * 4096)
     listing, summary = bench.work / "urls.txt", bench.work / "summary.json"
     with servers.scripted(root) as url:
         hosts = sites.loopback_hosts(2500)
@@ -55,14 +55,16 @@ def growth(bench: Bench) -> Iterator[str]:
 
 def managers(bench: Bench) -> Iterator[str]:
     """Any component that is not ours, even an empty one, brings in Scrapy's manager."""
-    with servers.nginx(generated(bench, 5000), bench.work) as url:
-        job = ours("websearch", "-d99", "-lv", sites.NEEDLE, f"{url}/index.html")
-        lists = ("DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES")
-        empty = [word for name in lists for word in ("-s", f'{name}={{"builtins.object": 1}}')]
-        own, theirs = bench.in_turn(job, (*job, *empty))
-    require(own.lines == theirs.lines, "the same results")
-    more = theirs.seconds / own.seconds - 1
-    yield f"websearch through Scrapy's managers: {theirs}; through our loops: {own}; {more:+.0%}"
+    with servers.nginx(generated(bench, 2000), bench.work) as url:
+        (listing := bench.work / "urls.txt").write_text(f"{url}/index.html\n" * 30_000)
+        for name, job in {
+            "DOWNLOADER_MIDDLEWARES": ours("probe", listing),
+            "ITEM_PIPELINES": ours("websearch", "-d99", "e", f"{url}/index.html"),
+        }.items():
+            own, theirs = bench.in_turn(job, (*job, "-s", f'{name}={{"builtins.object": 1}}'))
+            require(len(own.lines) == len(theirs.lines), "the same results")
+            more = theirs.seconds / own.seconds - 1
+            yield f"{job[3]} with Scrapy's manager of {name}: {theirs}; without: {own}; {more:+.0%}"
 
 
 def start_up(bench: Bench) -> Iterator[str]:

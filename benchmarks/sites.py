@@ -53,3 +53,18 @@ def rurl_site(root: Path, url: str, width: int = 70) -> Path:
 
 def loopback_hosts(count: int) -> list[str]:
     return [f"127.1.{number // 250}.{number % 250 + 1}" for number in range(count)]
+
+
+def markdown_tree(root: Path, files: int) -> Path:
+    """Each file has 4 KB, 5 headings and 20 links. One link of the tree has no anchor."""
+    root.mkdir()
+    prose = "Some *words* of a guide, with `code` in them and a few more to fill the line. " * 2
+    for number in range(files):
+        lines = []
+        for link in range(20):
+            lines += [f"## Part {link // 4}"] if not link % 4 else []
+            target = f"f{(number * 31 + link * 97) % files}.md" + "#part-2" * (link % 2)
+            lines.append(f"{prose}See [this page]({target}).")
+        lines += ["[Lost](f1.md#lost)"] if not number else []
+        (root / f"f{number}.md").write_text("\n\n".join(lines))
+    return root

@@ -1,45 +1,47 @@
-"""linkcheck: broken links and anchors, in a directory or on a live site."""
+"""linkcheck: broken links and anchors, on a live site, in a built folder or in source files."""
 
-from collections.abc import Iterator
+from contextlib import aclosing
 from typing import Any
 
 from scrapy.http import Response
 
+from crawlerproj.archive.opening import recording_of
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.crawl.records import Answer, Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.errors import Exit, StartError
-from crawlerproj.jobs.linkcheck.baseline import Baseline
+from crawlerproj.files import check_writable
+from crawlerproj.jobs.linkcheck.anchors import Anchors
+from crawlerproj.jobs.linkcheck.conclusion import Conclusion
 from crawlerproj.jobs.linkcheck.counts import LinkCounts
-from crawlerproj.jobs.linkcheck.documents import Document, Documents, Form
-from crawlerproj.jobs.linkcheck.finding_rows import link_rows, unlinked_rows
-from crawlerproj.jobs.linkcheck.formats.junit import JunitPrinter
-from crawlerproj.jobs.linkcheck.formats.sarif import SarifPrinter
-from crawlerproj.jobs.linkcheck.formats.text import LinesPrinter, LinkPrinter, TextPrinter
+from crawlerproj.jobs.linkcheck.documents import Document, Documents
+from crawlerproj.jobs.linkcheck.formats import printer_for
+from crawlerproj.jobs.linkcheck.formats.text import LinkPrinter
+from crawlerproj.jobs.linkcheck.forms import Form, Role
 from crawlerproj.jobs.linkcheck.ledger import Ledger
+from crawlerproj.jobs.linkcheck.migration.old_site import read_old_site
+from crawlerproj.jobs.linkcheck.migration.removed import Migration
 from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING
-from crawlerproj.jobs.linkcheck.places import Place, place_for
+from crawlerproj.jobs.linkcheck.places.choice import place_for
+from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.report import link_results
 from crawlerproj.jobs.linkcheck.rows import LinkRow, Verdict
 from crawlerproj.jobs.linkcheck.soft_404 import MissingPages
 from crawlerproj.jobs.linkcheck.unchecked import Unchecked
-from crawlerproj.jobs.linkcheck.verdicts import judge
+from crawlerproj.jobs.linkcheck.verdicts import Finding, judge
+from crawlerproj.net.body import Body
 from crawlerproj.net.messages import media_type_of
+from crawlerproj.net.meta import Purpose
 from crawlerproj.net.redirects import Hop
 from crawlerproj.outcomes import UNREACHED, FetchError, Reason
 from crawlerproj.reports.html.findings import Results
 from crawlerproj.reports.html.redaction import Redactor
-from crawlerproj.rules.text import HTML_TYPES, TEXT_TYPES
+from crawlerproj.rules.sitemaps import is_index
+from crawlerproj.rules.text import TEXT_TYPES
 from crawlerproj.run.journal import Journal
 from crawlerproj.run.store import store_of
 
 _ERROR_TYPES = TEXT_TYPES | {"", "application/json", "application/xml", "text/xml"}
-_PRINTERS = {
-    "text": TextPrinter,
-    "lines": LinesPrinter,
-    "junit": JunitPrinter,
-    "sarif": SarifPrinter,
-}
 
 
 class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
@@ -49,25 +51,29 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
 
     def prepare(self) -> None:
         super().prepare()
-        self._place: Place = place_for(self.crawler, self.arguments, self.scope)
-        self._documents = Documents(self.parser)
-        path, updates = self.arguments.baseline, self.arguments.update_baseline
-        self._baseline = Baseline(path, self.run.secrets, updates=updates) if path else None
-        settings = self.settings
-        rows_are_kept = settings["FEEDS"] or settings["ITEM_PIPELINES"] or self.run.journal or path
+        given, store = self.arguments, store_of(self.crawler)
+        self._place = place = place_for(self.crawler, given, self.scope)
+        self._policy = Policy(given, place.shown)
+        self._documents = Documents(self.parser, self._policy, needs_marks=bool(given.against))
+        self._conclusion = Conclusion(place, self._policy, self._documents, self.parser)
+        keepers = self.settings["FEEDS"], self.settings["ITEM_PIPELINES"], self.run.journal
+        rows_are_kept = any((*keepers, given.baseline))
         self._ledger = Ledger(
-            store_of(self.crawler), self._documents, lists_unwanted=bool(rows_are_kept)
+            store, Anchors(store, place.count_lines), lists_unwanted=rows_are_kept
         )
+        self._migration: Migration | None = None
         self._pages: list[str] = []
         self._counts = LinkCounts()
         self._unchecked = Unchecked()
         self._missing = MissingPages(self.parser)
+        if given.redirect_map:
+            check_writable(given.redirect_map, "redirect map")
 
     def results(self, journal: Journal, redactor: Redactor) -> Results:
         return link_results(journal.rows)
 
     def printer(self) -> LinkPrinter:
-        return _PRINTERS[self.arguments.format](self.run.console, self.arguments)
+        return printer_for(self._place)
 
     def summary_details(self) -> dict[str, Any]:
         return {**self._counts.details(), "unchecked": +self._unchecked.counts}
@@ -78,43 +84,65 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
     def last_line(self) -> str:
         return self._unchecked.line()
 
-    def starts(self) -> list[str]:
-        return self._place.starts()
+    async def work(self) -> None:
+        await self._place.open(self.parser)
+        if self.arguments.against:
+            old = await read_old_site(
+                self.arguments.against, self.crawler, self._place, self.parser
+            )
+            self._migration = Migration(old, self._place, self._policy, self._ledger)
+        await super().work()
 
     async def crawl(self) -> None:
-        place, ledger = self._place, self._ledger
-        if self.arguments.all_pages and self.arguments.start_urls:
+        place, ledger, given = self._place, self._ledger, self.arguments
+        if given.all_pages and not given.starts_on_disk:
             await self.run.unless_stopped(place.find_sitemaps(self.starts()[0]))
         await super().crawl()
-        if self.starts() and not (self._pages or self.run.stopped):
-            raise StartError(f"the start {self.shown(self.starts()[0])} is not an HTML page")
+        if self._starts and not (ledger.read or self.run.stopped):
+            only = f"the start {self.shown(self.starts()[0])} is not an HTML page"
+            raise StartError("no file could be read" if place.reads_sources else only)
+        await self._follow_suggestions()
         orphans, is_deep_enough = None, not self.run.tally.endings[Reason.DEPTH]
         if self.run.is_whole and is_deep_enough and not ledger.has_unread:
             orphans = self._wanted(place.orphans([*ledger.existing, *ledger.failing]))
-        if self.arguments.all_pages and not self.run.stopped:
+        if given.all_pages and not self.run.stopped:
             await self.walk.cover(await place.more_starts(self._pages, self._wanted))
+            await self._follow_suggestions()
         elif orphans:
             self._unchecked.counts["orphan"] = len(orphans)
+        place.is_crawling = False
+        await self._check_side_documents()
+        removed = []
+        if self._migration and self.run.is_whole:
+            removed = await self._migration.check(self.walk)
+            if given.redirect_map and self.run.is_whole:
+                self._migration.write_redirects(given.redirect_map)
         if self.run.error is None:
             # After Ctrl-C in the crawl, the findings so far are all the result there is.
-            await self.run.unless_stopped(self._report(orphans))
+            await self.run.unless_stopped(self._report(removed, orphans))
+
+    def starts(self) -> list[str]:
+        return self._place.starts()
 
     def shown(self, url: str) -> str:
         return self._place.shown(url)
 
+    def request_url(self, url: str) -> str:
+        return self._place.request_url(super().request_url(url))
+
     def refusal(self, url: str) -> str | None:
-        if not (self.arguments.external or self._place.is_internal(url)):
-            return Reason.OUT_OF_SCOPE
-        return Reason.EXCLUDED if self._is_excluded(url) else None
+        return self._place.refusal(url)
 
     async def download(self, hop: Hop) -> Response:
-        return self._place.answer(hop.url, self.wants) or await super().download(hop)
+        answer = self._place.answer(hop.url, self.wants) or self._recent_answer(hop)
+        return answer or await super().download(hop)
 
     async def fetch(self, hop: Hop) -> Answer:
         answer = await super().fetch(hop)
-        if answer.redirect is not None:
-            self._place.follow_sitemap(hop.url, answer.redirect.url)
-        return answer
+        if (redirect := answer.redirect) is None:
+            return answer
+        self._place.note_redirect(hop.url, url := self._place.request_url(redirect.url))
+        return answer._replace(redirect=redirect._replace(url=url))
 
     def likes_body(self, url: str, status: int, media_type: str) -> bool:
         return media_type in _ERROR_TYPES and self._missing.may_mean_missing(url, status)
@@ -124,103 +152,134 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         return Reason.http(response.status), AS_IF_MISSING if is_missing else ""
 
     def is_reported(self, visit: Visit[Document]) -> bool:
-        finding = judge(visit, is_inside=True, is_own=True)
-        return visit.reason == Reason.SOFT_404 or (
-            finding is not None and finding.verdict is Verdict.BROKEN
+        finding = self._finding(visit, is_inside=True, is_own=True)
+        return (
+            finding is None or finding.verdict is Verdict.BROKEN or visit.reason == Reason.SOFT_404
         )
 
     def wants(self, url: str, media_type: str) -> bool:
-        return self._form(url, media_type) is not None
+        return self._place.way_to_read(url, media_type) is not None
 
     async def read(self, response: Response) -> Reading[Document]:
-        form = self._form(response.url, media_type_of(response))
         if response.body and await self._missing.means_missing(response):
             raise FetchError(Reason.SOFT_404)
-        if form is Form.PAGE and self.arguments.start_urls:
-            await self._missing.note_start(response)
-        if form is None:
+        if (way := self._place.way_to_read(response.url, media_type_of(response))) is None:
             return Reading()  # Its headers show that it exists.
-        if form is Form.SITEMAP:
-            return await self._place.read_sitemap(response, self._documents)
-        return await self._documents.read(form, response)
+        if way == (Form.PAGE, Role.FOLLOWED) and not self.arguments.starts_on_disk:
+            await self._missing.note_start(response)
+        if way[0] is Form.SITEMAP and response.body.startswith(b"\x1f\x8b"):
+            (body := Body("gzip", self.arguments.max_bytes)).feed(response.body)
+            response = response.replace(body=body.finish())
+        reading = await self._documents.read(*way, response)
+        if way[0] is Form.SITEMAP and is_index(response.body):
+            self._place.sitemaps.update(reading.links)
+        return reading
 
     def uses_up_limit(self, visit: Visit[Document]) -> bool:
-        return _form_of(visit) not in (None, Form.OUTSIDE_PAGE)
+        return visit.content is not None and visit.content.role is Role.FOLLOWED
 
     async def visited(self, visit: Visit[Document]) -> None:
-        shown = self.shown
-        if visit.is_start and visit.reason not in (None, *UNREACHED) and visit.url in self.starts():
-            raise StartError(f"cannot read the start {shown(visit.url)}: {visit.cause}")
-        is_absent = not _form_of(visit) and (visit.reason is None or visit.status in (404, 410))
-        if visit.is_start and visit.url == self._place.guessed_sitemap and is_absent:
-            self.run.say(f"all_pages found no sitemap, in robots.txt or at {visit.url}")
+        place = self._place
+        if visit.is_start and visit.url in self._starts:
+            await self._note_start(visit)
+        is_absent = not visit.content and (visit.reason is None or visit.status in (403, 404, 410))
+        if visit.is_start and is_absent and visit.url in place.guessed_sitemaps:
+            place.note_no_sitemap(visit.url)
             return
-        if visit.is_start and visit.url in self.starts() and self.arguments.start_urls:
-            await self._missing.learn(self.walk, visit)
         self._missing.judge_landing(visit)
         is_inside = self.scope.admits(visit.final_url)
-        is_own = self._place.is_on_disk(visit.final_url) or self.gaps.is_own(visit.final_url)
-        self._ledger.record(visit, is_inside=is_inside, is_own=is_own)
-        self._unchecked.record(visit, is_inside=is_inside, is_own=is_own)
-        if _form_of(visit) is Form.PAGE and visit.reason is None:
+        is_own = place.is_on_disk(visit.final_url) or self.gaps.is_own(visit.final_url)
+        finding = place.own_finding(visit) or self._finding(
+            visit, is_inside=is_inside, is_own=is_own
+        )
+        self._ledger.record(visit, finding, is_inside=is_inside)
+        self._unchecked.record(visit, finding, is_own=is_own)
+        if visit.content and visit.content.is_visited_page and visit.reason is None:
             self._pages.append(visit.final_url)
-            row = LinkRow(shown(visit.final_url), Verdict.OK, status=visit.status)
+            row = LinkRow(self.shown(visit.final_url), Verdict.OK, status=visit.status)
             await self.emit(self._counted(row))
 
-    def _form(self, url: str, kind: str) -> Form | None:
-        is_inside = self.scope.admits(url)
-        if kind in HTML_TYPES:
-            return Form.PAGE if is_inside else Form.OUTSIDE_PAGE
-        if kind == "text/css":
-            return Form.STYLE_SHEET if is_inside else None
-        return Form.SITEMAP if self._place.may_be_sitemap(url, kind) else None
+    async def _note_start(self, visit: Visit[Document]) -> None:
+        place, has_failed = self._place, visit.reason not in (None, *UNREACHED)
+        if place.reads_sources:
+            # A file that is missing is a finding. One that cannot be read leaves links unchecked.
+            if has_failed:
+                say = self.run.say if self.is_reported(visit) else self.run.fall_short
+                say(f"cannot read {place.names[visit.url]}: {visit.cause}")
+        elif has_failed:
+            start = self.shown(visit.url)
+            raise StartError(
+                f"cannot read the start {start}: {visit.cause}{place.advice_on_start()}"
+            )
+        elif not self.arguments.starts_on_disk:
+            place.home = visit.final_url
+            await self._missing.learn(self.walk, visit)
 
-    def _is_excluded(self, url: str) -> bool:
-        return self.filter.is_active and self.filter.rejects(self._place.shown(url))
+    def _finding(self, visit: Visit[Document], *, is_inside: bool, is_own: bool) -> Finding | None:
+        if self._policy.accepts(visit.final_url, visit.status, visit.reason):
+            return None
+        page = visit.content or self._ledger.anchors.pages.get(visit.final_url)
+        is_wall = page is not None and page.is_wall
+        finding = judge(visit, is_inside=is_inside, is_own=is_own, ends_at_wall=is_wall)
+        return finding and finding._replace(is_outside=not is_own)
+
+    def _recent_answer(self, hop: Hop) -> Response | None:
+        max_age, recording = self.arguments.max_age, recording_of(self.crawler)
+        if not (max_age and recording) or self._place.is_internal(hop.url):
+            return None
+        return recording.recently_fine(hop.request(Purpose(wants_body=self._wants_body)), max_age)
 
     def _wanted(self, urls: list[str]) -> list[str]:
-        return [url for url in urls if not self._is_excluded(url)]
+        return [url for url in urls if not self._place.is_excluded(url)]
 
-    async def _report(self, orphans: list[str] | None) -> None:
-        ledger, baseline, shown = self._ledger, self._baseline, self.shown
+    def _suggest(self) -> list[str]:
+        return self._ledger.suggest(lambda: self._place.lookalikes(self._ledger.existing))
 
-        async def emit(rows: Iterator[LinkRow]) -> None:
-            compared = map(baseline.compared, rows) if baseline else rows
-            await self.emit_all(map(self._counted, compared), to_the_end=True)
+    async def _follow_suggestions(self) -> None:
+        """A mended link may lead to pages that no other does, and they need mending too."""
+        while (self.arguments.fix or self.arguments.diff) and (urls := self._suggest()):
+            await self.walk.cover(urls, found_on=self._place.root)
 
+    async def _check_side_documents(self) -> None:
+        for form, response in self._place.side_documents():
+            if self._place.is_excluded(url := response.url) or self.run.stopped:
+                continue
+            try:
+                reading = await self._documents.read(form, Role.FOLLOWED, response)
+            except FetchError as error:
+                self.run.fall_short(f"cannot read {self.shown(url)}: {error}")
+                continue
+            self._ledger.record(Visit(url, 1, None, url, reading=reading), None, is_inside=False)
+            await self.walk.cover(reading.links, found_on=url)
+
+    async def _report(self, removed: list[tuple[str, Finding]], orphans: list[str] | None) -> None:
+        ledger, run, conclusion = self._ledger, self.run, self._conclusion
         hosts, unreached = self._unchecked.cut_off()
-        if hosts and not self.run.stopped:
+        if hosts and not run.stopped:
             ledger.doubt(unreached)
-            self.run.fall_short(
-                f"incomplete: none of {hosts:,} outside hosts could be reached; check the network "
-                "or the proxy, or give external=false"
+            why = (
+                f"none of {hosts:,} outside hosts could be reached; check the network or the "
+                "proxy, or give external=false"
             )
-        ledger.suggest_from(lambda: self._place.existing(ledger.existing))
-        await ledger.place_findings(lambda url, placed: emit(link_rows(url, placed, shown)))
-        await emit(unlinked_rows(ledger, orphans or [], shown))
-        if baseline is None or self.run.stopped:
+            run.say(why) if self.arguments.warn_external else run.fall_short(f"incomplete: {why}")
+        self._suggest()
+        others = [*ledger.unlinked_findings(), *removed]
+        others += [(url, Finding(Verdict.ORPHAN, None)) for url in orphans or ()]
+        async with aclosing(conclusion.rows(ledger, self._pages, others)) as batches:
+            async for rows in batches:
+                await self.emit_all(map(self._counted, rows), to_the_end=True)
+        self._unchecked.counts.update({**self._place.unread(), Reason.IGNORED: len(ledger.ignored)})
+        if run.stopped:
             return
-        read = {self.run.secrets.masked(shown(url)) for url in ledger.read}
-        await self.emit_all(
-            map(self._counted, baseline.fixed(read, knows_orphans=orphans is not None))
-        )
-        pages = len(self._pages)
-        if not (self.run.is_whole and self.gaps.are_none):
-            return
-        if self.arguments.update_baseline:
-            baseline.save(shown(self._pages[0]), pages)
-        elif 2 * pages < baseline.pages:
-            self.run.fall_short(
-                f"incomplete: the pages read fell from {baseline.pages:,} to {pages:,}; "
-                "update_baseline=true accepts that"
-            )
+        for remark in (*self._place.remarks(), *self._policy.remarks()):
+            run.say(remark)
+        fixed = conclusion.fixed(ledger, knows_orphans=orphans is not None)
+        await self.emit_all(map(self._counted, fixed))
+        if run.is_whole and self.gaps.are_none and self._pages:
+            conclusion.settle_baseline(self._pages)
 
     def _counted(self, row: LinkRow) -> LinkRow:
         self._counts.add(row)
         if row.fails:
             self.run.earn(Exit.FINDING)
         return row
-
-
-def _form_of(visit: Visit[Document]) -> Form | None:
-    return visit.content.form if visit.content else None

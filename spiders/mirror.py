@@ -25,7 +25,7 @@ from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.rules.links import targets
 from crawlerproj.rules.robots import product_token
 from crawlerproj.rules.text import HTML_TYPES
-from crawlerproj.rules.urls import LinkResolver, is_plainly_no_page
+from crawlerproj.rules.urls import LinkResolver, is_plainly_no_page, split_url
 from crawlerproj.run.journal import Journal
 
 # noindex pages do not count towards COUNT, so a calendar of them needs a limit of its own.
@@ -62,8 +62,7 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
         self._store = PageStore(
             given.directory, given.max_pages, overwrite=given.overwrite, archive=archive
         )
-        agent = product_token(robots_files_of(self.crawler).user_agent)
-        self._agent = None if given.robots == "ignore" else agent
+        self._agent = product_token(robots_files_of(self.crawler).user_agent)
         self._as_parsed: tuple[bytes, ExistingBase | None] = b"", None
         self._has_start = False
         self._noindex_room = max(given.max_pages, _LEAST_NOINDEX_PAGES)
@@ -87,7 +86,9 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
 
     async def parse_page(self, response: Response) -> Reading[Parsed]:
         headers = [each.decode("latin-1") for each in response.headers.getlist("X-Robots-Tag")]
-        links, asked, base = await self.parser.run(readers.mirrored, response, headers, self._agent)
+        obeys = self.arguments.robots_for(split_url(response.url)[0].host) != "ignore"
+        agent = self._agent if obeys else None
+        links, asked, base = await self.parser.run(readers.mirrored, response, headers, agent)
         page = Page(response.url, content_type(response), response.body, links, *asked)
         if (chosen := self.new_links(page)) is not page.links:
             chosen = targets([*map(LinkResolver(page.url).resolve, chosen)])

@@ -62,8 +62,17 @@ class Catalog:
             refreshed(stored.response, newest.response)
             if newest.response.status != 304:
                 stored.response.status = newest.response.status
-            stored.measured = newest.measured
+            stored.measured, stored.confirmed = newest.measured, newest.date
         return stored
+
+    def urls(self, among: Container[WarcFile] | None) -> list[str]:
+        """Those that were asked for by GET, in the order of their records."""
+        places = [each for each in self._newest.values() if among is None or each.file in among]
+        keys = (
+            each.listing.key
+            for each in sorted(places, key=lambda each: (each.file.path, each.listing.offset))
+        )
+        return [key.removeprefix("GET ") for key in keys if key.startswith("GET ")]
 
     def lookup(self, host: str, among: Container[WarcFile] | None = None) -> Lookup | None:
         place = self._newest.get(fields.key("DNS", f"dns:{host}"))

@@ -13,8 +13,8 @@ class Masker:
     """A header is dropped on suspicion. A body, which replay needs, changes only for good cause."""
 
     def __init__(self, arguments: Arguments) -> None:
-        given = arguments.headers, arguments.start_urls
-        self._names = {*_CREDENTIALS, *(name.title().encode() for name, _ in arguments.headers)}
+        given = arguments.named_secrets(), arguments.start_urls
+        self._names = {*_CREDENTIALS, *(name.title().encode() for name, _ in given[0])}
         self._suspects = [*map(_pattern, secrets_of(*given))]
         # A plain word of its own for each, so that a masked link leads to the masked URL's record.
         self._masks = [

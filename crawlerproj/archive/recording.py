@@ -1,11 +1,13 @@
 """An archive that a crawl writes to: what may be reused from it, and what must be asked again."""
 
 import json
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
 
 from scrapy import Request
+from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from crawlerproj.archive.catalog import Catalog
@@ -16,7 +18,7 @@ from crawlerproj.archive.writer import Writer
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.net.meta import purpose_of
 from crawlerproj.net.once import Once
-from crawlerproj.net.redirects import Hop, redirect_of
+from crawlerproj.net.redirects import MAX_REDIRECTS, Hop, redirect_of
 from crawlerproj.net.resolver import Lookup, Resolver
 from crawlerproj.outcomes import PASSING_STATUSES, FetchError, Reason, is_success
 from crawlerproj.rules.urls import without_credentials
@@ -28,7 +30,7 @@ _LASTING_FAILURES = (Reason.TOO_LARGE, Reason.BAD_REPLY)
 
 class Recording:
     def __init__(self, path: Path, arguments: Arguments, settings: BaseSettings, run: Run) -> None:
-        sources = [run.name, *map(without_credentials, arguments.sources)]
+        sources = [run.name, *map(without_credentials, arguments.inputs)]
         job = sha256(json.dumps(sources).encode()).hexdigest()[:16]
         self._folder = Folder.for_writing(path)
         self.identity = f"{self._folder.manifest.id}-{job}"
@@ -72,6 +74,27 @@ class Recording:
         if stored.response.status in PASSING_STATUSES or purpose_of(request).has_cookies:
             return None
         return None if stored.opens_session and self._needs_cookie(request, stored) else stored
+
+    def recently_fine(self, request: Request, max_age: float, hops: int = 0) -> Response | None:
+        """The stored reply, if it and the rest of its redirects worked within so many seconds."""
+        stored = self.catalog.find(request)
+        if (
+            stored is None
+            or stored.response is None
+            or stored.is_masked
+            or (stored.opens_session and not is_success(stored.response.status))
+        ):
+            return None
+        with suppress(ValueError, FetchError):
+            asked = datetime.fromisoformat(stored.confirmed or stored.date)
+            if (datetime.now(UTC) - asked).total_seconds() > max_age:
+                return None
+            if is_success(stored.response.status):
+                return stored.response
+            if (redirect := redirect_of(stored.response)) and hops < MAX_REDIRECTS:
+                onward = Hop(redirect.url).request(purpose_of(request))
+                return self.recently_fine(onward, max_age, hops + 1) and stored.response
+        return None
 
     async def lookup(self, host: str, resolver: Resolver) -> Lookup:
         async def ask() -> Lookup:

@@ -1,22 +1,39 @@
 """Opens an archive folder, or anyone's WARC file, without changing it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from crawlerproj.archive.catalog import Catalog
 from crawlerproj.archive.folder import Folder
 from crawlerproj.archive.warc_file import WarcFile
 from crawlerproj.errors import RunError, describe
+from crawlerproj.net.messages import new_request
+from crawlerproj.net.meta import Purpose
 from crawlerproj.net.resolver import Lookup, Resolver
 from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.rules.text import HTML_TYPES
+from crawlerproj.rules.urls import WEB_PREFIXES, split_url
 
 
 class Replaying:
     def __init__(self, path: Path, settings: BaseSettings, warn: Callable[[str], None]) -> None:
         self.catalog = Catalog(warn, accepts_compression=settings.getbool("COMPRESSION_ENABLED"))
-        _fill(self.catalog, path)
+        self._last_crawl = _fill(self.catalog, path)
+
+    def pages(self) -> Iterator[Response]:
+        """The HTML pages of the newest crawl that lie on the origin of its first one."""
+        home = None
+        purpose = Purpose(wants_body=lambda url, status, media_type: media_type in HTML_TYPES)
+        for url in self.catalog.urls(self._last_crawl):
+            if not url.startswith(home or WEB_PREFIXES) or url.endswith("/robots.txt"):
+                continue
+            stored = self.catalog.find(new_request(url, purpose))
+            if stored and (page := stored.response) and page.status == 200 and page.body:
+                home = f"{split_url(url)[0].text}/"
+                yield page
 
     async def lookup(self, host: str, resolver: Resolver) -> Lookup:
         if (lookup := self.catalog.lookup(host)) is None:
@@ -24,11 +41,13 @@ class Replaying:
         return lookup
 
 
-def _fill(catalog: Catalog, path: Path) -> None:
+def _fill(catalog: Catalog, path: Path) -> set[WarcFile]:
+    """Gives the files of the newest crawl."""
     if path.is_dir():
-        for _, file in Folder.for_reading(path).files(repair=False):
+        files = Folder.for_reading(path).files(repair=False)
+        for _, file in files:
             catalog.add(file)
-        return
+        return {file for crawl, file in files if crawl == files[-1][0]}
     file = WarcFile(path, is_ours=False)
     try:
         file.scan()
@@ -37,3 +56,4 @@ def _fill(catalog: Catalog, path: Path) -> None:
     if not file.listings:
         raise RunError(f"{path} is not a WARC file with a response in it")
     catalog.add(file)
+    return {file}

@@ -32,6 +32,8 @@ class Stored:
     error: FetchError | None = None
     digest: str = ""
     date: str = ""
+    confirmed: str = ""
+    """The date of the last 304 for it, if there was one."""
     measured: dict[str, Any] = field(default_factory=dict)
     opens_session: bool = False
     is_masked: bool = False

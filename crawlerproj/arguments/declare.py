@@ -1,9 +1,10 @@
 """How an argument is declared, and how text from a user becomes a checked dataclass."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from crawlerproj.errors import ArgumentError
 
@@ -25,14 +26,20 @@ class Option:
     required: bool = False
 
     def value_of(self, given: object) -> Any:
-        """Settings and Python callers may give numbers, lists and dicts as well as text."""
+        return self.parse(self.text_of(given))
+
+    def text_of(self, given: object) -> str:
+        """Settings, config files and Python callers may give numbers, lists and dicts too."""
         if isinstance(given, Mapping):
+            if self.metavar == "JSON":
+                return json.dumps(dict(given))
             given = [f"{name}: {value}" for name, value in given.items()]
         if isinstance(given, list | tuple):
-            given = (self.separator or " ").join(map(str, given))
-        elif isinstance(given, float):
-            given = f"{given:f}".removesuffix(".000000")
-        return self.parse(str(given))
+            # In a text of several lines each line is one value, so a value may hold a space.
+            if self.separator == " ":
+                return "".join(f"{each}\n" for each in given)
+            return (self.separator or " ").join(map(str, given))
+        return f"{given:f}".removesuffix(".000000") if isinstance(given, float) else str(given)
 
     def field(self) -> Any:
         default = None if self.default is None else self.parse(self.default)
@@ -45,11 +52,14 @@ def option(parse: Callable[[str], Any], default: str | None, help: str, **more: 
 
 @dataclass(frozen=True, kw_only=True)
 class Declared:
+    hints: ClassVar[Mapping[str, str]] = {}
+    """What to use in place of the names that other tools have."""
+
     @classmethod
     def options(cls) -> dict[str, Option]:
         return {each.name: each.metadata["option"] for each in fields(cls)}
 
-    def files(self) -> Iterator[tuple[str, Path]]:
+    def paths(self) -> Iterator[tuple[str, Path]]:
         """Each path that the run reads or writes, with the name of its argument."""
         for name in self.options():
             if isinstance(path := getattr(self, name), Path):
@@ -64,7 +74,7 @@ class Declared:
     def check_names(cls, names: Iterable[str]) -> None:
         for name in names:
             if name not in cls.options() and name not in SCRAPYD_NAMES:
-                raise unknown("argument", name, cls.options())
+                raise unknown("argument", name, cls.options(), cls.hints)
 
     @classmethod
     def parse(cls, given: Mapping[str, object]) -> Self:
@@ -81,7 +91,11 @@ class Declared:
         return cls(**values)
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> ArgumentError:
+def unknown(
+    kind: str, name: str, known: Iterable[str], hints: Mapping[str, str] | None = None
+) -> ArgumentError:
+    if hint := (hints or {}).get(name.lstrip("-").replace("-", "_")):
+        return ArgumentError(f"unknown {kind} '{name}'; {hint}")
     from difflib import get_close_matches
 
     by_lower_case = {each.lower(): each for each in known}

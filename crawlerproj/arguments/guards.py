@@ -5,6 +5,7 @@ from pathlib import Path
 
 from crawlerproj.arguments import values
 from crawlerproj.arguments.declare import Declared, option
+from crawlerproj.arguments.hosts import Hosts, hosts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +22,7 @@ class GuardArguments(Declared):
         "none",
         "contact each host name, each address or both for one URL only: none, host, ip or host,ip",
         metavar="WHAT",
+        separator=",",
     )
     max_bytes: int = option(
         values.size, "64MB", "largest response, counted after decompression", metavar="SIZE"
@@ -58,3 +60,15 @@ class GuardArguments(Declared):
     client_key: Path | None = option(
         values.path, None, "its private key, unless the same file holds that", metavar="FILE"
     )
+    hosts: Hosts = option(
+        hosts, "", "the config file's [hosts] tables, as a JSON object", metavar="JSON"
+    )
+
+    def robots_for(self, host: str) -> str:
+        return next((each.robots for each in self.hosts if each.name == host), None) or self.robots
+
+    def named_secrets(self) -> list[tuple[str, str]]:
+        """Each header, and each other value that may be a secret, with a name to judge it by."""
+        of_hosts = [header for host in self.hosts for header in host.headers]
+        of_environment = [("secret", value) for value in values.FROM_THE_ENVIRONMENT]
+        return [*self.headers, *of_hosts, *of_environment]

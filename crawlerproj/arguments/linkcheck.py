@@ -1,3 +1,4 @@
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -5,31 +6,79 @@ from pathlib import Path
 
 from crawlerproj.arguments import values
 from crawlerproj.arguments.declare import option
+from crawlerproj.arguments.file_lists import Listed, listed_files
 from crawlerproj.arguments.shared import CrawlArguments
 from crawlerproj.errors import ArgumentError
+from crawlerproj.rules.media import SOURCE_TYPES, type_by_name
 from crawlerproj.rules.urls import has_scheme, resolve_start
+
+_HINTS = {
+    **dict.fromkeys(("base", "base_url", "remap", "swap_urls"), "use --site-url (site_url)"),
+    **dict.fromkeys(
+        ("offline", "disable_external"),
+        "use --no-external (external=false), which is the default for files on disk",
+    ),
+    **dict.fromkeys(("include_fragments", "check_internal_hash"), "anchors are always checked"),
+    **dict.fromkeys(("fallback_extensions", "assume_extension"), "use --clean-urls"),
+    **dict.fromkeys(("exclude_path", "ignore_files"), "use --ignore-in"),
+    **dict.fromkeys(("cache", "max_cache_age"), "use --archive DIR --max-age 1d"),
+    "root_dir": "name the directory itself; for files, / is the repository's root",
+    "ignore_urls": "use --ignore",
+    "ignore_status_codes": "use --accept",
+    "max_concurrency": "use --concurrency",
+    "timeout": "use --max-seconds",
+    "insecure": "use --no-verify-tls",
+}
+
+
+def _format(text: str) -> str:
+    if (name := text.strip().lower()) in ("json", "jsonl", "csv", "xml"):
+        raise ValueError(
+            f"{name} is a feed; use -O FILE.{name}, or -o -:{name} for standard output"
+        )
+    return values.choice("text", "lines", "github", "markdown", "junit", "sarif")(text)
 
 
 @dataclass(frozen=True, kw_only=True)
 class LinkcheckArguments(CrawlArguments):
     spider = "linkcheck"
-    purpose = "find broken links and anchors in a directory or on a live site"
-    usage = "DIRECTORY [START] | URL"
+    purpose = "find broken links and anchors on a live site, in a directory or in Markdown files"
+    usage = "DIRECTORY [START] | URL | FILE..."
     examples = (
         "build/html",
         "https://example.com/ --quiet -O findings.csv",
-        "build/html /start.html --all-pages --format lines",
+        "README.md docs --external --fix",
+        "build/html --against old/html --format lines",
     )
-    positional = ("directory", "start")
+    positional = alternatives = ("directory", "start", "files")
+    hints = _HINTS
 
     directory: Path | None = option(values.path, None, "the folder that holds the site")
     start: str | None = option(
         str, None, "the URL of a live site, or a page in the directory (/index.html if left out)"
     )
+    files: tuple[Listed, ...] | None = option(
+        listed_files,
+        None,
+        "Markdown, notebook or HTML files, or URLs; @FILE and - read a list of them",
+        separator=" ",
+    )
+    site_url: str | None = option(
+        values.site_url,
+        None,
+        "where the directory will be served, or none; by default, what its own pages say",
+        metavar="URL",
+    )
+    clean_urls: bool | None = option(
+        values.boolean, None, "serve /about from about.html; by default, if the site's own URLs do"
+    )
+    sources: Path | None = option(
+        values.path, None, "place findings in the Markdown files of this folder", metavar="DIR"
+    )
     external: bool | None = option(
         values.boolean,
         None,
-        "check links that leave the site; on by default for a URL, off for a directory",
+        "check links that leave the site; on by default for a URL, off for files on disk",
     )
     all_pages: bool = option(
         values.boolean,
@@ -37,11 +86,59 @@ class LinkcheckArguments(CrawlArguments):
         "also start from every HTML file in the directory, or every URL of the site's sitemaps",
     )
     format: str = option(
-        values.choice("text", "lines", "junit", "sarif"),
+        _format,
         "text",
-        "what is printed: text, lines, junit or sarif",
+        "what is printed: text, lines, github, markdown, junit or sarif",
     )
     quiet: bool = option(values.boolean, "false", "leave out the visited pages", flags=("-q",))
+    ignore: tuple[str, ...] = option(
+        values.patterns,
+        "",
+        "skip the links whose target, with its fragment, matches one of these",
+        metavar="REGEX",
+        separator=" ",
+    )
+    ignore_in: tuple[str, ...] = option(
+        values.patterns,
+        "",
+        "skip the links on the pages that match one of these",
+        metavar="REGEX",
+        separator=" ",
+    )
+    accept: frozenset[int] = option(
+        values.statuses,
+        "",
+        "statuses that count as fine, such as 403,500-504",
+        metavar="STATUS",
+        separator=",",
+    )
+    fail_on: frozenset[str] = option(
+        values.names("broken", "broken-anchor", "unsure", "redirected", "orphan", "skipped"),
+        "broken,broken-anchor",
+        "the verdicts that fail the run, or none",
+        metavar="VERDICT",
+        separator=",",
+    )
+    warn_external: bool = option(
+        values.boolean, "false", "report findings outside the site, but never fail on them"
+    )
+    max_age: float | None = option(
+        values.duration,
+        None,
+        "with archive, do not ask for an outside URL that was fine this recently, such as 1d",
+        metavar="AGE",
+    )
+    fix: bool = option(values.boolean, "false", "apply the safe suggestions to the files")
+    diff: bool = option(values.boolean, "false", "print what fix would do, as a patch")
+    against: Path | None = option(
+        values.path,
+        None,
+        "an earlier folder, archive, sitemap or list of URLs, whose pages and anchors must remain",
+        metavar="OLD",
+    )
+    redirect_map: Path | None = option(
+        values.path, None, "write the moves that against finds as _redirects lines", metavar="FILE"
+    )
     baseline: Path | None = option(
         values.path,
         None,
@@ -59,31 +156,50 @@ class LinkcheckArguments(CrawlArguments):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.directory is None:
+        if self.files:
+            if self.directory or self.start:
+                raise ArgumentError("give either files, or a directory or a start")
+        elif self.directory is None:
             if not self.start:
-                raise ArgumentError("give a directory, or a URL as start")
+                raise ArgumentError("give a directory, files, or a URL as start")
             try:
                 self.settle("start", resolve_start(self.start))
             except ValueError as error:
                 raise ArgumentError(f"start {error}") from None
         elif self.start and has_scheme(self.start):
             raise ArgumentError("start is a URL; give it without a directory")
-        if self.update_baseline and self.baseline is None:
-            raise ArgumentError("update_baseline needs baseline=FILE")
+        for name, needed, is_there in (
+            ("update_baseline", "baseline=FILE", self.baseline),
+            ("max_age", "archive=DIR", self.archive),
+            ("redirect_map", "against=OLD", self.against),
+            ("fix", "files on disk, or sources=DIR", self.starts_on_disk or self.sources),
+            ("diff", "files on disk, or sources=DIR", self.starts_on_disk or self.sources),
+        ):
+            if getattr(self, name) and not is_there:
+                raise ArgumentError(f"{name} needs {needed}")
+        if self.against and re.match("https?:/", str(self.against)):
+            raise ArgumentError(
+                "against takes a file or folder; crawl that site with archive=DIR first"
+            )
+        if self.files:
+            self.settle("sources", None)  # They are their own sources.
         if self.external is None:
-            self.settle("external", self.directory is None)
+            self.settle("external", not self.starts_on_disk)
 
     @classmethod
     def from_words(cls, words: Sequence[str]) -> dict[str, str]:
-        if words and has_scheme(words[0]):
-            if words[1:]:
-                raise ArgumentError(f"unexpected argument '{words[1]}'")
+        if len(words) == 1 and has_scheme(words[0]):
             return {"start": words[0]}
+        is_second_folder = (
+            len(words) == 2 and Path(words[1]).is_dir() and not Path("/".join(words)).exists()
+        )
+        if len(words) > 2 or is_second_folder or _are_files(words):
+            return {"files": cls.options()["files"].text_of(words)}
         return super().from_words(words)
 
     @classmethod
     def ask_for_missing(cls, given: dict[str, str]) -> dict[str, str]:
-        if "directory" in given or "start" in given:
+        if given.keys() & set(cls.alternatives):
             return given
         if not (directory := _ask("Enter directory: ")):
             return given
@@ -93,25 +209,49 @@ class LinkcheckArguments(CrawlArguments):
 
     @property
     def start_urls(self) -> tuple[str, ...]:
+        if self.files:
+            return tuple(each.name for each in self.files if each.is_url)
         return (self.start,) if self.start and self.directory is None else ()
 
     @property
-    def sources(self) -> tuple[str, ...]:
+    def inputs(self) -> tuple[str, ...]:
+        if self.files:
+            return tuple(each.name for each in self.files)
         return (str(self.directory.resolve()),) if self.directory else self.start_urls
 
     @property
     def starts_on_disk(self) -> bool:
-        return self.directory is not None
+        return self.directory is not None or not all(each.is_url for each in self.files or ())
 
     @property
     def subject(self) -> str:
+        if self.files:
+            first, *others = self.files
+            return f"{Listed(first.name)}" + (f" and {len(others):,} more" if others else "")
         return str(self.directory) if self.directory else super().subject
+
+    def paths(self) -> Iterator[tuple[str, Path]]:
+        yield from super().paths()
+        yield from (
+            ("file to check", Path(each.name)) for each in self.files or () if not each.is_url
+        )
 
     def _link_bounds(self) -> Iterator[str]:
         yield from super()._link_bounds()
         yield f"Links that leave it were {'checked once' if self.external else 'not checked'}."
-        if not self.all_pages:
+        if not (self.all_pages or self.files):
             yield "Pages that no link reaches were not read."
+
+
+def _are_files(words: Sequence[str]) -> bool:
+    """Otherwise the words are a directory and its start."""
+    if not words or any(
+        type_by_name(word) in SOURCE_TYPES and not Path(word).is_dir() for word in words
+    ):
+        return bool(words)
+    first = Path(words[0])
+    is_list = words[0] == "-" or words[0].startswith("@")
+    return not first.is_dir() and (is_list or has_scheme(words[0]) or first.is_file())
 
 
 def _ask(prompt: str) -> str:

@@ -60,6 +60,6 @@ class MirrorArguments(CrawlArguments):
     def start_urls(self) -> tuple[str, ...]:
         return self.start
 
-    def files(self) -> Iterator[tuple[str, Path]]:
-        yield from super().files()
+    def paths(self) -> Iterator[tuple[str, Path]]:
+        yield from super().paths()
         yield "mirror's index", self.directory / "index.jsonl"

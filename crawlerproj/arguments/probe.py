@@ -15,7 +15,7 @@ class ProbeArguments(Arguments):
     purpose = "take a URL list through unique-host, DNS, unique-IP, robots and page stages"
     usage = "[THREADS] FILE | URL"
     examples = ("https://example.com/", "200 urls.txt -O results.csv")
-    positional = ("file", "url")
+    positional = alternatives = ("file", "url")
 
     file: Path | None = option(values.path, None, "the list of URLs; - is standard input")
     url: str | None = option(str, None, "one URL, instead of a list")
@@ -45,7 +45,7 @@ class ProbeArguments(Arguments):
         return () if self.url is None else (self.url,)
 
     @property
-    def sources(self) -> tuple[str, ...]:
+    def inputs(self) -> tuple[str, ...]:
         return (str(self.file.resolve()),) if self.file else self.start_urls
 
     @property

@@ -21,7 +21,7 @@ class RurlsArguments(CrawlArguments):
     bad_argument_status = 1
 
     root: str = option(str, None, "the RURL to start from", required=True)
-    depth: int = option(values.integer(0, 4), "1", "most links from the root, 0 to 4")
+    depth: int = option(values.integer(0, 4), "1", "most links from the root, 0 to 4", metavar="N")
     https: bool = option(values.boolean, "false", "count https URLs as RURLs too")
 
     def __post_init__(self) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from crawlerproj.arguments import values
 from crawlerproj.arguments.declare import Declared, Option
 from crawlerproj.arguments.guards import GuardArguments
+from crawlerproj.arguments.hosts import Hosts
 from crawlerproj.errors import SettingError
 
 if TYPE_CHECKING:
@@ -72,6 +73,8 @@ def write(
 
 def _plain(value: object) -> object:
     match value:
+        case Hosts():
+            return value.text
         case frozenset():
             return ",".join(sorted(value)) or "none"
         case tuple():

@@ -1,5 +1,6 @@
 """The arguments that every spider takes, and those of every spider that follows links."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from crawlerproj.arguments.guards import GuardArguments
 from crawlerproj.errors import ArgumentError, Exit
 from crawlerproj.rules.urls import typed_url
 
+_NEEDS_A_FRAGMENT = re.compile(r"[^\[|(#]*#(?![?*{])(?:[^|(]|\([^()]*\))*")
 _SCOPES = {
     "web": "to any site",
     "site": "within the site",
@@ -26,6 +28,8 @@ class Arguments(GuardArguments):
     examples: ClassVar[tuple[str, ...]]
     positional: ClassVar[tuple[str, ...]]
     """The arguments that the console command takes as bare words."""
+    alternatives: ClassVar[tuple[str, ...]] = ()
+    """They say what to crawl, so one on the command line replaces them all in the config file."""
     bad_argument_status: ClassVar[int] = Exit.FAILED
 
     max_pages: int | None = option(
@@ -41,7 +45,7 @@ class Arguments(GuardArguments):
     exclude: tuple[str, ...] = option(
         values.patterns,
         "",
-        "fetch no URL that matches one of these regular expressions",
+        "fetch no URL that matches one of these regular expressions, or of those in @FILE",
         metavar="REGEX",
         separator=" ",
     )
@@ -59,10 +63,23 @@ class Arguments(GuardArguments):
     summary: Path | None = option(values.path, None, "write a JSON summary", metavar="FILE")
     report: Path | None = option(values.path, None, "write an HTML report", metavar="FILE")
 
+    config: str | None = option(
+        str,
+        None,
+        "a TOML file of arguments, or none; by default crawlerproj.toml or pyproject.toml",
+        metavar="FILE",
+    )
+
     def __post_init__(self) -> None:
         for name in self.options():
             if isinstance(template := getattr(self, name), Path):
                 self.settle(name, values.expand_path(template, self.spider))
+        for pattern in (*self.include, *self.exclude):
+            if _NEEDS_A_FRAGMENT.fullmatch(pattern):
+                raise ArgumentError(
+                    f"include and exclude see no #fragment, so '{pattern}' can never match; "
+                    "linkcheck's ignore does see it"
+                )
         if self.resume and self.archive is None:
             raise ArgumentError("resume needs archive=DIR")
 
@@ -88,8 +105,8 @@ class Arguments(GuardArguments):
         raise NotImplementedError
 
     @property
-    def sources(self) -> tuple[str, ...]:
-        """What the job starts from. Runs with the same sources are runs of the same job."""
+    def inputs(self) -> tuple[str, ...]:
+        """What the job starts from. Runs with the same inputs are runs of the same job."""
         return self.start_urls
 
     @property

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cache
@@ -9,15 +10,18 @@ from pathlib import Path
 
 from crawlerproj.errors import describe
 from crawlerproj.rules.patterns import compile_pattern
-from crawlerproj.rules.urls import resolve_start
+from crawlerproj.rules.urls import resolve_start, without_credentials
 
 BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _UNITS = {"": 1, "k": 1024, "m": 1024**2, "g": 1024**3}
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _NUMBER = r"([0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+)"
 _HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+):([^\x00-\x08\x0a-\x1f\x7f]*)")
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 FILES_READ: list[Path] = []
 """No output may take the place of one of these."""
+FROM_THE_ENVIRONMENT: set[str] = set()
+"""The values that a config file took from there. Each is a secret."""
 START_TIME = datetime.now(UTC).replace(microsecond=0).isoformat().replace(":", "-")
 
 
@@ -78,10 +82,69 @@ def uniqueness(text: str) -> frozenset[str]:
     return frozenset(names - {"none"})
 
 
+def names(*known: str) -> Callable[[str], frozenset[str]]:
+    def parse(text: str) -> frozenset[str]:
+        found = frozenset(text.lower().replace(",", " ").split())
+        if found != {"none"} and (strange := sorted(found - set(known))):
+            raise ValueError(f"holds '{strange[0]}', which is not one of {', '.join(known)}")
+        return found - {"none"}
+
+    return parse
+
+
+def statuses(text: str) -> frozenset[int]:
+    found: set[int] = set()
+    for word in text.replace(",", " ").split():
+        if not (match := re.fullmatch(r"([1-9][0-9]{2})(?:(?:-|\.\.=?)([1-9][0-9]{2}))?", word)):
+            raise ValueError(
+                f"holds '{word}', which is no status such as 403 or range such as 500-504"
+            )
+        found.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return frozenset(found)
+
+
+def duration(text: str) -> float:
+    if not (match := re.fullmatch(_NUMBER + " ?([smhdw]?)", text.strip().lower())):
+        raise ValueError("is not a time, such as 90m, 12h or 1d")
+    return float(match[1]) * _SECONDS[match[2] or "s"]
+
+
+def lines_of(text: str) -> list[str]:
+    return re.split(r"\r\n?|\n", text)
+
+
+def words(text: str) -> list[str]:
+    """A text of several lines has one value to a line."""
+    return [*filter(None, map(str.strip, lines_of(text)))] if "\n" in text else text.split()
+
+
 def patterns(text: str) -> tuple[str, ...]:
-    for pattern in text.split():
-        compile_pattern(pattern)
-    return tuple(text.split())
+    found = {}
+    for word in words(text):
+        # A pattern may start with an @ too, as in a link to /@name.
+        if word.startswith("@") and (
+            re.fullmatch(r"@[\w~-]*[./][\w./~ -]+", word) or path(word[1:] or ".").is_file()
+        ):
+            for number, line in enumerate(map(str.strip, lines_of(file_text(word[1:]))), 1):
+                if line and not re.match(r"#(?:\s|#|$)", line):
+                    found[line] = f"line {number} of {word[1:]} "
+        else:
+            found[word] = ""
+    for pattern, place in found.items():
+        try:
+            compile_pattern(pattern)
+        except ValueError as error:
+            raise ValueError(f"{place}{error}") from None
+    return tuple(found)
+
+
+def site_url(text: str) -> str:
+    """The URL of a folder, or its path alone."""
+    if (text := text.strip()).lower() == "none":
+        return "none"
+    url = resolve_start(f"http://a.invalid{text}" if text.startswith("/") else text)
+    folder = without_credentials(url).partition("?")[0].removesuffix("index.html").rstrip("/")
+    return folder.removeprefix("http://a.invalid") + "/"
 
 
 def web_urls(text: str) -> tuple[str, ...]:
@@ -90,19 +153,22 @@ def web_urls(text: str) -> tuple[str, ...]:
 
 @cache  # The file may be a pipe, and the console command parses its arguments twice.
 def file_text(name: str) -> str:
-    """The text of a file that an argument names after an @."""
+    """The text of a file that an argument names after an @. The name - is standard input."""
+    from crawlerproj.rules.text import decode
+
     FILES_READ.append(path(name))
     try:
-        return path(name).read_text("utf-8-sig", errors="replace")
+        data = sys.stdin.buffer.read() if name == "-" else path(name).read_bytes()
     except OSError as error:
         raise ValueError(f"file {name} cannot be read: {describe(error)}") from None
+    return decode(data, "text/plain")[1]
 
 
 def headers(text: str) -> tuple[tuple[str, str], ...]:
     if text.startswith("@"):
-        text = file_text(text[1:])
+        text = file_text(text[1:].strip())
     found = []
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+    for number, line in enumerate(lines_of(text), 1):
         if not line.strip():
             continue
         # The line may hold a secret, so the message does not repeat it.

@@ -27,10 +27,20 @@ def check_job(
         map(is_credential_name, _NAME_IN_JSON.findall(settings.get("DEFAULT_REQUEST_HEADERS", "")))
     ):
         raise ArgumentError(_USE_A_FILE)
-    if values.get("file") == "-" and "file" in declared.options():
+    if "headers" in values.get("hosts", ""):
+        raise ArgumentError(
+            "scrapyd logs a job's arguments; put hosts in a config file on the node"
+        )
+    words = {name: value.split() for name, value in values.items()}
+    if any("-" in words.get(name, ()) for name in ("file", "files") if name in declared.options()):
         raise ArgumentError("a job has no standard input; name a file on the node")
-    # The file of headers is on the node, and cannot be read here.
-    arguments = declared.parse({**values, "headers": None})
+    declared.check_names(values)
+    # Files after an @ and the config file are on the node, and cannot be read here.
+    lists = {name for name, option in declared.options().items() if option.separator}
+    remote = {name for name in lists & set(words) if any(word[0] == "@" for word in words[name])}
+    if "config" in values or "files" in remote:
+        return
+    arguments = declared.parse({name: values[name] for name in values.keys() - remote})
     for url in arguments.start_urls:
         with suppress(ValueError):
             if "@" in urlsplit(url if "//" in url else f"//{url}").netloc:

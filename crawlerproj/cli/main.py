@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from crawlerproj import __version__
 from crawlerproj.arguments import BY_SPIDER
+from crawlerproj.arguments.config import with_config
 from crawlerproj.arguments.declare import unknown
 from crawlerproj.cli.options import COMMANDS, overview, read_command_line
 from crawlerproj.errors import ArgumentError, Exit, RunError, mend_closed_stderr, print_error
@@ -46,10 +47,13 @@ def _run_spider(name: str, words: Sequence[str]) -> int:
     declared = BY_SPIDER[name]
     try:
         values, scrapy_options = read_command_line(declared, words)
-        declared.parse(values)
-    except ArgumentError as error:
+        configured = with_config(declared, values)
+        asked = declared.ask_for_missing(configured)
+        declared.parse(asked)
+        values |= {key: value for key, value in asked.items() if key not in configured}
+    except RunError as error:
         print_error(name, error)
-        return declared.bad_argument_status
+        return declared.bad_argument_status if isinstance(error, ArgumentError) else Exit.FAILED
 
     from crawlerproj.cli.launch import launch
 

@@ -51,7 +51,7 @@ def read_command_line(
     parsed, strays = _parser(declared).parse_known_intermixed_args(_normal(argv[:end], options))
     if strays:
         flags = [*map(flag_of, options), *_SCRAPY_OPTIONS]
-        raise unknown("option", strays[0].partition("=")[0], flags)
+        raise unknown("option", strays[0].partition("=")[0], flags, declared.hints)
     found = vars(parsed)
     given = declared.from_words([*found.get("words", ()), *argv[end + 1 :]])
     for name, option in options.items():
@@ -65,7 +65,7 @@ def read_command_line(
     scrapy_options = [
         f"{flag}={value}" for flag in _SCRAPY_OPTIONS for value in found.get(flag, ())
     ]
-    return declared.ask_for_missing(given), scrapy_options
+    return given, scrapy_options
 
 
 def _normal(argv: Sequence[str], options: dict[str, Option]) -> list[str]:

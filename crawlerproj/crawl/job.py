@@ -13,6 +13,7 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.log import logformatter_adapter
 from twisted.python.failure import Failure
 
+from crawlerproj.arguments.config import with_config
 from crawlerproj.arguments.settings import given_in
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.crawl import wiring
@@ -60,11 +61,13 @@ class JobSpider(Spider, Generic[A]):
         # Scrapy would make attributes of the arguments, and one of them is called `start`.
         crawler.spider = spider = super().from_crawler(crawler, *args)
         declared = cls.arguments_class
-        spider.arguments = declared.parse({**given_in(crawler.settings, declared), **kwargs})
+        spider.arguments = declared.parse(
+            with_config(declared, {**given_in(crawler.settings, declared), **kwargs})
+        )
         wiring.write_arguments(crawler.settings, spider.arguments, cls)
         spider.start_urls = list(spider.arguments.start_urls)
         spider.run = run_of(crawler)
-        spider.run.secrets.add(credentials_of(spider.arguments.headers, spider.start_urls))
+        spider.run.secrets.add(credentials_of(spider.arguments.named_secrets(), spider.start_urls))
         spider.run.journal = Journal() if spider.arguments.report else None
         spider.network = network_of(crawler)
         spider.network.starts.are_all_known = True

@@ -16,7 +16,8 @@ class Scope:
         for each in (final_url,) if final_url == url + "/" else (url, final_url):
             place = without_dot_segments(each).partition("://")[2].partition("?")[0]
             end = place.rfind("/") if self._kind == "directory" else place.find("/")
-            self._prefixes += (f"http://{place[: end + 1]}", f"https://{place[: end + 1]}")
+            if f"http://{place[: end + 1]}" not in self._prefixes:
+                self._prefixes += (f"http://{place[: end + 1]}", f"https://{place[: end + 1]}")
 
     def admits(self, url: str) -> bool:
         """Until the scope is settled only starts are fetched, and they are inside it."""

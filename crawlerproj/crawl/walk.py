@@ -63,10 +63,13 @@ class Walk:
         """Those that have arrived before their turn to be settled."""
         run.on_stop(self._wake.set)
 
-    async def cover(self, starts: Sequence[str]) -> None:
-        """Settle every URL that can be reached from `starts`. May be called again with more."""
+    async def cover(self, starts: Sequence[str], found_on: str | None = None) -> None:
+        """Settle every URL that can be reached from `starts`. May be called again with more.
+
+        With `found_on` they are no starts, but the links of a document from outside the walk.
+        """
         tally = self._run.tally
-        tally.accepted += self._frontier.add(dict.fromkeys(starts), 0, None)
+        tally.accepted += self._frontier.add(dict.fromkeys(starts), int(bool(found_on)), found_on)
         self._request_upcoming()
         if not self._walker.scope.settled:
             await self._settle_scope(starts)

@@ -22,9 +22,9 @@ def refuse_clash(crawler: Crawler, path: Path, what: str) -> None:
 def _files_of(crawler: Crawler) -> Iterator[tuple[str, Path]]:
     given = getattr(crawler.spider, "arguments", None)
     if isinstance(given, Arguments):
-        yield from given.files()
+        yield from given.paths()
     else:
-        yield from guards_in(crawler.settings).files()
+        yield from guards_in(crawler.settings).paths()
         if summary := path_in(crawler.settings, "summary"):
             yield "summary", summary
     yield from (("file after @", path) for path in FILES_READ)

@@ -18,7 +18,8 @@ class RobotsGate(Middleware):
     mode: str
 
     def __init__(self, crawler: Crawler) -> None:
-        if guards_in(crawler.settings, robots=self.mode).robots != self.mode:
+        self._guards = guards = guards_in(crawler.settings, robots=self.mode)
+        if self.mode not in (guards.robots, *(host.robots for host in guards.hosts)):
             raise NotConfigured
         super().__init__(crawler)
         self.files = robots_files_of(crawler)
@@ -30,6 +31,8 @@ class RobotsGate(Middleware):
     async def process_request(self, request: Request) -> None:
         is_exempt = purpose_of(request).is_robots or request.meta.get("dont_obey_robotstxt")
         if is_exempt or (origin := origin_of(request)) is None:
+            return
+        if self._guards.hosts and self._guards.robots_for(origin.host) != self.mode:
             return
         file, refusal = await self.judge(request, origin)
         request.meta[ROBOTS] = RobotsStep(file.measured, refusal is not None)

@@ -43,7 +43,8 @@ class Boundary:
         if (there := split_url(target)[0].host) in self._starts.hosts or not self.is_guarded:
             return
         here = split_url(source)[0].host
-        if here in (there, self._starts.host_on_disk) or not await self._start_is_private():
+        is_on_disk = self._starts.host_on_disk in (here, there)
+        if here == there or is_on_disk or not await self._start_is_private():
             return
         if not await self._is_private(here):
             for address in await self._addresses(there):

@@ -65,10 +65,10 @@ class HttpHandler(BaseDownloadHandler):
         except FetchError as error:
             raise for_scrapy(error) from None
         headers = {**self._defaults, **headers_of(request)}
-        for name, values in (credentials or {}).items():
+        for name, values in credentials.items():
             headers[name] = values + headers.get(name, []) if name == b"Cookie" else values
         for_proxy = headers.pop(b"Proxy-Authorization", [])
-        certificate = () if credentials is None else self._network.starts.certificate
+        certificate = self._network.starts.certificate_for(request, origin)
         idle = self._idle[certificate]
         handle = idle.pop() if idle else self._new_handle(certificate)
         handle.aim(route)

@@ -28,9 +28,12 @@ class Network:
         settings, guards = crawler.settings, guards_in(crawler.settings)
         self.concurrency = _affordable(guards.concurrency)
         self.retry_policy = RetryPolicy(settings)
-        self.turns = Turns(
-            self.concurrency, guards.per_host, guards.delay, settings.getdict("DOWNLOAD_SLOTS")
-        )
+        by_host = settings.getdict("DOWNLOAD_SLOTS")
+        for host in guards.hosts:
+            own = {"concurrency": host.per_host, "delay": host.delay}
+            given = {name: value for name, value in own.items() if value is not None}
+            by_host[host.name] = {**by_host.get(host.name, {}), **given}
+        self.turns = Turns(self.concurrency, guards.per_host, guards.delay, by_host)
         self.resolver = Resolver(
             load_object(settings["DNS_LOOKUP"] or system_lookup),
             self.concurrency,

@@ -11,7 +11,7 @@ from crawlerproj.arguments.guards import GuardArguments
 from crawlerproj.errors import RunError, describe
 from crawlerproj.net.internals import Headers
 from crawlerproj.net.meta import IS_DERIVED, PURPOSE, purpose_of
-from crawlerproj.rules.urls import Origin, credentials, split_url
+from crawlerproj.rules.urls import WEB_PREFIXES, Origin, credentials, is_well_formed, split_url
 from crawlerproj.run.secrets import credentials_of, is_credential_name
 
 
@@ -23,14 +23,22 @@ class Starts:
         """The made-up host of a start that is a directory."""
         self.are_all_known = False
         """A plain spider's are not, because `start()` yields them one by one."""
-        self.certificate = client_certificate(guards)
-        self._given: Headers = {}
-        for name, value in guards.headers:
-            encoded = value.encode(errors="surrogateescape")
-            self._given.setdefault(name.title().encode(), []).append(encoded)
+        self._certificate = client_certificate(guards)
+        self._given = _encoded(guards.headers)
+        self._by_host = {host.name: _encoded(host.headers) for host in guards.hosts if host.headers}
         self._headers: dict[str, Headers] = {}
-        names = [name for name, _ in guards.headers if is_credential_name(name)]
-        self.have_credentials = bool(names or credentials_of(guards.headers, urls))
+        start_hosts = {
+            split_url(url)[0].host
+            for url in urls
+            if url.startswith(WEB_PREFIXES) and is_well_formed(url)
+        }
+        of_starts = [
+            each for host in guards.hosts if host.name in start_hosts for each in host.headers
+        ]
+        names = [name for name, _ in (*guards.headers, *of_starts) if is_credential_name(name)]
+        secrets = guards.named_secrets()
+        has_named = any(is_credential_name(name) for name, _ in secrets)
+        self.have_credentials = bool(has_named or credentials_of(secrets, urls))
         # A server refuses a wrong password with a 401, so then a login form is just a page.
         schemes = [value[:6].lower() for value in self._given.get(b"Authorization", ())]
         self.have_a_session = len(names) > schemes.count(b"basic ")
@@ -48,10 +56,16 @@ class Starts:
         if (meta.get("is_start_request") and not is_copy) or not self.hosts:
             self._add(request.url, origin)
 
-    def headers_for(self, request: Request, origin: Origin) -> Headers | None:
-        """None unless the user named the origin."""
-        is_listed = origin == purpose_of(request).listed_origin
-        return self._headers.get(origin.text, self._given if is_listed else None)
+    def headers_for(self, request: Request, origin: Origin) -> Headers:
+        """The user's headers: those for the starts, and those for this host alone."""
+        given = self._given if origin == purpose_of(request).listed_origin else {}
+        headers = self._headers.get(origin.text, given)
+        return {**headers, **own} if (own := self._by_host.get(origin.host)) else headers
+
+    def certificate_for(self, request: Request, origin: Origin) -> tuple[bytes, ...]:
+        if not self._certificate or origin.text in self._headers:
+            return self._certificate
+        return self._certificate if origin == purpose_of(request).listed_origin else ()
 
     def _add(self, url: str, origin: Origin) -> None:
         self.hosts[origin.host] = None
@@ -59,6 +73,13 @@ class Starts:
         if "@" in url and (login := credentials(url)):
             authorization = {b"Authorization": [basic_auth_header(*login, encoding="utf-8")]}
             self._headers[origin.text] = {**authorization, **self._given}
+
+
+def _encoded(pairs: Sequence[tuple[str, str]]) -> Headers:
+    headers: Headers = {}
+    for name, value in pairs:
+        headers.setdefault(name.title().encode(), []).append(value.encode(errors="surrogateescape"))
+    return headers
 
 
 def client_certificate(guards: GuardArguments) -> tuple[bytes, ...]:

@@ -43,8 +43,8 @@ def closing_line(run: Run) -> str:
     return f"{urls} in {run.seconds:.1f} s, {readable_size(run.tally.bytes)}: {', '.join(parts)}"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def readable_size(size: int) -> str:

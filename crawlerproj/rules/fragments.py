@@ -1,7 +1,10 @@
 """Which anchor a fragment asks for."""
 
+import re
 from collections.abc import Container
 from urllib.parse import unquote
+
+_LINES = re.compile(r"(L?)([0-9]{1,9})(?:C[0-9]+)?(?:-L?([0-9]{1,9})(?:C[0-9]+)?)?")
 
 
 def needed_anchor(fragment: str) -> str | None:
@@ -15,4 +18,14 @@ def is_met(fragment: str, anchors: Container[str]) -> bool:
     if fragment in anchors:
         return True
     name = needed_anchor(fragment)
-    return name is None or name in anchors or unquote(name) in anchors
+    if name is None or name in anchors or unquote(name) in anchors:
+        return True
+    # Pages of source code have an anchor for each line, and a script that marks a range of them.
+    lines = _LINES.fullmatch(name)
+    return lines is not None and all(f"{lines[1]}{end}" in anchors for end in (lines[2], lines[3]))
+
+
+def last_line_of(fragment: str) -> int | None:
+    """For a fragment such as L10-L20, by which GitHub points into a source file."""
+    lines = _LINES.fullmatch(fragment)
+    return max(int(lines[2]), int(lines[3] or 0)) if lines and lines[1] else None

@@ -7,6 +7,7 @@ from enum import Flag, auto
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.rules.css import css_links
+from crawlerproj.rules.markup import parse_html
 from crawlerproj.rules.urls import LinkResolver, join
 
 Attributes = Mapping[str, str | None]
@@ -48,8 +49,16 @@ _NOT_LINKS = ("mailto:", "tel:", "javascript:", "data:")
 _SELECTORS = {
     Kind.HREF: "[href]",
     Kind.PAGE: ":is([href],frame,iframe,meta)",
-    Kind.ALL: ":is([href],[src],[srcset],[style],[poster],object,style,meta,link)",
+    Kind.ALL: ":is([href],[src],[srcset],[style],[poster],[background],"
+    "object,style,meta,link,template)",
 }
+_PREVIEWS = frozenset(
+    f"og:{kind}{end}" for kind in ("image", "video", "audio") for end in ("", ":url", ":secure_url")
+) | {"twitter:image", "twitter:image:src"}
+_BACKGROUND_TAGS = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th")
+_DEEPEST_SHADOW = 8
+# Cloudflare's script turns these into mailto: links.
+_HIDDEN_ADDRESS = "/cdn-cgi/l/email-protection"
 _SPACE = " \t\n\f\r"
 _SRCSET_CANDIDATE = re.compile(rf"[{_SPACE},]*+([^{_SPACE}]+)(?:(?<!,)(?:[^,(]+|\([^)]*\)?)*+)?")
 _REFRESH = re.compile(r"\s*[\d.]++(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*=\s*)?(.+)", re.I | re.S)
@@ -67,17 +76,27 @@ def base_url(tree: LexborHTMLParser, url: str) -> str:
     return url
 
 
-def references(tree: LexborHTMLParser, kinds: Kind) -> Iterator[tuple[LexborNode, str]]:
+def references(
+    tree: LexborHTMLParser, kinds: Kind, depth: int = 0
+) -> Iterator[tuple[LexborNode, str]]:
     """Each link as written, with its element, in document order. `kinds` is HREF, PAGE or ALL."""
-    with_styles = Kind.RESOURCE in kinds
+    with_styles, maps = Kind.RESOURCE in kinds, None
     for node in tree.css(_SELECTORS[kinds]):
         tag, attributes = node.tag or "", node.attributes
         if tag == "a" and "href" in attributes:
             yield node, attributes["href"] or ""
+        elif tag == "template":
+            if "shadowrootmode" in attributes and depth < _DEEPEST_SHADOW:
+                content = (node.html or "").replace("<template", "<div", 1)
+                yield from references(parse_html(content), kinds, depth + 1)
         else:
             for kind, reference in _references_of(node, tag, attributes):
                 if kind in kinds:
                     yield node, reference
+            if with_styles and (name := (attributes.get("usemap") or "").partition("#")[2]):
+                maps = maps or {each.attrs.get("name") for each in tree.tags("map")}
+                if name not in maps:
+                    yield node, f"#{name}"
         if with_styles and (style := attributes.get("style")):
             for link in css_links(style):
                 yield node, link.reference
@@ -95,7 +114,8 @@ def checkable(resolved: Iterator[tuple[str, str]]) -> list[tuple[str, str]]:
     return [
         link
         for link in resolved
-        if link[0][:1] == "h" or not link[0].lower().startswith(_NOT_LINKS)
+        if (link[0][:1] == "h" or not link[0].lower().startswith(_NOT_LINKS))
+        and not link[0].endswith(_HIDDEN_ADDRESS)
     ]
 
 
@@ -120,6 +140,15 @@ def refresh_url(content: str) -> str | None:
         return None
     url = match[1]
     return url[1:].partition(url[0])[0] if url[0] in "'\"" else url
+
+
+def stub_of(tree: LexborHTMLParser) -> tuple[str, bool] | None:
+    """Where a redirect stub leads, as written, and whether its script takes the fragment along."""
+    for node in tree.tags("meta"):
+        refreshes = (node.attrs.get("http-equiv") or "").lower() == "refresh"
+        if refreshes and (target := refresh_url(node.attrs.get("content") or "")):
+            return target, any(".hash" in script.text() for script in tree.tags("script"))
+    return None
 
 
 def _references_of(
@@ -150,6 +179,12 @@ def _references_of(
         refreshes = (attributes.get("http-equiv") or "").lower() == "refresh"
         if refreshes and (target := refresh_url(attributes.get("content") or "")):
             yield Kind.FRAME, target
+        is_preview = (attributes.get("property") or attributes.get("name")) in _PREVIEWS
+        if is_preview and (content := attributes.get("content")):
+            yield Kind.RESOURCE, content
+    elif tag in _BACKGROUND_TAGS:
+        if background := attributes.get("background"):
+            yield Kind.RESOURCE, background
     elif tag == "style":
         for link in css_links(node.text()):
             yield Kind.RESOURCE, link.reference

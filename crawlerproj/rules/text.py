@@ -8,6 +8,7 @@ from w3lib.encoding import html_encoding, html_to_unicode, http_content_type_enc
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 TEXT_TYPES = HTML_TYPES | {"text/plain"}
+_PLAIN_TYPES = ("text/plain", "text/markdown", "application/x-ipynb+json")
 _LINE_END = re.compile(r"\r\n?|\n")
 _BLOCK_CHARACTERS = 64 * 1024
 # The MIME Sniffing standard says how browsers name a body that comes without a type.
@@ -40,7 +41,7 @@ def sniffed_type(start: bytes) -> str:
 
 def decode(body: bytes, content_type: str) -> tuple[str, str]:
     """The encoding, chosen as a browser would, and the text."""
-    if media_type(content_type) == "text/plain" and not http_content_type_encoding(content_type):
+    if media_type(content_type) in _PLAIN_TYPES and not http_content_type_encoding(content_type):
         # In plain text a <meta charset> is just text, and must not be obeyed.
         content_type = f"text/plain; charset={html_encoding(None, body.replace(b'<', b' '))}"
     # w3lib's charset prescan panics, beyond the reach of `except Exception`, on this ending.
@@ -72,3 +73,26 @@ def line_blocks(text: str) -> Iterator[str]:
         end = line_end.end() if line_end else len(text)
         yield text[start:end]
         start = end
+
+
+def line_starts(text: str) -> list[int]:
+    return [0, *(match.end() for match in _LINE_END.finditer(text))]
+
+
+class ExactText:
+    """The text of a body, from which the very same bytes can be made again."""
+
+    def __init__(self, body: bytes, content_type: str) -> None:
+        self._mark = read_bom(body)[1] or b""
+        self.encoding, rest = decode(body, content_type)[0], body[len(self._mark) :]
+        try:
+            self.text = rest.decode(self.encoding)
+            is_exact = self.text.encode(self.encoding) == rest
+        except UnicodeError:
+            is_exact = False
+        if not is_exact:
+            self.encoding, self.text = "latin-1", rest.decode("latin-1")
+
+    def encode(self, text: str) -> bytes:
+        """A character that the encoding lacks can only be part of a new link, so it is escaped."""
+        return self._mark + text.encode(self.encoding, "xmlcharrefreplace")

@@ -51,6 +51,13 @@ class Console:
         line = "".join(_HIGHLIGHT.format(text) if i % 2 else text for i, text in enumerate(safe))
         self.write(f"{line}\n".encode())
 
+    def verbatim(self, data: bytes) -> None:
+        """Bytes that another program reads exactly. A terminal still gets no control character."""
+        if self.stdout_is_terminal:
+            self.results([line.decode(errors="replace") for line in data.splitlines()])
+        else:
+            self.write(data)
+
     def write(self, data: bytes) -> None:
         self._pending += data
         if len(self._pending) >= _FLUSH_BYTES:

@@ -26,12 +26,16 @@ class Source:
     def text(self) -> str:
         return self._decoded[1]
 
+    @property
+    def encoding(self) -> str:
+        return self._decoded[0]
+
     @cached_property
     def tree(self) -> LexborHTMLParser:
         return parse_html(self.text, self.content_type)
 
     def links(self, kinds: Kind) -> list[tuple[str, str]]:
-        found = links(self.tree, self.url, kinds, self._decoded[0])
+        found = links(self.tree, self.url, kinds, self.encoding)
         if self.refresh and Kind.FRAME in kinds and (written := refresh_url(self.refresh)):
             found += checkable(map(LinkResolver(self.url).resolve, [written]))
         return found

@@ -1,17 +1,22 @@
 """Tells new findings from those that an earlier run knew."""
 
 import re
-from collections.abc import Container, Iterator
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from crawlerproj.errors import RunError
 from crawlerproj.files import check_writable
 from crawlerproj.jobs.linkcheck.baseline_file import EXPORTERS, PAGES, read_baseline, write_baseline
 from crawlerproj.jobs.linkcheck.rows import Change, LinkRow, Verdict
+from crawlerproj.rules.urls import has_scheme
 from crawlerproj.run.secrets import Secrets
 
 _NOT_FINDINGS = (Verdict.OK, Verdict.SKIPPED)
+_BROKEN = (Verdict.BROKEN, Verdict.BROKEN_ANCHOR)
+Key = tuple[str | None, str, Verdict]
 Pair = tuple[str | None, str]
 """A source and a target. Lines move with every edit, so they play no part."""
 
@@ -29,19 +34,40 @@ class Baseline:
         rows = [*map(secrets.mask_item, read_baseline(path))] if path.exists() else []
         self.pages = sum(_pages_in(row) for row in rows)
         """How many its run read; 0 for a baseline that does not say."""
-        self._old = {_key(row): row for row in rows if row.verdict not in _NOT_FINDINGS}
+        self._rows = [row for row in rows if row.verdict not in _NOT_FINDINGS]
+        homes = [row.url for row in rows if row.is_page] + [row.source or "" for row in self._rows]
+        self._old_origin = self._origin = _origin_of(homes[0]) if homes else ""
+        self._pages_by_file: Mapping[str, str] = {}
+        self._old: dict[Key, LinkRow] = {}
+        self._everywhere: set[tuple[str, Verdict]] = set()
         self._current: list[LinkRow] = []
         self._found: dict[Pair, set[Verdict]] = {}
         self._faulty_pages: set[Pair] = set()
         self._unchecked: list[LinkRow] = []
 
+    def begin(self, home: str, pages: int, pages_by_file: Mapping[str, str]) -> None:
+        """The site's own pages are matched by path, wherever it is served today."""
+        self._origin, self._pages_by_file = _origin_of(home), pages_by_file
+        for row in self._rows:
+            row.url, row.source = self._here(row.url), row.source and self._here(row.source)
+        self._old = {self._key(row): row for row in self._rows}
+        uses = Counter(key[1:] for key in self._old if key[0])
+        # Such a link is in the theme, so a new page has it through no fault of its author.
+        self._everywhere = {
+            each for each, n in uses.items() if n > max((self.pages or pages) / 2, 1)
+        }
+
     def compared(self, row: LinkRow) -> LinkRow:
         """The row, with its `change` set."""
-        source, target, verdict = _key(self._secrets.mask_item(row))
+        source, target, verdict = self._key(self._secrets.mask_item(row))
+        if row.change is Change.FIXED:
+            for each in product((target, target.partition("#")[0]), Verdict):
+                self._old.pop((source, *each), None)
+            return row
         self._found.setdefault((source, target), set()).add(verdict)
         self._faulty_pages.add((source, target.partition("#")[0]))
         if verdict not in _NOT_FINDINGS:
-            row.change = Change.KNOWN if self._knows(row) else Change.NEW
+            row.change = Change.KNOWN if self._knows(source, target, verdict) else Change.NEW
             self._current.append(row)
         return row
 
@@ -56,12 +82,12 @@ class Baseline:
             is_open = bool((now | of_page) - {Verdict.REDIRECTED})
             # And a missing anchor takes the place of a redirect in the rows.
             is_open |= verdict is Verdict.REDIRECTED and (source, target) in self._faulty_pages
-            was_read = (source or target) in checked and (
+            was_read = (source or target.partition("#")[0]) in checked and (
                 knows_orphans or verdict != Verdict.ORPHAN
             )
             if was_read and not is_open:
-                yield LinkRow(target, Verdict.OK, source=source, change=Change.FIXED)
-            elif not (was_read and now & {Verdict.BROKEN, Verdict.BROKEN_ANCHOR}):
+                yield LinkRow(target, Verdict.OK, source=old.source, change=Change.FIXED)
+            elif not (was_read and now.intersection(_BROKEN)):
                 self._unchecked.append(old)
 
     def save(self, start: str, pages: int) -> None:
@@ -70,10 +96,25 @@ class Baseline:
         size = LinkRow(self._secrets.masked(start), Verdict.OK, PAGES, text=str(pages))
         write_baseline(self._path, [*rows, size])
 
-    def _knows(self, row: LinkRow) -> bool:
+    def _knows(self, source: str | None, target: str, verdict: Verdict) -> bool:
         """A known broken link that now times out is no news; the other way round it is."""
-        verdicts = [row.verdict] if row.fails else Verdict
-        return any((*_key(row)[:2], verdict) in self._old for verdict in verdicts)
+        return any(
+            (source, target, each) in self._old or (target, each) in self._everywhere
+            for each in ([verdict] if verdict in _BROKEN else Verdict)
+        )
+
+    def _key(self, row: LinkRow) -> Key:
+        """Spreadsheets trim cells, and a link can end in a space."""
+        source = row.source and row.source.strip()
+        return (
+            self._pages_by_file.get(source or "", source),
+            self._here(row.target.strip()),
+            row.verdict,
+        )
+
+    def _here(self, url: str) -> str:
+        is_own = url.startswith(f"{self._old_origin}/")
+        return self._origin + url.removeprefix(self._old_origin) if is_own else url
 
 
 def _pages_in(row: LinkRow) -> int:
@@ -81,6 +122,6 @@ def _pages_in(row: LinkRow) -> int:
     return int(re.sub(r"\D", "", row.text or "") or 0) if row.reason == PAGES else row.is_page
 
 
-def _key(row: LinkRow) -> tuple[str | None, str, Verdict]:
-    """Spreadsheets trim cells, and a link can end in a space."""
-    return row.source and row.source.strip(), row.target.strip(), row.verdict
+def _origin_of(url: str) -> str:
+    """It is empty for a path in a directory."""
+    return "/".join(url.split("/")[:3]) if has_scheme(url) else ""

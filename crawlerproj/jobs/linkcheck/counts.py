@@ -4,7 +4,6 @@ from collections import Counter
 from typing import Any
 
 from crawlerproj.jobs.linkcheck.rows import LinkRow, Verdict
-from crawlerproj.outcomes import is_unwanted
 
 
 class LinkCounts:
@@ -15,7 +14,7 @@ class LinkCounts:
 
     def add(self, row: LinkRow) -> None:
         self._pages += row.is_page
-        if row.verdict is not Verdict.OK and not is_unwanted(row.reason, row.status):
+        if row.verdict is not Verdict.OK and not row.is_left_out:
             self._verdicts[row.verdict] += 1
         if row.change:
             self._changes[row.change] += 1

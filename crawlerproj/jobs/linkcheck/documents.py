@@ -1,73 +1,81 @@
-"""Reads pages, style sheets and sitemaps: once for their links, and again to place findings."""
+"""Reads documents: once for their links, and again to place findings."""
 
-from enum import StrEnum, auto
 from typing import NamedTuple
 
 from scrapy.http import Response
 
 from crawlerproj.crawl.records import Reading
 from crawlerproj.jobs.linkcheck import readers
+from crawlerproj.jobs.linkcheck.forms import PAGES, Form, Role
+from crawlerproj.jobs.linkcheck.migration import outlines
+from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.readers import Link
 from crawlerproj.net.messages import content_type
 from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.rules.links import targets
 from crawlerproj.rules.positions import Occurrence
 from crawlerproj.workers.pool import Parser
-
-
-class Form(StrEnum):
-    PAGE = auto()
-    OUTSIDE_PAGE = auto()
-    STYLE_SHEET = auto()
-    SITEMAP = auto()
-
-
-_READERS = {
-    Form.PAGE: readers.page,
-    Form.OUTSIDE_PAGE: readers.outside_page,
-    Form.STYLE_SHEET: readers.style_sheet,
-    Form.SITEMAP: readers.sitemap,
-}
 
 
 class Document(NamedTuple):
     """Occurrences are not kept at all. The few that are findings are found again in the source."""
 
     form: Form
+    role: Role
+    content_type: str
+    fragment_links: tuple[Link, ...] = ()
     anchors: str | None = None
     """Joined by NUL, which no attribute holds. A set of them would be ten times the size."""
-    fragment_links: tuple[Link, ...] = ()
-    content_type: str = ""
+    ignored: tuple[Link, ...] = ()
     is_wall: bool = False
     """It is a login page or a parked domain."""
+    forwards_to: str | None = None
+    """It is a redirect stub whose script takes a link's fragment along."""
+    marks: tuple[str, ...] = ()
+    """What a page is recognised by after it has moved."""
+
+    @property
+    def is_visited_page(self) -> bool:
+        return self.role is Role.FOLLOWED and self.form in PAGES
 
 
 class Documents:
-    def __init__(self, parser: Parser) -> None:
+    def __init__(self, parser: Parser, policy: Policy, *, needs_marks: bool) -> None:
         self._parser = parser
+        self._policy = policy
+        self._needs_marks = needs_marks
 
-    async def read(self, form: Form, response: Response) -> Reading[Document]:
-        contents = await self._parser.run(_READERS[form], response)
+    async def read(self, form: Form, role: Role, response: Response) -> Reading[Document]:
+        policy, run = self._policy, self._parser.run
+        contents = await run(
+            readers.contents, response, form.value, role.value, lists_all=policy.ignores_some
+        )
         if contents is None:
             return Reading()
         if isinstance(contents, str):
-            raise FetchError(Reason.BAD_REPLY, f"the sitemap is not well formed: {contents}")
-        targets, links, anchors, is_wall = contents
-        document = Document(form, anchors, tuple(links), content_type(response), is_wall)
-        return Reading(targets, document, response.body if targets else b"")
+            raise FetchError(Reason.BAD_REPLY, contents)
+        wanted, links, fields = contents
+        if policy.ignores_some:
+            ignored = dict.fromkeys(policy.ignored_among(response.url, links))
+            links = [link for link in links if link not in ignored]
+            wanted, links = targets(links), [link for link in links if link[1]]
+            fields["ignored"] = (*fields.get("ignored", ()), *ignored)
+        if self._needs_marks and form is Form.PAGE and role is not Role.OUTSIDE:
+            fields["marks"] = await run(outlines.marks, response)
+        document = Document(form, role, content_type(response), tuple(links), **fields)
+        return Reading(wanted, document, response.body if wanted or document.ignored else b"")
 
     async def occurrences(
-        self, document: Document, url: str, body: bytes, to_targets: set[str], to_anchors: set[Link]
+        self, form: Form, source: Response, to_targets: set[str] | None, to_anchors: set[Link]
     ) -> list[Occurrence]:
-        headers = {"Content-Type": document.content_type.encode("latin-1")}
-        response = Response(url, headers=headers, body=body)
         try:
-            placed = await self._parser.run(
-                readers.occurrences, response, document.form.value, to_targets, to_anchors
+            found = await self._parser.run(
+                readers.occurrences, source, form.value, to_targets, to_anchors
             )
         except FetchError:
-            placed = []  # This parse takes more than the first.
+            found = []  # This parse takes more than the first.
+        placed = [Occurrence(*each) for each in found]
         # A finding stands without its place, as for the link in a Refresh header.
-        lacking = {(target, "") for target in to_targets - {each[0] for each in placed}}
+        lacking = {(url, "") for url in (to_targets or set()) - {each.target for each in placed}}
         lacking |= to_anchors - {each[:2] for each in placed}
-        placed += [(*link, None, None, None) for link in sorted(lacking)]
-        return [Occurrence(*each) for each in placed]
+        return placed + [Occurrence(*link) for link in sorted(lacking)]

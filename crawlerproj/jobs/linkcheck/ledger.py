@@ -1,25 +1,36 @@
 """What links where, and how each target turned out. Findings are worked out from it at the end."""
 
 import asyncio
-from collections import defaultdict, deque
-from collections.abc import Awaitable, Callable, Iterable, Iterator, MutableMapping
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, MutableMapping
 from typing import NamedTuple
 
+from scrapy.http import Response
+
 from crawlerproj.crawl.records import Visit
-from crawlerproj.jobs.linkcheck.documents import Document, Documents, Form
+from crawlerproj.jobs.linkcheck.anchors import Anchors
+from crawlerproj.jobs.linkcheck.documents import Document, Documents
+from crawlerproj.jobs.linkcheck.forms import Form, Role
+from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.readers import Link
-from crawlerproj.jobs.linkcheck.rows import MISSING_ANCHOR, Verdict
-from crawlerproj.jobs.linkcheck.suggestions import Lookalikes
-from crawlerproj.jobs.linkcheck.verdicts import Finding, judge
+from crawlerproj.jobs.linkcheck.rows import Verdict
+from crawlerproj.jobs.linkcheck.verdicts import Finding
 from crawlerproj.outcomes import Reason, is_unwanted
-from crawlerproj.rules.fragments import is_met, needed_anchor
 from crawlerproj.rules.positions import Occurrence
 from crawlerproj.run.spool import Ticket
 from crawlerproj.run.store import Store
 
 _MISSING = (Reason.MISSING_FILE, Reason.SOFT_404, *map(Reason.http, (403, 404, 410)))
+_IGNORED = Finding(Verdict.SKIPPED, Reason.IGNORED)
 _PLACED_AT_ONCE = 8
-Placed = list[tuple[Occurrence, Finding]]
+
+
+class Placed(NamedTuple):
+    """A document, and the occurrences in it of links that are not plainly fine."""
+
+    source: Response
+    form: Form
+    findings: list[tuple[Occurrence, Finding]]
 
 
 class _Source(NamedTuple):
@@ -30,146 +41,131 @@ class _Source(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, store: Store, documents: Documents, *, lists_unwanted: bool) -> None:
+    def __init__(self, store: Store, anchors: Anchors, *, lists_unwanted: bool) -> None:
         """`lists_unwanted` is for links that the arguments leave out, which only rows show."""
-        self._documents = documents
+        self.anchors = anchors
+        self.findings: MutableMapping[str, Finding] = store.table()
         self._lists_unwanted = lists_unwanted
         self._spool = store.spool
         self._sources: deque[_Source] = store.queue()
-        self._findings: MutableMapping[str, Finding] = store.table()
-        self._anchored: MutableMapping[str, Document] = store.table()
         self._shared_links: dict[Link, Link] = {}
         self._unlinked: list[str] = []
-        self._unread: set[str] = set()
-        self._redirected_to: dict[str, str | None] = {}
         self.existing: list[str] = []
         """The final URLs on the site that answered."""
         self.failing: list[str] = []
         self.read: list[str] = []
         """The documents whose links were taken."""
+        self.ignored: set[Link] = set()
         self.has_unread = False
         """Something on the site may hold links that nobody saw."""
 
-    def record(self, visit: Visit[Document], *, is_inside: bool, is_own: bool) -> None:
+    def record(self, visit: Visit[Document], finding: Finding | None, *, is_inside: bool) -> None:
         if visit.reason == Reason.INTERRUPTED:
             return  # Placing these would mean parsing nearly every page again.
-        if is_unwanted(visit.reason, visit.status) and not self._lists_unwanted:
+        if finding and is_unwanted(finding.reason, finding.status) and not self._lists_unwanted:
             return
-        final = visit.content or self._anchored.get(visit.final_url)
-        ends_at_wall = final is not None and final.is_wall
-        if finding := judge(visit, is_inside=is_inside, is_own=is_own, ends_at_wall=ends_at_wall):
-            self._findings[visit.url] = finding
+        if finding:
+            self.findings[visit.url] = finding
             if visit.is_start:
                 self._unlinked.append(visit.url)
-        if visit.redirects:
-            # A redirect's own fragment replaces the link's.
-            replaced = any(redirect.fragment for redirect in visit.redirects)
-            self._redirected_to[visit.url] = None if replaced else visit.final_url
-        if visit.reason == Reason.TOO_LARGE:
-            self._unread.add(visit.final_url)
         if is_inside and visit.was_tried and not visit.is_repeat:
             (self.failing if visit.reason else self.existing).append(visit.final_url)
             self.has_unread |= finding is not None and finding.verdict is Verdict.UNSURE
-        if visit.reading is None:
-            return
-        if (document := visit.reading.content) is not None:
+        if (document := visit.content) is not None:
             links = document.fragment_links
             shared = tuple(map(self._shared_links.setdefault, links, links))
             document = document._replace(fragment_links=shared)
-            if document.anchors is not None:
-                self._anchored[visit.final_url] = document
-            if document.form is not Form.OUTSIDE_PAGE:
-                self.read.append(visit.final_url)
-            if visit.reading.links:
+        self.anchors.record(visit, document)
+        if visit.reading and document and document.role is Role.FOLLOWED:
+            self.read.append(visit.final_url)
+            self.ignored.update(document.ignored)
+            if visit.reading.body:
                 body = self._spool.put(visit.reading.body)
                 self._sources.append(_Source(visit.final_url, visit.reading.links, document, body))
 
     def doubt(self, urls: Iterable[str]) -> None:
         """The faults of these URLs may be ours, and not theirs."""
         for url in urls:
-            self._findings[url] = self._findings[url]._replace(verdict=Verdict.UNSURE)
+            if finding := self.findings.get(url):
+                self.findings[url] = finding._replace(verdict=Verdict.UNSURE)
 
     def unlinked_findings(self) -> Iterator[tuple[str, Finding]]:
-        """Those about URLs that `all_pages` added, which no link leads to."""
+        """Those about starts, such as the URLs that `all_pages` added."""
         for url in self._unlinked:
-            if self._findings[url].verdict is not Verdict.REDIRECTED:
-                yield url, self._findings[url]
+            if self.findings[url].verdict is not Verdict.REDIRECTED:
+                yield url, self.findings[url]
 
-    def suggest_from(self, existing: Callable[[], Iterable[str]]) -> None:
+    def suggest(self, lookalikes: Callable[[], Callable[[str], str | None]]) -> list[str]:
+        """Give each missing URL the one that is nearly it. Returns the new suggestions."""
         missing = [
             url
-            for url, finding in self._findings.items()
+            for url, finding in self.findings.items()
             if finding.reason in _MISSING and finding.verdict is Verdict.BROKEN
+            if not finding.suggestion
         ]
-        lookalikes = Lookalikes(existing() if missing else ())
-        for url in missing:
-            self._findings[url] = self._findings[url]._replace(suggestion=lookalikes.of(url))
+        found = [*zip(missing, map(lookalikes(), missing), strict=True)] if missing else []
+        for url, near in found:
+            self.findings[url] = self.findings[url]._replace(suggestion=near, is_safe=bool(near))
+        return [near for _, near in found if near]
 
-    async def place_findings(self, report: Callable[[str, Placed], Awaitable[None]]) -> None:
-        """Report each source, in order, with the occurrences of links that are not plainly fine."""
-        by_anchor = self._anchor_findings()
-        placing: deque[tuple[str, asyncio.Task[Placed]]] = deque()
+    async def placed(self, documents: Documents, policy: Policy) -> AsyncIterator[Placed]:
+        """Each source that has a finding, in order."""
+        links = {link for source in self._sources for link in source.document.fragment_links}
+        by_anchor = self.anchor_findings(links)
+        placing: deque[asyncio.Task[Placed]] = deque()
 
-        async def report_oldest() -> None:
-            url, task = placing.popleft()
-            await report(url, await task)
+        async def place(source: _Source, to_targets: set[str], to_anchors: set[Link]) -> Placed:
+            url, _, document, ticket = source
+            headers = {"Content-Type": document.content_type.encode("latin-1")}
+            page = Response(url, headers=headers, body=self._spool.take(ticket))
+            by_rule, findings = set(policy.ignored_among(url, document.ignored)), []
+            for each in await documents.occurrences(document.form, page, to_targets, to_anchors):
+                if each.is_ignored or each[:2] in by_rule:
+                    findings.append((each, _IGNORED))
+                elif finding := by_anchor.get(each[:2]) or self._finding_with(each[:2]):
+                    findings.append((each, finding))
+            return Placed(page, document.form, findings)
 
         try:
             for source in self._sources:
-                to_targets = self._findings.keys() & source.targets
+                to_targets = self.findings.keys() & source.targets
                 to_anchors = by_anchor.keys() & source.document.fragment_links
+                to_anchors.update(source.document.ignored if self._lists_unwanted else ())
                 if to_targets or to_anchors:
-                    work = self._place(source, to_targets, to_anchors, by_anchor)
-                    placing.append((source.url, asyncio.create_task(work)))
+                    placing.append(asyncio.create_task(place(source, to_targets, to_anchors)))
                 if len(placing) == _PLACED_AT_ONCE:
-                    await report_oldest()
+                    yield await placing.popleft()
             while placing:
-                await report_oldest()
+                yield await placing.popleft()
         finally:
-            for _, task in placing:
+            for task in placing:
                 task.cancel()
 
-    async def _place(
-        self,
-        source: _Source,
-        to_targets: set[str],
-        to_anchors: set[Link],
-        by_anchor: dict[Link, Finding],
-    ) -> Placed:
-        placed = []
-        for occurrence in await self._documents.occurrences(
-            source.document, source.url, self._spool.take(source.body), to_targets, to_anchors
-        ):
-            target, fragment = occurrence.target, occurrence.fragment
-            finding = by_anchor.get((target, fragment)) or self._findings[target]
-            if fragment and finding.suggestion and "#" not in finding.suggestion:
-                finding = finding._replace(suggestion=f"{finding.suggestion}#{fragment}")
-            placed.append((occurrence, finding))
-        return placed
-
-    def _anchor_findings(self) -> dict[Link, Finding]:
-        links_by_page: defaultdict[str | None, list[Link]] = defaultdict(list)
-        for link in {link for source in self._sources for link in source.document.fragment_links}:
-            finding = self._findings.get(link[0])
-            if finding is None or finding.verdict is Verdict.REDIRECTED:
-                links_by_page[self._redirected_to.get(link[0], link[0])].append(link)
-        findings: dict[Link, Finding] = {}
-        for page, links in links_by_page.items():
-            if page is not None and page in self._anchored:
-                findings.update(_missing_anchors(self._anchored[page], links))
-            elif page in self._unread:
-                unsure = Finding(Verdict.UNSURE, Reason.TOO_LARGE)
-                findings.update((link, unsure) for link in links if needed_anchor(link[1]))
+    def anchor_findings(self, links: Iterable[Link]) -> dict[Link, Finding]:
+        """A link to a missing URL is judged by its lookalike, so that a suggestion is whole."""
+        asked: dict[Link, list[Link]] = {}
+        for link in links:
+            of_url = self.findings.get(link[0])
+            if of_url is None or of_url.verdict is Verdict.REDIRECTED:
+                asked.setdefault(link, []).append(link)
+            elif of_url.is_safe and of_url.suggestion:
+                asked.setdefault((of_url.suggestion, link[1]), []).append(link)
+        findings = {}
+        for link, finding in self.anchors.missing(asked):
+            near = finding.suggestion
+            for target, fragment in asked[link]:
+                of_url = self.findings.get(target)
+                url = of_url.suggestion if of_url and of_url.suggestion else target
+                whole = finding._replace(suggestion=near and url + near)
+                if of_url and of_url.verdict is Verdict.BROKEN:
+                    suggestion = url + (near or f"#{fragment}")
+                    whole = of_url._replace(suggestion=suggestion, is_safe=bool(near))
+                findings[target, fragment] = whole
         return findings
 
-
-def _missing_anchors(page: Document, links: list[Link]) -> Iterator[tuple[Link, Finding]]:
-    anchors = set((page.anchors or "").split("\0"))
-    missing = [link for link in links if not is_met(link[1], anchors)]
-    lookalikes = Lookalikes(anchors if missing else ())
-    # Other sites often add their anchors by script.
-    verdict = Verdict.BROKEN_ANCHOR if page.form is Form.PAGE else Verdict.UNSURE
-    for target, fragment in missing:
-        near = lookalikes.of(needed_anchor(fragment) or "")
-        suggestion = f"{target}#{near.replace(' ', '%20')}" if near else None
-        yield (target, fragment), Finding(verdict, MISSING_ANCHOR, None, suggestion)
+    def _finding_with(self, link: Link) -> Finding | None:
+        """The finding about the target, with the link's fragment in its suggestion."""
+        finding, fragment = self.findings.get(link[0]), link[1]
+        if finding and fragment and finding.suggestion and "#" not in finding.suggestion:
+            return finding._replace(suggestion=f"{finding.suggestion}#{fragment}")
+        return finding

@@ -3,69 +3,99 @@
 from typing import Any
 
 from crawlerproj.jobs.linkcheck.dead_ends import FOR_SALE
-from crawlerproj.rules.css import css_links
+from crawlerproj.jobs.linkcheck.forms import PARSERS, Form, Role
 from crawlerproj.rules.fragments import is_met
-from crawlerproj.rules.links import Kind, anchors, checkable, targets
+from crawlerproj.rules.links import base_url, checkable, stub_of, targets
 from crawlerproj.rules.logins import is_login_page
-from crawlerproj.rules.positions import css_occurrences, html_occurrences, sitemap_occurrences
+from crawlerproj.rules.positions import occurrences_of
 from crawlerproj.rules.sitemaps import locations
 from crawlerproj.rules.urls import LinkResolver
 from crawlerproj.workers.source import Source
 
 Link = tuple[str, str]
 """A target and a fragment."""
-Contents = tuple[tuple[str, ...], list[Link], str | None, bool]
-"""The targets, the links with anchors to check, and the fields `anchors` and `is_wall`."""
+Contents = tuple[tuple[str, ...], list[Link], dict[str, Any]]
+"""The targets, the links with an anchor to check, and the other fields of a Document."""
+PageClues = tuple[str, list[str], list[str], bool]
 _LARGEST_PARKING_PAGE = 100_000
-
-_OCCURRENCES = {
-    "page": html_occurrences,
-    "style_sheet": css_occurrences,
-    "sitemap": sitemap_occurrences,
-}
+# GitHub and its kin give this start to the ids in a user's text, and a script takes it off.
+_USER_CONTENT = "user-content-"
 
 
-def page(source: Source) -> Contents:
-    names = anchors(source.tree)
-    return _contents(source.url, source.links(Kind.ALL), names)
+def contents(source: Source, form: str, role: str, *, lists_all: bool) -> Contents | str | None:
+    """None if it is not of that form after all, and a string that says so if it is malformed.
 
-
-def outside_page(source: Source) -> Contents:
-    contents = _contents(source.url, [], anchors(source.tree))
-    is_parked = len(source.body) < _LARGEST_PARKING_PAGE and FOR_SALE.search(source.body)
-    is_wall = bool(is_parked) or is_login_page(source.tree)
-    return *contents[:3], is_wall
-
-
-def style_sheet(source: Source) -> Contents:
-    return _resolved(source.url, [each.reference for each in css_links(source.text)])
-
-
-def sitemap(source: Source) -> Contents | str | None:
-    """None if it is no sitemap, or else a string that says how it is not well formed."""
+    With `lists_all`, the links are all given, also those with no anchor to check.
+    """
     try:
-        listed = locations(source.body)
+        parsed = PARSERS[Form(form)](source)
     except ValueError as error:
         return str(error)
-    return None if listed is None else _resolved(source.url, [each.url for each in listed])
+    if parsed is None:
+        return None
+    names, fields = parsed.anchors(), dict[str, Any]()
+    links = parsed.links() if role == Role.FOLLOWED else []
+    if role == Role.FOLLOWED and parsed.ignores_some:
+        placed = [*occurrences_of(parsed.mentions(), source.text, parsed.resolver())]
+        fields["ignored"] = tuple({each[:2]: None for each in placed if each.is_ignored})
+        wanted = {each[:2] for each in placed if not each.is_ignored}
+        links = [link for link in links if link in wanted]
+    if form == Form.PAGE and (stub := stub_of(source.tree)) and stub[1]:
+        fields["forwards_to"] = parsed.resolver().resolve(stub[0])[0]
+    if names is not None and role == Role.OUTSIDE:
+        names += [name.removeprefix(_USER_CONTENT) for name in names if _USER_CONTENT in name]
+        fields["is_wall"] = form == Form.PAGE and _is_wall(source)
+    if names is not None:
+        fields["anchors"] = "\0".join(names)
+    own, url = set(names or ()), source.url
+    unmet = [link for link in links if link[1] and not (link[0] == url and is_met(link[1], own))]
+    return targets(links), links if lists_all else unmet, fields
 
 
 def occurrences(
-    source: Source, form: str, to_targets: set[str], to_anchors: set[Link]
+    source: Source, form: str, to_targets: set[str] | None, to_anchors: set[Link]
 ) -> list[tuple[Any, ...]]:
-    def is_wanted(target: str, fragment: str) -> bool:
-        return target in to_targets or (target, fragment) in to_anchors
+    """With None for the targets, every link is given."""
+    parsed = PARSERS[Form(form)](source)
+    assert parsed is not None
+    resolver = parsed.resolver()
 
-    return [
-        *map(tuple, _OCCURRENCES[form](source.body, source.content_type, source.url, is_wanted))
-    ]
+    def is_wanted(written: str) -> bool:
+        link = resolver.resolve(written)
+        return to_targets is None or link[0] in to_targets or link in to_anchors
+
+    return [*map(tuple, occurrences_of(parsed.mentions(is_wanted), source.text, resolver))]
 
 
-def _resolved(url: str, written: list[str]) -> Contents:
-    return _contents(url, checkable(map(LinkResolver(url).resolve, written)), None)
+def clues(page: Source) -> PageClues:
+    """The URL that the page gives itself, its links, what it loads, and whether it is a stub.
+
+    Relative links would work under any prefix, so they are left out.
+    """
+    tree, resolver = page.tree, LinkResolver(base_url(page.tree, page.url))
+
+    def urls(selector: str, attribute: str, starts: tuple[str, ...]) -> list[str]:
+        written = ((node.attrs.get(attribute) or "").strip() for node in tree.css(selector))
+        found = checkable(resolver.resolve(each) for each in written if each.startswith(starts))
+        return [*targets(found)]
+
+    own = urls("link[rel~=canonical i]", "href", ("http", "/"))
+    own += urls("meta[property='og:url']", "content", ("http", "/"))
+    loaded = urls("script", "src", ("/",)) + urls(
+        "link[rel*=load], link[rel~=stylesheet]", "href", ("/",)
+    )
+    loaded = [url for url in loaded if url.split("/")[:3] == page.url.split("/")[:3]]
+    links = urls("[href]", "href", ("http", "/")) + urls("[src]", "src", ("http", "/"))
+    return own[0] if own else "", links, loaded, stub_of(tree) is not None
 
 
-def _contents(url: str, found: list[Link], names: list[str] | None) -> Contents:
-    own = set(names or ())
-    unmet = [link for link in found if link[1] and not (link[0] == url and is_met(link[1], own))]
-    return targets(found), unmet, None if names is None else "\0".join(names), False
+def sitemap_urls(sitemap: Source) -> list[str]:
+    try:
+        return [each.url for each in locations(sitemap.body) or ()]
+    except ValueError:
+        return []
+
+
+def _is_wall(page: Source) -> bool:
+    is_parked = len(page.body) < _LARGEST_PARKING_PAGE and FOR_SALE.search(page.body)
+    return bool(is_parked) or is_login_page(page.tree)

@@ -2,11 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from importlib.resources import files
 
 from crawlerproj.jobs.linkcheck.rows import Change, LinkRow, Verdict
-from crawlerproj.outcomes import UNREACHED, is_unwanted
+from crawlerproj.outcomes import UNREACHED
+from crawlerproj.reports.html.coverage import MEANINGS
 from crawlerproj.reports.html.findings import SKIPPED, Detail, Finding, Kind, Results, Tone
 from crawlerproj.reports.summary import counted
+from crawlerproj.rules.urls import has_scheme
 
 # The gravest first.
 _KINDS = {
@@ -18,6 +21,7 @@ _KINDS = {
     Verdict.SKIPPED: SKIPPED,
     Verdict.OK: Kind("fixed", Tone.GOOD),
 }
+_MOST_NAMED = 5
 _GRAVITY = {kind: place for place, kind in enumerate(_KINDS.values())}
 
 
@@ -27,26 +31,57 @@ def link_results(all_rows: list[LinkRow]) -> Results:
     for row in rows:
         groups[row.verdict, row.target, row.reason].append(row)
     findings = sorted(map(_finding, groups.values()), key=_urgency)
-    failing = [row for row in rows if row.fails]
+    kinds = (Verdict.BROKEN, Verdict.BROKEN_ANCHOR)
+    broken = [row for row in rows if row.verdict in kinds and row.change is not Change.KNOWN]
     changes = Counter(row.change for row in rows if row.change)
     remarks = [f"{counted(sum(row.is_page for row in all_rows), 'page')} checked."]
-    if sources := {row.source for row in failing if row.source}:
+    if sources := {row.source for row in broken if row.source}:
         remarks.append(f"{counted(len(sources), 'page')} to mend.")
     if unsure := sum(row.verdict is Verdict.UNSURE for row in rows):
         remarks.append(f"{counted(unsure, 'link')} could not be checked.")
-    if changes:
+    if changes[Change.NEW] + changes[Change.KNOWN]:
         against = ", ".join(f"{changes[change]:,} {change}" for change in Change)
         remarks.append(f"Against the baseline: {against}.")
-    noun = "new broken link" if changes else "broken link"
-    if not failing:
-        return Results(f"No {noun}s", Tone.WARN if unsure else Tone.GOOD, remarks, findings)
-    targets = counted(len({row.target for row in failing}), "target")
-    return Results(f"{counted(len(failing), noun)} to {targets}", Tone.BAD, remarks, findings)
+    elif changes:
+        remarks.append(f"{changes[Change.FIXED]:,} fixed.")
+    if others := sum(row.fails for row in rows) - sum(row.fails for row in broken):
+        remarks.append(f"{counted(others, 'other finding')} failed the run.")
+    noun = "new broken link" if changes[Change.NEW] + changes[Change.KNOWN] else "broken link"
+    targets = counted(len({row.target for row in broken}), "target")
+    headline = f"{counted(len(broken), noun)} to {targets}" if broken else f"No {noun}s"
+    fails = any(row.fails for row in rows)
+    tone = Tone.BAD if fails else Tone.WARN if unsure or broken else Tone.GOOD
+    home = next((row.url for row in all_rows if row.is_page), "/")
+    origin = "/".join(home.split("/")[:3]) if has_scheme(home) else ""
+    values = {
+        "pages": Counter(row.source for row in broken if row.source).most_common(_MOST_NAMED),
+        "causes": _causes(broken, origin),
+        "meanings": MEANINGS,
+        "short": lambda url: url[len(origin) :] if url.startswith(f"{origin}/") else url,
+    }
+    template = files("crawlerproj.jobs.linkcheck").joinpath("report.html").read_text("utf-8")
+    return Results(headline, tone, remarks, findings, template, values, is_a_check=True)
+
+
+def _causes(broken: list[LinkRow], origin: str) -> list[tuple[tuple[str, str], int]]:
+    """Links that fail for one reason in one place: a page's anchors, a folder, or another host."""
+    groups: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for row in broken:
+        page, mark, _ = row.target.partition("#")
+        place = page + mark if mark else page[: page.partition("?")[0].rfind("/") + 1]
+        if has_scheme(page) and not page.startswith(f"{origin}/"):
+            place = "/".join(page.split("/")[:3])
+        groups[row.reason or "", place].append(row.target)
+    largest = sorted(groups.items(), key=lambda group: -len(group[1]))[:_MOST_NAMED]
+    return [
+        ((reason, targets[0] if len(set(targets)) == 1 else place), len(targets))
+        for (reason, place), targets in largest
+    ]
 
 
 def _is_finding(row: LinkRow) -> bool:
     """What the arguments or a limit left out is a matter of coverage."""
-    return not (row.is_page or row.reason in UNREACHED or is_unwanted(row.reason, row.status))
+    return not (row.is_page or row.reason in UNREACHED or row.is_left_out)
 
 
 def _finding(rows: list[LinkRow]) -> Finding:

@@ -1,10 +1,12 @@
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
-from crawlerproj.items import Row
+from crawlerproj.items import NOT_A_COLUMN, Row
+from crawlerproj.outcomes import Reason, is_unwanted
 
 MISSING_ANCHOR = "missing-anchor"
+REMOVED = "removed"
 
 
 class Verdict(StrEnum):
@@ -18,7 +20,7 @@ class Verdict(StrEnum):
 
 
 class Change(StrEnum):
-    """How a finding stands to the baseline. A fixed one has the verdict ok."""
+    """How a finding stands to the baseline. A fixed one, also by `fix`, has the verdict ok."""
 
     NEW = "new"
     KNOWN = "known"
@@ -37,6 +39,10 @@ class LinkRow(Row):
     text: str | None = None
     suggestion: str | None = None
     change: Change | None = None
+    end: tuple[int, int] | None = field(default=None, metadata=NOT_A_COLUMN)
+    """The line and column just after the link."""
+    is_failing: bool = field(default=False, metadata=NOT_A_COLUMN)
+    """By the run's policy, and before the baseline has its say."""
 
     def identity(self) -> Hashable:
         return self.url, self.verdict, self.source, self.line, self.column, self.change
@@ -54,6 +60,9 @@ class LinkRow(Row):
     @property
     def fails(self) -> bool:
         """Whether it makes the exit status 1."""
-        return (
-            self.verdict in (Verdict.BROKEN, Verdict.BROKEN_ANCHOR) and self.change != Change.KNOWN
-        )
+        return self.is_failing and self.change != Change.KNOWN
+
+    @property
+    def is_left_out(self) -> bool:
+        """The user did not want it checked, so only the feed shows it."""
+        return self.reason == Reason.IGNORED or is_unwanted(self.reason, self.status)

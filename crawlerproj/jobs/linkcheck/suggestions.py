@@ -13,14 +13,14 @@ class Lookalikes:
     def __init__(self, names: Iterable[str]) -> None:
         self._by_key: dict[str, str | None] = {}
         for name in names:
-            if self._by_key.setdefault(key := _key(name), name) != name:
+            if self._by_key.setdefault(key := lookalike_key(name), name) != name:
                 self._by_key[key] = None
 
     def of(self, missing: str) -> str | None:
-        found = self._by_key.get(key) if (key := _key(missing)) else None
+        found = self._by_key.get(key) if (key := lookalike_key(missing)) else None
         return None if found == missing else found
 
 
-def _key(name: str) -> str:
+def lookalike_key(name: str) -> str:
     """Digits stay apart: v1.10 is not v11.0."""
     return _PUNCTUATION.sub("", _BETWEEN_DIGITS.sub("\0", unquote(name).casefold()))

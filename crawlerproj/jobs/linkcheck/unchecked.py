@@ -5,7 +5,7 @@ from collections import Counter
 from crawlerproj.crawl.records import Visit
 from crawlerproj.jobs.linkcheck.documents import Document
 from crawlerproj.jobs.linkcheck.rows import Verdict
-from crawlerproj.jobs.linkcheck.verdicts import judge
+from crawlerproj.jobs.linkcheck.verdicts import Finding
 from crawlerproj.outcomes import Reason
 from crawlerproj.rules.urls import split_url
 
@@ -24,7 +24,10 @@ _ARGUMENTS = {
     Reason.NOT_ARCHIVED: "a run without replay",
     Reason.http(401): "headers",
     Reason.http(429): "delay",
+    Reason.IGNORED: "ignore, ignore_in",
     "orphan": "all_pages=true",
+    "markdown": "files",
+    "unbuilt": "check the built HTML",
 }
 _NO_CONTACT = (Reason.DNS, Reason.REFUSED, Reason.TIMEOUT, Reason.PROXY)
 _FEWEST_HOSTS_TO_BLAME_THE_NETWORK = 5
@@ -37,11 +40,9 @@ class Unchecked:
         self._has_reached_outside = False
         self._silent: list[Visit[Document]] = []
 
-    def record(self, visit: Visit[Document], *, is_inside: bool, is_own: bool) -> None:
-        if visit.reason is not None:
-            finding = judge(visit, is_inside=is_inside, is_own=is_own)
-            if finding and finding.verdict in (Verdict.SKIPPED, Verdict.UNSURE):
-                self.counts[finding.reason] += 1
+    def record(self, visit: Visit[Document], finding: Finding | None, *, is_own: bool) -> None:
+        if visit.reason and finding and finding.verdict in (Verdict.SKIPPED, Verdict.UNSURE):
+            self.counts[visit.reason] += 1
         if is_own or not visit.was_tried or self._has_reached_outside:
             return
         if visit.reason in _NO_CONTACT and visit.status is None:

@@ -36,9 +36,12 @@ DEAD_END = "dead-end"
 
 class Finding(NamedTuple):
     verdict: Verdict
-    reason: str
+    reason: str | None
     status: int | None = None
     suggestion: str | None = None
+    is_safe: bool = False
+    """`fix` may apply the suggestion."""
+    is_outside: bool = False
 
 
 def judge(
@@ -76,4 +79,4 @@ def _moved(visit: Visit[Any]) -> Finding | None:
     fragment = next((each.fragment for each in reversed(permanent) if each.fragment), "")
     status = permanent[0].status
     new_url = permanent[-1].url + (f"#{fragment}" if fragment else "")
-    return Finding(Verdict.REDIRECTED, Reason.http(status), status, new_url)
+    return Finding(Verdict.REDIRECTED, Reason.http(status), status, new_url, is_safe=True)

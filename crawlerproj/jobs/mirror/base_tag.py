@@ -8,7 +8,7 @@ from typing import NamedTuple
 from w3lib.encoding import html_body_declared_encoding, read_bom
 
 from crawlerproj.rules.links import base_url
-from crawlerproj.rules.positions import marked_tree, offset_of
+from crawlerproj.rules.mentions import marked_tree, offset_of
 from crawlerproj.rules.text import decode
 
 _TAG_REST = r"""(?:=\s*+(?:"[^"]*+"|'[^']*+')|[^>])*+>"""

@@ -19,7 +19,7 @@ MEANINGS = {
     Reason.BAD_REDIRECT: "unusable redirect",
     Reason.REDIRECT_LOOP: "endless redirects",
     Reason.RENDER: "could not be rendered",
-    Reason.MISSING_FILE: "no such file",
+    Reason.MISSING_FILE: "file not found",
     Reason.UNREADABLE_FILE: "unreadable file",
     Reason.SYMLINK_LOOP: "loop of symbolic links",
     Reason.ROBOTS: "ruled out by robots.txt",
@@ -30,7 +30,7 @@ MEANINGS = {
     Reason.SCHEME: "not http or https",
     Reason.ENCODING: "compressed, and not decoded",
     Reason.NOT_ARCHIVED: "not in the archive",
-    Reason.IGNORED: "dropped by a Scrapy component",
+    Reason.IGNORED: "ignored, as you asked",
     Reason.LOGOUT: "it would end the session",
     Reason.SOFT_404: "the site's page for a missing one",
     Reason.LIMIT: "beyond the page limit",
@@ -39,6 +39,10 @@ MEANINGS = {
     Reason.OUT_OF_SCOPE: "outside the crawl's scope",
     Reason.EXCLUDED: "left out by include or exclude",
     Reason.CONTENT_TYPE: "a type that is not read",
+    "missing-anchor": "anchor not found",
+    "lacks-prefix": "lacks the site's prefix",
+    "removed": "the old site had it",
+    "dead-end": "ends at a home, login or parking page",
     **{Reason.http(status): status.phrase.lower() for status in HTTPStatus},
 }
 

@@ -1,7 +1,7 @@
 // Unpacks what payload.py wrote. A field that holds text is an index into `texts`; 0 is empty.
 
 const packed = JSON.parse(document.getElementById("data").textContent);
-const { texts, home } = packed;
+const { texts, home, meanings } = packed;
 
 const findings = packed.findings.map(
   ([kind, tone, target, reason, note, suggestion, change, details]) => ({
@@ -17,18 +17,14 @@ const nodes = packed.nodes.map(([parent, url, finalUrl, side, outcome, reason, d
   parent, url, finalUrl, side, outcome, reason, detail,
 }));
 
-const MOST_WORDS = 30; // One bit each.
-let lowerTexts;
-
-// A record matches when the bits of its texts, taken together, equal `all`.
-function search(query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean).slice(0, MOST_WORDS);
-  const bits = new Int32Array(texts.length);
-  words.forEach((word, place) => {
-    lowerTexts ??= texts.map((text) => text.toLowerCase());
-    for (let index = 0; index < bits.length; index++) {
-      if (lowerTexts[index].includes(word)) bits[index] |= 1 << place;
+// Letters of other scripts are shown as such. What cannot be seen stays escaped.
+function readable(url) {
+  return url.replace(/(?:%[89a-f][0-9a-f])+/gi, (escapes) => {
+    try {
+      const letters = decodeURIComponent(escapes);
+      return /[\p{C}\p{Z}]/u.test(letters) ? escapes : letters;
+    } catch {
+      return escapes;
     }
   });
-  return { bits, all: (1 << words.length) - 1 };
 }

@@ -16,7 +16,7 @@ function labelled(className, text) {
 
 function link(url) {
   const isBelowHome = home && url.startsWith(`${home}/`) && url !== `${home}/`;
-  const shown = isBelowHome ? url.slice(home.length) : url;
+  const shown = readable(isBelowHome ? url.slice(home.length) : url);
   if (!/^https?:\/\//i.test(url) || url.includes("•••")) return labelled("url", shown);
   const anchor = element("a", "url", shown);
   return Object.assign(anchor, { href: url, target: "_blank", rel: "noopener noreferrer" });
@@ -48,8 +48,9 @@ function fillList(list, items, makeRow, size, start = 0) {
     const last = list.appendChild(element("li", "more", button));
     button.addEventListener("click", () => {
       fillList(list, items, makeRow, MORE_AT_A_TIME, end);
-      last.nextElementSibling.querySelector("summary, a")?.focus({ preventScroll: true });
+      const first = last.nextElementSibling;
       last.remove();
+      (first.querySelector("summary") ?? Object.assign(first, { tabIndex: -1 })).focus();
     });
   }
   return list;

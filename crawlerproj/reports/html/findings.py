@@ -58,3 +58,5 @@ class Results(NamedTuple):
     """The Jinja source of more cards, which stand before the findings."""
     values: Mapping[str, Any] = {}
     """What that template shows."""
+    is_a_check: bool = False
+    """The run passes or fails, and its cards come first."""

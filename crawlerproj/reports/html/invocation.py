@@ -3,7 +3,8 @@
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.rules.urls import MASK, typed_url
 
-_OUTPUTS = ("report", "summary")
+_MOST_VALUES = 50
+_OUTPUTS = ("report", "summary", "config")
 
 
 def chosen_arguments(given: Arguments) -> dict[str, str]:
@@ -22,9 +23,11 @@ def _text(value: object, given: Arguments) -> str:
     match value:
         case bool():
             return str(value).lower()
-        case tuple():
-            return " ".join(_text(each, given) for each in value)
+        case tuple() if not hasattr(value, "_fields"):
+            return " ".join(_text(each, given) for each in value[:_MOST_VALUES]) + " …" * (
+                len(value) > _MOST_VALUES
+            )
         case frozenset():
-            return ",".join(sorted(value)) or "none"
+            return ",".join(sorted(map(str, value))) or "none"
         case _:
             return typed_url(str(value)) if value in given.start_urls else str(value)

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from crawlerproj import __version__
 from crawlerproj.arguments.shared import Arguments
+from crawlerproj.errors import Exit
 from crawlerproj.reports.html.coverage import shares
 from crawlerproj.reports.html.findings import Results
 from crawlerproj.reports.html.invocation import chosen_arguments
@@ -19,14 +20,21 @@ from crawlerproj.reports.html.verdict import with_fate
 from crawlerproj.reports.summary import counted, readable_size
 from crawlerproj.run.status import Run
 
-_SCRIPTS = ("data.js", "elements.js", "findings.js", "tree.js", "filter.js")
+_SCRIPTS = ("data", "elements", "search", "view", "findings", "export", "tree", "filter")
+_STATES = {
+    Exit.DONE: "Passed",
+    Exit.FINDING: "Failed",
+    Exit.FAILED: "Failed",
+    Exit.INCOMPLETE: "Incomplete",
+    Exit.INTERRUPTED: "Incomplete",
+}
 
 
 def render(run: Run, given: Arguments, results_of: Callable[[Redactor], Results]) -> str:
     journal, redactor = run.journal, Redactor(given)
     assert journal is not None
     results = with_fate(results_of(redactor), run)
-    script = "\n".join(['"use strict";', *map(_resource, _SCRIPTS)])
+    script = "\n".join(['"use strict";', *(_resource(f"{name}.js") for name in _SCRIPTS)])
     environment = _environment(redactor)
     return environment.from_string(_resource("report.html")).render(
         run=run,
@@ -37,6 +45,7 @@ def render(run: Run, given: Arguments, results_of: Callable[[Redactor], Results]
         shares=shares(run.tally),
         bounds=list(given.bounds()),
         cards=Markup(environment.from_string(results.template).render(results.values)),
+        state=_STATES[run.exit_status] if results.is_a_check else "",
         style=Markup(_resource("report.css")),
         data=Markup(payload(results.findings, journal.steps, redactor)),
         script=Markup(script),

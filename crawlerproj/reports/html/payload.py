@@ -9,6 +9,7 @@ from collections import defaultdict
 from itertools import count
 
 from crawlerproj.outcomes import outcome_of
+from crawlerproj.reports.html.coverage import MEANINGS
 from crawlerproj.reports.html.findings import Finding
 from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.reports.html.tree import home_origin, nodes
@@ -24,6 +25,7 @@ def payload(findings: list[Finding], steps: list[Step], redactor: Redactor) -> s
     indexes("")  # So that 0 is the empty text.
     data = {
         "home": redactor.clean(home_origin(steps)),
+        "meanings": MEANINGS,
         "findings": [
             [
                 *indexes(*each.kind, each.target, each.reason, each.note),

@@ -12,7 +12,7 @@ _USERINFO = re.compile(r'(?<=://)[^/?#\s"<>]+(?=@)|(?<=//)[^/?#\s"<>:]*:[^/?#\s"
 
 class Redactor:
     def __init__(self, arguments: Arguments) -> None:
-        secrets = secrets_of(arguments.headers, arguments.start_urls)
+        secrets = secrets_of(arguments.named_secrets(), arguments.start_urls)
         self._secrets = [re.compile(spellings(secret)) for secret in secrets]
 
     def clean(self, text: str) -> str:

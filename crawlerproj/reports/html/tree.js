@@ -4,44 +4,47 @@ const FIRST_CHILDREN = 50;
 const MOST_ROWS_OPENED = 300;
 const LEVELS_BEFORE_SHORTCUTS = 6;
 const MOST_LEVELS_OPENED = 20;
+const LEVELS_INDENTED = 6;
 const SMALL_TREE = 20;
 
 const hasFailed = (node) => texts[node.outcome] === "failed";
 
-function showTree({ bits, all }) {
-  const onlyFailures = byId("only-failures").checked;
-  const view = prune((node) => {
+function showTree({ bits, labels, all }) {
+  const onlyFailures = (byId("only-failures").checked = Boolean(view.failures));
+  const kept = prune((node) => {
     const { url, finalUrl, side, outcome, reason, detail } = node;
-    const own = bits[url] | bits[finalUrl] | bits[side] | bits[outcome] | bits[reason] | bits[detail];
-    return own === all && (!onlyFailures || hasFailed(node));
+    const own = bits[url] | bits[finalUrl] | labels[side] | labels[outcome] | labels[reason] | bits[detail];
+    const isChosen = !view.reason || texts[reason] === view.reason;
+    return own === all && isChosen && (!onlyFailures || hasFailed(node));
   });
-  const opensFully = all !== 0 || onlyFailures || nodes.length <= SMALL_TREE;
+  const opensFully = all !== 0 || view.reason || onlyFailures || nodes.length <= SMALL_TREE;
   let rowsToOpen = MOST_ROWS_OPENED;
 
   function row(wanted, level) {
     let index = wanted;
     let skipped = 0;
-    while (level >= LEVELS_BEFORE_SHORTCUTS && view.isMereLink(index)) {
-      [index] = view.children(index);
+    while (level >= LEVELS_BEFORE_SHORTCUTS && kept.isMereLink(index)) {
+      [index] = kept.children(index);
       skipped++;
     }
     rowsToOpen--;
-    const line = nodeLine(nodes[index], view.below[index], view.failedBelow[index], skipped);
-    const className = `node ${texts[nodes[index].side]}${view.matches[index] ? "" : " on-the-way"}`;
-    if (!view.below[index]) return element("li", className, element("div", "line", ...line));
+    const line = nodeLine(nodes[index], kept.below[index], kept.failedBelow[index], skipped);
+    if (level > LEVELS_INDENTED) line[0].dataset.level = level;
+    const className = `node ${texts[nodes[index].side]}${kept.matches[index] ? "" : " on-the-way"}`;
+    if (!kept.below[index]) return element("li", className, element("div", "line", ...line));
     const children = () => fillList(
-      element("ul"), view.children(index), (child) => row(child, level + 1), FIRST_CHILDREN,
+      element("ul", level < LEVELS_INDENTED ? "" : "deep"), kept.children(index), (child) => row(child, level + 1), FIRST_CHILDREN,
     );
-    const leadsOn = level < (view.matches[index] ? LEVELS_BEFORE_SHORTCUTS : MOST_LEVELS_OPENED);
+    const leadsOn = level < (kept.matches[index] ? LEVELS_BEFORE_SHORTCUTS : MOST_LEVELS_OPENED);
     const isOpen = rowsToOpen > 0 && (opensFully ? leadsOn : level === 0);
     return element("li", className, expandable(line, children, isOpen));
   }
 
   const list = byId("node-list");
   list.replaceChildren();
-  fillList(list, view.children(-1), (root) => row(root, 0), FIRST_CHILDREN);
-  if (!view.count) list.append(element("li", "empty", "No URL matches."));
-  byId("node-count").textContent = countOf(view.count, nodes.length);
+  fillList(list, kept.children(-1), (root) => row(root, 0), FIRST_CHILDREN);
+  if (!kept.count) list.append(element("li", "empty", "No URL matches."));
+  byId("node-count").textContent = countOf(kept.count, nodes.length);
 }
 
 // Keeps the nodes that match and those on the way to them.

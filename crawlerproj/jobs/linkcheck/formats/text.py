@@ -1,16 +1,15 @@
 """linkcheck's text and `lines` formats, and what all its formats share."""
 
 from collections.abc import Iterable
-from pathlib import Path
-from urllib.parse import unquote
 
-from crawlerproj.arguments.linkcheck import LinkcheckArguments
-from crawlerproj.jobs.linkcheck.rows import Change, LinkRow, Verdict
-from crawlerproj.outcomes import is_unwanted
+from crawlerproj.jobs.linkcheck.places.live import Place
+from crawlerproj.jobs.linkcheck.repository import path_in_repository
+from crawlerproj.jobs.linkcheck.rows import REMOVED, Change, LinkRow, Verdict
 from crawlerproj.reports.printer import Printer
+from crawlerproj.rules.urls import has_scheme
 from crawlerproj.run.console import Console
 
-_LABELS = {
+LABELS = {
     Verdict.BROKEN: "broken link",
     Verdict.BROKEN_ANCHOR: "broken anchor",
     Verdict.REDIRECTED: "moved",
@@ -18,14 +17,17 @@ _LABELS = {
     Verdict.SKIPPED: "not checked",
     Verdict.ORPHAN: "orphan page",
 }
+DOUBTFUL = (Verdict.BROKEN, Verdict.BROKEN_ANCHOR, Verdict.UNSURE)
+"""These are warnings where they do not fail the run. The other verdicts are then notes."""
 
 
 class LinkPrinter(Printer[LinkRow]):
     """Collects the rows, since every format groups them."""
 
-    def __init__(self, console: Console, arguments: LinkcheckArguments) -> None:
+    def __init__(self, console: Console, place: Place) -> None:
         super().__init__(console)
-        self.arguments = arguments
+        self.place = place
+        self.arguments = place.arguments
         self.pages: list[str] = []
         self._findings: list[LinkRow] = []
         self.fixed: list[LinkRow] = []
@@ -40,15 +42,16 @@ class LinkPrinter(Printer[LinkRow]):
             self.pages.append(row.url)
         elif row.change is Change.FIXED:
             self.fixed.append(row)
-        elif not is_unwanted(row.reason, row.status):
+        elif not row.is_left_out:
             self._findings.append(row)
 
     def file_of(self, row: LinkRow) -> str:
         """Where an editor finds the row: a path on disk, or a URL."""
-        place, directory = row.source or row.url, self.arguments.directory
-        if directory is None or not place.startswith("/"):
-            return place
-        return str(Path(directory, unquote(place, errors="surrogateescape").lstrip("/")))
+        return self.place.file_of(row.source or row.url.partition("#")[0])
+
+    def repository_file_of(self, row: LinkRow) -> str | None:
+        """None for a page of a live site."""
+        return None if has_scheme(file := self.file_of(row)) else path_in_repository(file)
 
     def located_message(self, row: LinkRow) -> str:
         return f"{self.file_of(row)}:{row.line or 1}:{row.column or 1}: {message(row)}"
@@ -58,7 +61,7 @@ def message(row: LinkRow) -> str:
     cause = f" ({row.reason})" if row.reason else ""
     advice = f"; use {row.suggestion}" if row.suggestion else ""
     known = "known " if row.change is Change.KNOWN else ""
-    return f"{known}{_LABELS[row.verdict]}: {row.url}{cause}{advice}"
+    return f"{known}{LABELS[row.verdict]}: {row.url}{cause}{advice}"
 
 
 class TextPrinter(LinkPrinter):
@@ -89,6 +92,8 @@ class TextPrinter(LinkPrinter):
 
 def _pair(row: LinkRow, remark: str | None = None) -> str:
     pair = f"{row.target}, linked from {row.source}" if row.source else row.target
+    if row.reason == REMOVED and not remark:
+        remark = f"removed; now at {row.suggestion}" if row.suggestion else REMOVED
     return f"{pair} ({remark})" if remark else pair
 
 

@@ -1,0 +1,88 @@
+"""Whether the page that a link ends at has the anchor that the link asks for."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
+
+from crawlerproj.crawl.records import Visit
+from crawlerproj.jobs.linkcheck.documents import Document
+from crawlerproj.jobs.linkcheck.forms import Form, Role
+from crawlerproj.jobs.linkcheck.readers import Link
+from crawlerproj.jobs.linkcheck.rows import MISSING_ANCHOR, Verdict
+from crawlerproj.jobs.linkcheck.suggestions import Lookalikes
+from crawlerproj.jobs.linkcheck.verdicts import Finding
+from crawlerproj.net.redirects import MAX_REDIRECTS
+from crawlerproj.outcomes import Reason
+from crawlerproj.rules.fragments import is_met, last_line_of, needed_anchor
+from crawlerproj.run.store import Store
+
+
+class Anchors:
+    def __init__(self, store: Store, count_lines: Callable[[str], int | None]) -> None:
+        """`count_lines` gives None unless a URL is a source file, whose lines are anchors too."""
+        self.pages: MutableMapping[str, Document] = store.table()
+        self._count_lines = count_lines
+        self._ends_at: dict[str, str | None] = {}
+        self._too_large: set[str] = set()
+
+    def record(self, visit: Visit[Document], document: Document | None) -> None:
+        # A redirect's own fragment replaces the link's.
+        if visit.reason not in (None, Reason.TOO_LARGE) or any(
+            redirect.fragment for redirect in visit.redirects
+        ):
+            self._ends_at[visit.url] = None
+        elif visit.final_url != visit.url:
+            self._ends_at[visit.url] = visit.final_url
+        if visit.reason == Reason.TOO_LARGE:
+            self._too_large.add(visit.final_url)
+        if document is not None and document.anchors is not None:
+            self.pages[visit.final_url] = document
+
+    def end_of(self, url: str) -> str | None:
+        return self._ends_at.get(url, url)
+
+    def missing(self, links: Iterable[Link]) -> Iterator[tuple[Link, Finding]]:
+        """A finding's suggestion is a fragment alone, with its #."""
+        waiting = [(link[0], link) for link in links if needed_anchor(link[1])]
+        for _ in range(MAX_REDIRECTS):
+            by_page: defaultdict[str, list[Link]] = defaultdict(list)
+            for url, link in waiting:
+                if end := self.end_of(url):
+                    by_page[end].append(link)
+            waiting = []
+            for url, asked in by_page.items():
+                page = self.pages.get(url)
+                names = set((page.anchors or "").split("\0")) if page else set()
+                unmet = [link for link in asked if not is_met(link[1], names)]
+                if page and page.forwards_to:
+                    waiting += [(page.forwards_to, link) for link in unmet]
+                elif unmet:
+                    yield from self._findings(url, page, names, unmet)
+
+    def _findings(
+        self, url: str, page: Document | None, names: set[str], unmet: list[Link]
+    ) -> Iterator[tuple[Link, Finding]]:
+        if url in self._too_large:
+            yield from ((link, Finding(Verdict.UNSURE, Reason.TOO_LARGE)) for link in unmet)
+            return
+        asks_for_lines = any(last_line_of(fragment) for _, fragment in unmet)
+        lines = self._count_lines(url) if asks_for_lines else None
+        lookalikes = Lookalikes(names)
+        # Other sites often add their anchors by script.
+        is_outside = page is not None and page.role is Role.OUTSIDE
+        verdict = Verdict.UNSURE if is_outside else Verdict.BROKEN_ANCHOR
+        for link in unmet:
+            if lines is not None and (last := last_line_of(link[1])):
+                if last <= lines:
+                    continue
+            elif page is None or (page.form is not Form.PAGE and _is_githubs(link[1], names)):
+                continue
+            near = lookalikes.of(needed_anchor(link[1]) or "")
+            suggestion = near and f"#{near.replace(' ', '%20')}"
+            yield (
+                link,
+                Finding(verdict, MISSING_ANCHOR, None, suggestion, not is_outside, is_outside),
+            )
+
+
+def _is_githubs(fragment: str, names: set[str]) -> bool:
+    return fragment.startswith("user-content-") and is_met(fragment.split("-", 2)[2], names)

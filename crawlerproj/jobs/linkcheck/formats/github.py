@@ -1,0 +1,31 @@
+"""linkcheck's findings as workflow commands, which GitHub Actions shows beside the source."""
+
+from crawlerproj.jobs.linkcheck.formats.text import DOUBTFUL, LABELS, LinkPrinter, message
+from crawlerproj.jobs.linkcheck.rows import LinkRow
+
+_IN_MESSAGES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_IN_PROPERTIES = {**_IN_MESSAGES, **str.maketrans({":": "%3A", ",": "%2C"})}
+
+
+class GithubPrinter(LinkPrinter):
+    def finish(self) -> None:
+        """GitHub shows only the first few of each level, so those that fail the run come first."""
+        rows = sorted(self.findings, key=lambda row: not row.fails)
+        self.console.results([*map(self._command, rows)])
+
+    def _command(self, row: LinkRow) -> str:
+        level = "error" if row.fails else "warning" if row.verdict in DOUBTFUL else "notice"
+        properties: dict[str, object] = {}
+        text = self.located_message(row)
+        if file := self.repository_file_of(row):
+            properties, text = {"file": file, "line": row.line, "col": row.column}, message(row)
+            if row.end and row.end[0] == row.line:
+                properties["endColumn"] = row.end[1]
+        properties["title"] = LABELS[row.verdict]
+        listed = ",".join(
+            f"{name}={str(value).translate(_IN_PROPERTIES)}"
+            for name, value in properties.items()
+            if value
+        )
+        # The runner also knows an older form of command, which may stand anywhere in a line.
+        return f"::{level} {listed}::{text.translate(_IN_MESSAGES)}".replace("##[", "##%5B")

@@ -1,0 +1,96 @@
+"""Applies the safe suggestions to the user's files, or prints them as a patch."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from scrapy.http import Response
+
+from crawlerproj.errors import RunError, describe
+from crawlerproj.files import write_whole
+from crawlerproj.jobs.linkcheck.forms import BY_MEDIA_TYPE, Form
+from crawlerproj.jobs.linkcheck.ledger import Placed
+from crawlerproj.jobs.linkcheck.mending.patch import patch
+from crawlerproj.jobs.linkcheck.mending.rewriting import rewritten
+from crawlerproj.jobs.linkcheck.mending.sources import Sources, Traced
+from crawlerproj.jobs.linkcheck.places.live import Place
+from crawlerproj.net.messages import media_type_of
+from crawlerproj.outcomes import FetchError
+from crawlerproj.reports.summary import counted
+from crawlerproj.rules.positions import Occurrence
+from crawlerproj.rules.respelling import respelled
+from crawlerproj.workers.pool import Parser
+
+
+class Fixer:
+    """Each `mend` gives the occurrences that are mended. With `diff`, those are none."""
+
+    def __init__(self, place: Place, parser: Parser) -> None:
+        self._place, self._parser, self._run = place, parser, place.run
+        self._links = 0
+        self._files: set[Path] = set()
+
+    async def mend_document(self, placed: Placed) -> set[Occurrence]:
+        place, url = self._place, placed.source.url
+        if place.tree is None or not place.is_on_disk(url):
+            return set()
+        changes = {
+            link: (link.written, respelled(link.written, link.target, new))
+            for link, new in self._safe(placed)
+        }
+        return await self._mend(
+            Path(place.file_of(place.shown(url))), place.tree, placed.source, changes
+        )
+
+    async def mend_source(
+        self, placed: Placed, traced: Traced, sources: Sources
+    ) -> set[Occurrence]:
+        changes = {}
+        for built, new in self._safe(placed):
+            link = traced.links.get(built)
+            if link and (written := sources.respelled(built, link, new, placed.source.url)):
+                changes[built] = link.written, written
+        return await self._mend(traced.path, sources.folder, traced.source, changes)
+
+    def remarks(self) -> Iterator[str]:
+        done = "the patch mends" if self._place.arguments.diff else "mended"
+        yield f"{done} {counted(self._links, 'link')} in {counted(len(self._files), 'file')}"
+
+    def _safe(self, placed: Placed) -> Iterator[tuple[Occurrence, str]]:
+        for link, finding in placed.findings:
+            if finding.is_safe and finding.suggestion and link.written:
+                url, mark, fragment = finding.suggestion.partition("#")
+                new = url if url == link.target else self._place.as_linked(link.target, url)
+                if new and self._run.secrets.masked(new) == new:
+                    yield link, new + mark + fragment
+
+    async def _mend(
+        self, path: Path, tree: Path, source: Response, changes: dict[Occurrence, tuple[str, str]]
+    ) -> set[Occurrence]:
+        form, real = BY_MEDIA_TYPE.get(media_type_of(source)), path.resolve()
+        if not changes or form not in (Form.PAGE, Form.MARKDOWN):
+            return set()
+        try:
+            if not real.is_relative_to(tree.resolve()):
+                raise RunError(f"it is a link to a file outside {tree}")
+            body, gone = await self._parser.run(
+                rewritten, source, form.value, dict(changes.values())
+            )
+            if body == source.body:
+                return set()
+            is_newer = path.stat().st_mtime > self._run.started.timestamp()
+            if is_newer or real in self._files or path.read_bytes() != source.body:
+                raise RunError("it has changed since it was checked")
+            if not self._place.arguments.diff:
+                write_whole(path, body, "file")
+        except (RunError, FetchError, OSError) as error:
+            cause = describe(error) if isinstance(error, OSError) else error
+            self._run.say(f"{path} is left as it is: {cause}")
+            return set()
+        mended = {link for link, (written, _) in changes.items() if written in set(gone)}
+        self._files.add(real)
+        self._links += len(mended)
+        if self._place.arguments.diff:
+            self._run.console.verbatim(patch(os.path.relpath(real), source.body, body))
+            return set()
+        return mended

@@ -1,0 +1,37 @@
+"""Changes the links of a document, and no other byte. This runs in a worker."""
+
+from crawlerproj.jobs.linkcheck.forms import Form
+from crawlerproj.rules.mentions import Mention, html_mentions, marked_tree
+from crawlerproj.rules.spans import Span, edited, html_spans, spelling
+from crawlerproj.rules.text import ExactText
+from crawlerproj.workers.source import Source
+
+
+def rewritten(source: Source, form: str, changes: dict[str, str]) -> tuple[bytes, list[str]]:
+    """`changes` is keyed by links as written. Gives the new body, and the links that are gone."""
+    exact = ExactText(source.body, source.content_type)
+    mentions, spans = _parse(exact.text, form, source.content_type)
+    ignored = {each.start for each in mentions if each.is_ignored}
+    text = edited(
+        exact.text,
+        (
+            (span.start, span.end, spelling(changes[span.written], span, exact.text))
+            for span in spans
+            if span.written in changes and span.owner not in ignored
+        ),
+    )
+    after = _parse(text, form, source.content_type)[0]
+    if len(after) != len(mentions):
+        return source.body, []  # The new text would be parsed in another way.
+    left = {each.written for each in after if not each.is_ignored}
+    return exact.encode(text), sorted(({each.written for each in mentions} & set(changes)) - left)
+
+
+def _parse(text: str, form: str, content_type: str) -> tuple[list[Mention], list[Span]]:
+    if form == Form.PAGE:
+        tree = marked_tree(text, content_type)
+        return [*html_mentions(text, tree)], [*html_spans(text, tree)]
+    from crawlerproj.rules.markdown import Markdown
+
+    markdown = Markdown(text)
+    return markdown.mentions(), markdown.spans()

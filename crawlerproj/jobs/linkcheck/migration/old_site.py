@@ -1,0 +1,131 @@
+"""Reads the pages of an earlier site: from its folder, an archive, a sitemap or a list of URLs."""
+
+import asyncio
+import gzip
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawlerproj.arguments.text_files import read_text_file
+from crawlerproj.errors import RunError, describe
+from crawlerproj.jobs.linkcheck.migration.outlines import outline
+from crawlerproj.jobs.linkcheck.missing import MADE_UP_NAME
+from crawlerproj.jobs.linkcheck.places.directory import DirectorySite
+from crawlerproj.jobs.linkcheck.places.live import Place
+from crawlerproj.jobs.linkcheck.places.mount import Mount
+from crawlerproj.outcomes import FetchError
+from crawlerproj.rules.sitemaps import is_index, locations
+from crawlerproj.rules.text import split_lines
+from crawlerproj.rules.urls import WEB_PREFIXES, join, split_url
+from crawlerproj.workers.pool import Parser
+
+_READ_AT_ONCE = 16
+_FEWEST_PAGES_TO_SEE_A_THEME = 5
+
+
+@dataclass(slots=True)
+class OldPage:
+    path: str
+    anchors: list[str] = field(default_factory=list)
+    marks: tuple[str, ...] = ()
+
+
+class OldSite:
+    def __init__(self, pages: list[OldPage], *, is_folder: bool) -> None:
+        self.pages = pages
+        self.is_folder = is_folder
+        """Its paths are from the site's folder, and not from the root of its host."""
+
+
+async def read_old_site(path: Path, crawler: Crawler, place: Place, parser: Parser) -> OldSite:
+    """Raises RunError."""
+    is_archive = (path / "archive.json").exists() or path.name.endswith((".warc", ".warc.gz"))
+    if is_archive:
+        from crawlerproj.archive.replaying import Replaying
+
+        stored = Replaying(path, crawler.settings, place.run.say).pages()
+        pages = await _outlined(
+            (each for each in stored if MADE_UP_NAME not in each.url), place, parser
+        )
+    elif path.is_dir():
+        site = DirectorySite(path, place.arguments.max_bytes, Mount())
+        pages = await _outlined(_files_of(site, place), place, parser)
+    else:
+        pages = _listed_pages(_listed(path, set()))
+    if not pages:
+        raise RunError(f"against {path} holds no page")
+    return OldSite(pages, is_folder=path.is_dir() and not is_archive)
+
+
+def _files_of(site: DirectorySite, place: Place) -> Iterator[Response]:
+    for url in site.pages():
+        try:
+            yield site.answer(url, lambda url, media_type: True)
+        except FetchError as error:
+            place.run.say(f"{site.root}{site.mount.shown(url)} is left out: {error}")
+
+
+async def _outlined(responses: Iterator[Response], place: Place, parser: Parser) -> list[OldPage]:
+    async def read(response: Response) -> tuple[OldPage, list[str]]:
+        page, others = OldPage(split_url(response.url)[1]), list[str]()
+        try:
+            page.anchors, others, page.marks = await parser.run(outline, response)
+        except FetchError as error:
+            place.run.say(f"the anchors of the old {page.path} are left out: {error}")
+        return page, others
+
+    found = []
+    while not place.run.stopped and (batch := [*islice(responses, _READ_AT_ONCE)]):
+        found += await asyncio.gather(*map(read, batch))
+    # An id that nearly every page has belongs to the theme.
+    uses = Counter(name for _, others in found for name in others)
+    most = max(_FEWEST_PAGES_TO_SEE_A_THEME, 0.8 * sum(bool(page.marks) for page, _ in found))
+    for page, others in found:
+        page.anchors += [name for name in others if uses[name] < most]
+    return [page for page, _ in found]
+
+
+def _listed(path: Path, met: set[Path]) -> list[str]:
+    met.add(path)
+    try:
+        text = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else None
+        text = text or read_text_file(path)[0].encode()
+        if not text.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+            return [*_lines(path, text.decode(errors="replace"))]
+        urls = [each.url for each in locations(text) or ()]
+    except OSError as error:
+        raise RunError(f"cannot read {path}: {describe(error)}") from None
+    except (ValueError, EOFError, zlib.error) as error:
+        raise RunError(f"cannot read {path}: {error}") from None
+    if not is_index(text):
+        return urls
+    parts = (path.with_name(url.rstrip("/").rpartition("/")[2] or path.name) for url in urls)
+    return [url for part in parts if part not in met for url in _listed(part, met)]
+
+
+def _lines(path: Path, text: str) -> Iterator[str]:
+    """A table, as analytics tools export one, gives the first cell of each row that is a URL."""
+    is_table = path.suffix.lower() in (".csv", ".tsv")
+    for line in split_lines(text):
+        cells = line.replace(";", ",").replace("\t", ",").split(",") if is_table else [line]
+        stripped = (cell.strip().strip('"') for cell in cells)
+        yield from islice(
+            (cell for cell in stripped if cell.lower().startswith(("/", *WEB_PREFIXES))), 1
+        )
+
+
+def _listed_pages(urls: Iterable[str]) -> list[OldPage]:
+    pages: dict[str, OldPage] = {}
+    for written in urls:
+        with suppress(ValueError):
+            url, _, fragment = join("http://old.invalid/", written).partition("#")
+            page = pages.setdefault(path := split_url(url)[1], OldPage(path))
+            page.anchors += [fragment] if fragment else []
+    return [*pages.values()]

@@ -1,0 +1,1 @@
+"""What is checked: a live site, a built folder, or source files."""

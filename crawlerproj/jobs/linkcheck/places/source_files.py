@@ -1,0 +1,105 @@
+"""Source files, with links that lead where they do on GitHub."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawlerproj.arguments.file_lists import Listed
+from crawlerproj.arguments.linkcheck import LinkcheckArguments
+from crawlerproj.crawl.scope import Scope
+from crawlerproj.errors import RunError
+from crawlerproj.jobs.linkcheck.places.directory import DirectorySite, Wants
+from crawlerproj.jobs.linkcheck.places.mount import TreeMount
+from crawlerproj.jobs.linkcheck.places.on_disk import OnDisk, from_here
+from crawlerproj.jobs.linkcheck.repository import files_in, repository_of
+from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.rules.media import SOURCE_TYPES, is_unread_source, type_by_name
+from crawlerproj.rules.urls import without_credentials
+
+# On GitHub, ../../issues leads from a file at the root to a page of the project.
+_PROJECT_PAGE = re.compile(
+    r"/\.\./\.\./(?:$|(?:actions|blob|branches|commits?|compare|discussions|fork|graphs|issues"
+    r"|labels|milestones?|network|projects|pulls?|raw|releases|security|stargazers|tags|tree|wiki)\b)"
+)
+
+
+class SourceFiles(OnDisk):
+    reads_sources = True
+
+    def __init__(
+        self, crawler: Crawler, arguments: LinkcheckArguments, scope: Scope, given: Sequence[Listed]
+    ) -> None:
+        """A folder among the `given` stands for its Markdown files and notebooks."""
+        paths = [Path(os.path.abspath(each.name)) for each in given if not each.is_url]  # noqa: PTH100
+        root = _root(paths, arguments.directory)
+        site = DirectorySite(from_here(root), arguments.max_bytes, TreeMount())
+        site.index_names, site.shows_folders = ("README.md", "readme.md", "index.html"), True
+        site.hidden_suffixes = (".html", ".md") if arguments.clean_urls else ()
+        super().__init__(crawler, arguments, scope, site)
+        self._unread_sources = 0
+        for each in given:
+            if each.is_url:
+                self.names[without_credentials(each.name)] = str(each)
+                continue
+            path = Path(os.path.abspath(each.name))  # noqa: PTH100
+            files = self._sources_in(path) if path.is_dir() else {str(path): str(each)}
+            skipped = len(str(root).rstrip("/"))
+            self.names |= {site.url_of(file[skipped:]): name for file, name in files.items()}
+        self._listed = set(self.names)
+
+    def starts(self) -> list[str]:
+        return [url for url in self.names if not self.is_excluded(url)]
+
+    def follows(self, url: str) -> bool:
+        return url in self._listed
+
+    def note_redirect(self, url: str, new_url: str) -> None:
+        if url in self._listed:
+            self._listed.add(new_url)
+
+    def is_internal(self, url: str) -> bool:
+        return self.mount.is_made_up(url) or self.scope.admits(url)
+
+    def answer(self, url: str, wants: Wants) -> Response | None:
+        if self.mount.holds(url) or not self.mount.is_made_up(url):
+            return super().answer(url, wants)
+        # Above the root a file can exist, but it is never read.
+        if os.path.exists(self.file_of(shown := self.shown(url).partition("?")[0])):  # noqa: PTH110
+            return Response(url)
+        raise FetchError(Reason.OUT_OF_SCOPE if _PROJECT_PAGE.match(shown) else Reason.MISSING_FILE)
+
+    def count_lines(self, url: str) -> int | None:
+        if not self.mount.holds(url):
+            return None
+        data = self.site.start_of(url, self.arguments.max_bytes)
+        return len(data.splitlines()) if len(data) < self.arguments.max_bytes else None
+
+    def unread(self) -> dict[str, int]:
+        return {"unbuilt": self._unread_sources}
+
+    def _sources_in(self, folder: Path) -> dict[str, str]:
+        names = files_in(folder)
+        self._unread_sources += sum(map(is_unread_source, names))
+        shown = from_here(folder)
+        return {
+            f"{folder}/{name}": str(shown / name)
+            for name in names
+            if type_by_name(name) in SOURCE_TYPES
+        }
+
+
+def _root(paths: list[Path], directory: Path | None) -> Path:
+    """The repository's root, or else the directory that was given, or else the current folder."""
+    if not paths:
+        return Path.cwd()
+    shared = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
+    while not shared.exists():
+        shared = shared.parent
+    if shared.is_file():
+        raise RunError(f"{from_here(shared)} is not a folder")
+    is_here = directory is None and shared.is_relative_to(Path.cwd())
+    return repository_of(shared) or (Path.cwd() if is_here else shared)
