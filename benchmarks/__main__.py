@@ -19,6 +19,7 @@ BENCHMARKS = {
         peers.small_pages_from_disk,
         peers.markdown,
         peers.mirror,
+        peers.browsable,
         peers.rurls,
         scale.probe,
         scale.many_hosts,
@@ -41,8 +42,10 @@ def main() -> None:
         parser.error(f"unknown benchmark {unknown.pop()}")
     folders = [str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin"]
     os.environ["PATH"] = os.pathsep.join(folders)
-    if not (peers.DOCS.exists() and all(map(shutil.which, ("nginx", "wget2", "time")))):
-        sys.exit("install the peers first: apt-get install nginx-light wget2 python3.11-doc time")
+    if not (peers.DOCS.exists() and all(map(shutil.which, ("nginx", "wget", "wget2", "time")))):
+        sys.exit(
+            "install the peers first: apt-get install nginx-light wget wget2 python3.11-doc time"
+        )
     with TemporaryDirectory(prefix="crawlerproj-bench-") as work:
         bench = Bench(Path(work), given.rounds)
         for name in given.names or BENCHMARKS:

@@ -107,6 +107,21 @@ def _mirror(bench: Bench, work: str, server: AbstractContextManager[str]) -> str
     return _versus(work, mine, "wget2", peer)
 
 
+def browsable(bench: Bench) -> Iterator[str]:
+    mine, theirs = bench.work / "copy", bench.work / "their-copy"
+    for title, server, peer in (
+        ("from nginx", servers.nginx(DOCS, bench.work), ("wget",)),
+        ("at 50 ms a request", servers.scripted(DOCS, 0.05), ("wget2", "--max-threads=8")),
+    ):
+        with server as url:
+            job = ours("mirror", "-k", "-u", f"{url}/index.html", "-d", mine, "--per-host=8")
+            other = *peer, "-q", "-mkpE", "-nH", "-P", theirs, f"{url}/index.html"
+            runs = bench.in_turn(job, other, fresh=(mine, theirs))
+        pages = [len([*folder.rglob("*.html")]) for folder in (mine, theirs)]
+        require(pages[0] >= pages[1] > 500, "the same pages")
+        yield _versus(f"a browsable copy of the Python docs {title}", runs[0], peer[0], runs[1])
+
+
 def rurls(bench: Bench) -> Iterator[str]:
     port = servers.free_port()
     root = sites.rurl_site(bench.work / "rurls", f"http://127.0.0.1:{port}")

@@ -6,6 +6,7 @@ import sys
 import zlib
 from contextlib import suppress
 from functools import cache, partial
+from mimetypes import guess_type
 from pathlib import Path
 
 import uvloop
@@ -22,13 +23,15 @@ def _gigabyte_of_gzip() -> bytes:
 
 @cache
 def _reply(root: Path, path: str) -> bytes:
+    head, path = _OK, path.partition("?")[0]
     if path == "/bomb":
         body, more = _gigabyte_of_gzip(), b"Content-Encoding: gzip\r\n"
     elif (file := root / (path.lstrip("/") or "index.html")).is_file():
         body, more = file.read_bytes(), b""
+        head = _OK.replace(b"text/html", (guess_type(file)[0] or "text/plain").encode())
     else:
         return b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"
-    return b"%s%sContent-Length: %d\r\n\r\n%s" % (_OK, more, len(body), body)
+    return b"%s%sContent-Length: %d\r\n\r\n%s" % (head, more, len(body), body)
 
 
 async def _serve(

@@ -1,5 +1,6 @@
 """linkcheck: broken links and anchors, on a live site, in a built folder or in source files."""
 
+from collections.abc import Callable
 from contextlib import aclosing
 from typing import Any
 
@@ -66,6 +67,8 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         self._counts = LinkCounts()
         self._unchecked = Unchecked()
         self._missing = MissingPages(self.parser)
+        if given.depth is not None:
+            self.max_depth = given.depth + 1  # The links of the last pages are checked too.
         if given.redirect_map:
             check_writable(given.redirect_map, "redirect map")
 
@@ -134,8 +137,18 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         return self._place.refusal(url)
 
     async def download(self, hop: Hop) -> Response:
-        answer = self._place.answer(hop.url, self.wants) or self._recent_answer(hop)
-        return answer or await super().download(hop)
+        return self._recent_answer(hop) or await super().download(hop)
+
+    def local_answer(self, url: str, wants: Callable[[str, str], bool]) -> Response | None:
+        return self._place.answer(url, wants)
+
+    def load_target(self, page: str, url: str) -> str:
+        """Only a page on disk can load from there, and it needs `external` to load from the web."""
+        if not self._place.is_on_disk(page):
+            return url
+        if reason := self._place.refusal(url := self._place.request_url(url)):
+            raise FetchError(reason)
+        return url
 
     async def fetch(self, hop: Hop) -> Answer:
         answer = await super().fetch(hop)
@@ -187,6 +200,8 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
             place.note_no_sitemap(visit.url)
             return
         self._missing.judge_landing(visit)
+        if visit.depth == self.max_depth and visit.content and visit.content.role is Role.FOLLOWED:
+            visit.reading = Reading((), visit.content._replace(role=Role.TARGET))
         is_inside = self.scope.admits(visit.final_url)
         is_own = place.is_on_disk(visit.final_url) or self.gaps.is_own(visit.final_url)
         finding = place.own_finding(visit) or self._finding(
@@ -221,7 +236,11 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         page = visit.content or self._ledger.anchors.pages.get(visit.final_url)
         is_wall = page is not None and page.is_wall
         finding = judge(visit, is_inside=is_inside, is_own=is_own, ends_at_wall=is_wall)
-        return finding and finding._replace(is_outside=not is_own)
+        if finding is None:
+            return None
+        # The suggestion lacks the link's tracking parameters, which its author may want.
+        is_safe = finding.is_safe and self.stripper.stripped(visit.url) == visit.url
+        return finding._replace(is_outside=not is_own, is_safe=is_safe)
 
     def _recent_answer(self, hop: Hop) -> Response | None:
         max_age, recording = self.arguments.max_age, recording_of(self.crawler)

@@ -11,25 +11,32 @@ from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.errors import StartError
 from crawlerproj.jobs.mirror import readers
-from crawlerproj.jobs.mirror.base_tag import ExistingBase, existing_base, with_base
+from crawlerproj.jobs.mirror.base_tag import existing_base, with_base
+from crawlerproj.jobs.mirror.browsable.assets import Assets
+from crawlerproj.jobs.mirror.browsable.copy import Copy, Parts
+from crawlerproj.jobs.mirror.browsable.relinking import planned
 from crawlerproj.jobs.mirror.page import Page, Parsed
 from crawlerproj.jobs.mirror.printer import SavedPrinter
 from crawlerproj.jobs.mirror.report import saved_results
 from crawlerproj.jobs.mirror.rows import SavedRow
 from crawlerproj.jobs.mirror.store import PageStore
 from crawlerproj.middlewares.robots_files import robots_files_of
-from crawlerproj.net.messages import content_type
-from crawlerproj.outcomes import Reason
+from crawlerproj.net.messages import content_type, media_type_of
+from crawlerproj.outcomes import UNWANTED, Reason
 from crawlerproj.reports.html.findings import Results
 from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.rules.links import targets
+from crawlerproj.rules.media import SVG
 from crawlerproj.rules.robots import product_token
 from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.urls import LinkResolver, is_plainly_no_page, split_url
 from crawlerproj.run.journal import Journal
+from crawlerproj.run.store import store_of
+from crawlerproj.workers.source import Source
 
 # noindex pages do not count towards COUNT, so a calendar of them needs a limit of its own.
 _LEAST_NOINDEX_PAGES = 1000
+_WITH_LINKS = HTML_TYPES | {"text/css", SVG}
 
 
 class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
@@ -40,7 +47,7 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
 
     def is_page_link(self, url: str) -> bool:
         """Whether a link is worth a request."""
-        return not is_plainly_no_page(url)
+        return self.arguments.browsable or not is_plainly_no_page(url)
 
     def new_links(self, page: Page) -> Iterable[str]:
         """The links to follow from a page. Called as pages arrive, in any order."""
@@ -48,7 +55,15 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
 
     def index_page(self, page: Page) -> None:
         """Save a page. Called in breadth-first order, for the pages that count."""
-        body, base = self._as_parsed
+        visit, body, parsed = self._as_parsed
+        if self._copy is not None and (parts := parsed.parts) is not None:
+            if page.body is not body:
+                parts = parts._replace(
+                    plan=planned(Source(page.url, page.content_type, page.body), [], None)[3]
+                )
+            page.file = self._copy.add(_row(visit), parts, page.body)
+            return
+        base = parsed.base
         if page.body is not body:  # A subclass has changed it.
             base = existing_base(page.body, page.content_type, page.url)
         data = with_base(page.body, page.content_type, page.url, base)
@@ -59,16 +74,24 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
         given = self.arguments
         self.network.turns.treats_all_hosts_as_one = given.slow
         archive = recording.identity if (recording := recording_of(self.crawler)) else None
-        self._store = PageStore(
-            given.directory, given.max_pages, overwrite=given.overwrite, archive=archive
+        count = None if given.browsable else given.max_pages
+        self._store = PageStore(given.directory, count, overwrite=given.overwrite, archive=archive)
+        self._copy = (
+            Copy(self._store, store_of(self.crawler).spool, self.parser)
+            if given.browsable
+            else None
         )
+        self._tried: set[str] = set()
+        self._wants_pages = True
+        if given.depth is not None:
+            self.max_depth = given.depth
         self._agent = product_token(robots_files_of(self.crawler).user_agent)
-        self._as_parsed: tuple[bytes, ExistingBase | None] = b"", None
+        self._as_parsed: tuple[Visit[Parsed], bytes, Parsed]
         self._has_start = False
         self._noindex_room = max(given.max_pages, _LEAST_NOINDEX_PAGES)
 
     def results(self, journal: Journal, redactor: Redactor) -> Results:
-        return saved_results(journal.rows, journal.steps)
+        return saved_results(journal.rows, journal.steps, "file" if self._copy else "page")
 
     def printer(self) -> SavedPrinter:
         return SavedPrinter(self.run.console)
@@ -76,28 +99,52 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
     async def crawl(self) -> None:
         await super().crawl()
         if not (self._has_start or self.run.stopped):
+            for row in self._copy.failures() if self._copy else ():
+                await self.emit(row)
             raise StartError("no start URL could be fetched")
+        if self._copy is not None:
+            self._wants_pages = False
+            await Assets(self, self._copy, self._tried).fetch_all()
+            if self.run.error is None:
+                async for row in self._copy.write(self.run.secrets.masked):
+                    await self.emit(row)
 
     def refusal(self, url: str) -> str | None:
         return super().refusal(url) or (None if self.is_page_link(url) else Reason.CONTENT_TYPE)
 
     def wants(self, url: str, media_type: str) -> bool:
-        return media_type in HTML_TYPES
+        return media_type in HTML_TYPES or self._copy is not None
 
     async def parse_page(self, response: Response) -> Reading[Parsed]:
         headers = [each.decode("latin-1") for each in response.headers.getlist("X-Robots-Tag")]
         obeys = self.arguments.robots_for(split_url(response.url)[0].host) != "ignore"
         agent = self._agent if obeys else None
-        links, asked, base = await self.parser.run(readers.mirrored, response, headers, agent)
+        base = parts = None
+        if self._copy is None:
+            links, asked, base = await self.parser.run(readers.mirrored, response, headers, agent)
+        else:
+            parts = Parts(content_type(response))
+            if (kind := media_type_of(response)) in _WITH_LINKS:
+                links, loaded, asked, plan = await self.parser.run(
+                    planned, response, headers, agent
+                )
+                parts = Parts(parts.content_type, links, loaded, plan)
+            if not (kind in HTML_TYPES and self._wants_pages):
+                followed = () if self._wants_pages or kind in HTML_TYPES else parts.loaded
+                return Reading(followed, Parsed(None, parts=parts), response.body)
         page = Page(response.url, content_type(response), response.body, links, *asked)
         if (chosen := self.new_links(page)) is not page.links:
             chosen = targets([*map(LinkResolver(page.url).resolve, chosen)])
         if page.body is not response.body:
             base = existing_base(page.body, page.content_type, page.url)
-        return Reading(tuple(chosen), Parsed(replace(page, body=b""), base), page.body)
+            if parts is not None:
+                changed = await self.parser.run(planned, response.replace(body=page.body), [], None)
+                parts = Parts(parts.content_type, changed[0], changed[1], changed[3])
+        return Reading(tuple(chosen), Parsed(replace(page, body=b""), base, parts), page.body)
 
     def uses_up_limit(self, visit: Visit[Parsed]) -> bool:
-        return visit.content is not None and not visit.content.page.noindex
+        page = visit.content and visit.content.page
+        return page is not None and not page.noindex
 
     def report_limit(self) -> None:
         """A run that has saved COUNT pages has done its job, and was not cut short."""
@@ -106,23 +153,45 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
             self.run.fall_short(f"reached the limit on noindex pages; URLs left: {left}")
         elif left and count == MirrorArguments.max_pages:
             self.run.say(f"reached the default max_pages={count}; URLs left: {left}")
+        else:
+            return
+        self.name_traps()
 
     async def visited(self, visit: Visit[Parsed]) -> None:
-        if visit.reading is not None and (parsed := visit.content) is not None:
-            self._has_start = True
-            page = replace(parsed.page, body=visit.reading.body)
-            self._as_parsed = page.body, parsed.base
-            self._noindex_room -= page.noindex
-            if not page.noindex:
-                self.index_page(page)
-            elif self._noindex_room < 0:
-                self.walk.cut()
-            error = "noindex" if page.noindex else None
-            await self.emit(
-                SavedRow(page.url, page.file, visit.depth, visit.status, page.size, error)
-            )
-        elif visit.is_news:
-            await self.emit(
+        copy, parsed = self._copy, visit.content
+        if visit.reading and parsed and parsed.page:
+            await self._visited_page(visit, parsed, replace(parsed.page, body=visit.reading.body))
+        elif visit.reading and parsed and parsed.parts and copy:
+            copy.add(_row(visit), parsed.parts, visit.reading.body)
+        elif visit.is_news and visit.url not in self._tried:
+            await self._give(
                 SavedRow(visit.url, None, visit.depth, visit.status, None, visit.reason)
             )
             self.complain(visit)
+        if copy is not None and visit.was_tried and visit.reason not in UNWANTED:
+            self._tried.add(visit.url)
+            if visit.reason is None and visit.final_url in copy.files:
+                copy.files[visit.url] = copy.files[visit.final_url]
+
+    async def _visited_page(self, visit: Visit[Parsed], parsed: Parsed, page: Page) -> None:
+        self._has_start, self._as_parsed = True, (visit, page.body, parsed)
+        if page.noindex:
+            self._noindex_room -= 1
+            if self._noindex_room < 0:
+                self.walk.cut()
+            await self._give(replace(_row(visit), error="noindex"))
+            return
+        self.index_page(page)
+        if self._copy is None or page.file is None:
+            await self._give(replace(_row(visit), file=page.file, bytes=page.size))
+
+    async def _give(self, row: SavedRow) -> None:
+        """A copy gives its rows in order once it is written."""
+        if self._copy is None:
+            await self.emit(row)
+        else:
+            self._copy.add_row(row)
+
+
+def _row(visit: Visit[Parsed]) -> SavedRow:
+    return SavedRow(visit.final_url, None, visit.depth, visit.status, None, None)

@@ -18,6 +18,7 @@ class RurlsSpider(SiteSpider[RurlsArguments, None]):
     arguments_class = RurlsArguments
     row_class = RurlRow
     needs_every_page = False  # An RURL that cannot be retrieved counts as empty.
+    strips_parameters = False  # An RURL is its text.
 
     def prepare(self) -> None:
         super().prepare()

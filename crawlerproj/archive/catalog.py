@@ -10,6 +10,7 @@ from scrapy import Request
 from crawlerproj.archive import fields
 from crawlerproj.archive.stored import Stored, read_record, refreshed
 from crawlerproj.archive.warc_file import DamagedRecord, Listing, WarcFile
+from crawlerproj.net.meta import purpose_of
 from crawlerproj.net.resolver import Lookup
 
 T = TypeVar("T")
@@ -49,7 +50,8 @@ class Catalog:
         """With `among`, only if the newest record lies in one of those files."""
         place = self._place_of(request)
         if place is None and among is None and request.method == "GET":
-            place = self._newest.get(fields.key(fields.SESSION, request.url))
+            keys = (fields.key(method, request.url) for method in ("GET", fields.SESSION))
+            place = next(filter(None, map(self._newest.get, keys)), None)
         if place is None or (among is not None and place.file not in among):
             return None
         read = partial(read_record, request=request, accepts_compression=self._accepts_compression)
@@ -82,6 +84,8 @@ class Catalog:
         return Lookup(tuple(found["addresses"]), found["ms"]) if found else None
 
     def _place_of(self, request: Request) -> _Place | None:
+        if purpose_of(request).variant:
+            return self._newest.get(fields.key(fields.method_of(request), request.url))
         plain = self._newest.get(fields.key(request.method, request.url))
         if fields.method_of(request) == fields.SESSION:
             return self._newest.get(fields.key(fields.SESSION, request.url)) or plain

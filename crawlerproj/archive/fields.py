@@ -8,7 +8,7 @@ from scrapy import Request
 from crawlerproj.net.meta import purpose_of
 
 METHOD = "Crawlerproj-Method"
-"""GET, HEAD, SESSION, or DNS for a name lookup."""
+"""GET, HEAD, SESSION, DNS for a name lookup, or a script's method and variant, as in POST:1f."""
 SESSION = "SESSION"
 """A GET with cookies that a redirect had set."""
 TRANSFER = "Crawlerproj-Transfer"
@@ -26,6 +26,8 @@ JSON = "application/json"
 
 
 def method_of(request: Request) -> str:
+    if variant := purpose_of(request).variant:
+        return f"{request.method}:{variant}"
     return SESSION if purpose_of(request).has_cookies else request.method
 
 

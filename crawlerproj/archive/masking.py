@@ -3,7 +3,7 @@
 import re
 
 from crawlerproj.arguments.shared import Arguments
-from crawlerproj.run.secrets import credentials_of, secrets_of, spellings
+from crawlerproj.run.secrets import Secrets, secrets_of, spellings
 
 _CREDENTIALS = (b"Set-Cookie", b"Set-Cookie2", b"Cookie", b"Authorization", b"Proxy-Authorization")
 _NEEDED_FOR_REPLAY = (b"Content-Type", b"Location")
@@ -12,18 +12,19 @@ _NEEDED_FOR_REPLAY = (b"Content-Type", b"Location")
 class Masker:
     """A header is dropped on suspicion. A body, which replay needs, changes only for good cause."""
 
-    def __init__(self, arguments: Arguments) -> None:
+    def __init__(self, arguments: Arguments, secrets: Secrets) -> None:
         given = arguments.named_secrets(), arguments.start_urls
         self._names = {*_CREDENTIALS, *(name.title().encode() for name, _ in given[0])}
         self._suspects = [*map(_pattern, secrets_of(*given))]
-        # A plain word of its own for each, so that a masked link leads to the masked URL's record.
-        self._masks = [
-            (secret, _pattern(secret), f"redacted{number}")
-            for number, secret in enumerate(credentials_of(*given), 1)
-        ]
+        self._secrets = secrets
+        self._masks: dict[str, tuple[re.Pattern[bytes], str]] = {}
 
     def masked(self, data: bytes) -> bytes:
-        for secret, pattern, mask in self._masks:
+        for secret in self._secrets.values:
+            # Each gets a word of its own, so that a masked link leads to the masked URL's record.
+            if secret not in self._masks:
+                self._masks[secret] = _pattern(secret), f"redacted{len(self._masks) + 1}"
+            pattern, mask = self._masks[secret]
             data = pattern.sub(mask.encode(), data).replace(_utf16(secret), _utf16(mask))
         return data
 
@@ -33,7 +34,8 @@ class Masker:
             return [*map(self.masked, values)]
         if name in self._names:
             return []
-        return [value for value in values if not any(each.search(value) for each in self._suspects)]
+        clean = (value for value in values if self.masked(value) == value)
+        return [value for value in clean if not any(each.search(value) for each in self._suspects)]
 
 
 def _pattern(secret: str) -> re.Pattern[bytes]:

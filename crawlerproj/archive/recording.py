@@ -12,6 +12,7 @@ from scrapy.settings import BaseSettings
 
 from crawlerproj.archive.catalog import Catalog
 from crawlerproj.archive.folder import Folder
+from crawlerproj.archive.masking import Masker
 from crawlerproj.archive.stored import STAND_IN_COOKIE, Stored
 from crawlerproj.archive.warc_file import WarcFile
 from crawlerproj.archive.writer import Writer
@@ -57,7 +58,7 @@ class Recording:
         if not resumes:
             self.own_files.clear()
             self._folder.begin_crawl(job)
-        self.writer = Writer(self._folder.next_file(), arguments)
+        self.writer = Writer(self._folder.next_file(), Masker(arguments, run.secrets))
         self._lookups: Once[Lookup] = Once()
 
     def resumable(self, request: Request) -> Stored | None:
@@ -73,7 +74,12 @@ class Recording:
             return stored
         if stored.response.status in PASSING_STATUSES or purpose_of(request).has_cookies:
             return None
-        return None if stored.opens_session and self._needs_cookie(request, stored) else stored
+        is_start = request.meta.get("depth") == 0  # Its cookies are needed for the whole run.
+        return (
+            None
+            if stored.opens_session and (is_start or self._needs_cookie(request, stored))
+            else stored
+        )
 
     def recently_fine(self, request: Request, max_age: float, hops: int = 0) -> Response | None:
         """The stored reply, if it and the rest of its redirects worked within so many seconds."""

@@ -23,9 +23,8 @@ from crawlerproj.archive import fields
 from crawlerproj.archive.masking import Masker
 from crawlerproj.archive.stored import Stored
 from crawlerproj.archive.warc_file import Listing, WarcFile
-from crawlerproj.arguments.shared import Arguments
 from crawlerproj.errors import RunError, describe
-from crawlerproj.net.meta import PIN, measured_in
+from crawlerproj.net.meta import PIN, measured_in, purpose_of
 from crawlerproj.net.receiver import size_cap
 from crawlerproj.net.resolver import Lookup
 from crawlerproj.outcomes import FetchError
@@ -37,12 +36,12 @@ Fields = dict[str, str]
 
 
 class Writer:
-    def __init__(self, path: Path, arguments: Arguments) -> None:
+    def __init__(self, path: Path, masker: Masker) -> None:
         self._warc = WarcFile(path)
         self._descriptor: int | None = None
         self._size = 0
         self._failure: RunError | None = None
-        self._masker = Masker(arguments)
+        self._masker = masker
 
     def response(self, request: Request, response: Response) -> None:
         more = _measured(request)
@@ -54,8 +53,12 @@ class Writer:
         location = response.headers.get(b"Location") or b""
         if body != response.body or self._masker.masked(location) != location:
             more[fields.MASKED] = "true"
-        # Other tools would take the reply to a HEAD for an empty file.
-        kind = "response" if request.method == "GET" else "metadata"
+        # Other tools would take the reply to a HEAD or to a script for the page itself.
+        kind = (
+            "response"
+            if request.method == "GET" and not purpose_of(request).variant
+            else "metadata"
+        )
         if kind == "response":
             more["WARC-Payload-Digest"] = _digest(body)
         block = self._head(response, len(body), measured_in(request.meta).encoding) + body

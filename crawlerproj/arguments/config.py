@@ -177,7 +177,7 @@ def _wrong_type(value: object, option: Option) -> str:
     is_switch, is_number = option.parse is values.boolean, option.metavar in _NUMERIC_METAVARS
     wanted = "true or false" if is_switch else "a number or a string" if is_number else "a string"
     if option.separator and isinstance(value, list | dict):
-        if isinstance(value, dict) and option.separator != "\n":
+        if isinstance(value, dict) and option.parse is not values.headers:
             return f"must be {wanted}, or a list of them"
         items = value.values() if isinstance(value, dict) else value
         fits = all(

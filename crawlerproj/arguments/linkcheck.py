@@ -80,6 +80,12 @@ class LinkcheckArguments(CrawlArguments):
         None,
         "check links that leave the site; on by default for a URL, off for files on disk",
     )
+    depth: int | None = option(
+        values.integer(0),
+        None,
+        "check only the pages within so many links of the start",
+        metavar="N",
+    )
     all_pages: bool = option(
         values.boolean,
         "false",
@@ -181,6 +187,8 @@ class LinkcheckArguments(CrawlArguments):
             raise ArgumentError(
                 "against takes a file or folder; crawl that site with archive=DIR first"
             )
+        if (self.fix or self.diff) and self.render != "none" and not self.sources:
+            raise ArgumentError("fix and diff cannot change rendered pages; give sources=DIR")
         if self.files:
             self.settle("sources", None)  # They are their own sources.
         if self.external is None:

@@ -15,7 +15,7 @@ class MirrorArguments(CrawlArguments):
     usage = "-u URL -d DIRECTORY [-c COUNT] [-safe] [-slow]"
     examples = (
         "-u https://example.com/ -d pages -c 100",
-        "-u https://example.com/docs/ -d pages --scope directory -slow",
+        "-u https://example.com/docs/ -d copy --scope directory --browsable",
     )
     positional = ()
 
@@ -31,6 +31,13 @@ class MirrorArguments(CrawlArguments):
     directory: Path = option(
         values.path, None, "where the pages go", metavar="DIR", flags=("-d",), required=True
     )
+    browsable: bool = option(
+        values.boolean,
+        "false",
+        "make a copy that works from disk, with the files that its pages load",
+        flags=("-k",),
+    )
+    depth: int | None = option(values.integer(0), None, "most links from a start URL", metavar="N")
     safe: bool = option(
         values.boolean, "false", "insist on robots=obey, which is the default", flags=("-safe",)
     )

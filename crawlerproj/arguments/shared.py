@@ -9,7 +9,8 @@ from typing import ClassVar
 from crawlerproj.arguments import values
 from crawlerproj.arguments.declare import option
 from crawlerproj.arguments.guards import GuardArguments
-from crawlerproj.errors import ArgumentError, Exit
+from crawlerproj.errors import ArgumentError, Exit, RunError
+from crawlerproj.rules.cookies import Cookie, read_cookies
 from crawlerproj.rules.urls import typed_url
 
 _NEEDS_A_FRAGMENT = re.compile(r"[^\[|(#]*#(?![?*{])(?:[^|(]|\([^()]*\))*")
@@ -157,11 +158,46 @@ class CrawlArguments(Arguments):
         "crawl this archive folder or WARC file instead of the network",
         metavar="PATH",
     )
+    cookies: Path | None = option(
+        values.path, None, "a cookies.txt, as browsers and curl export it", metavar="FILE"
+    )
+    login: str | None = option(
+        values.web_url, None, "the page whose form is filled in before the crawl", metavar="URL"
+    )
+    login_data: tuple[tuple[str, str], ...] = option(
+        values.form_fields,
+        "",
+        "the name=value lines for that form",
+        metavar="@FILE",
+        separator="\n",
+    )
+    strip_params: tuple[str, ...] = option(
+        values.parameter_names,
+        "default",
+        "parameters that make no other page, or none; default stands for session and tracking ones",
+        metavar="NAME",
+        separator=",",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.archive and self.replay:
             raise ArgumentError("give either archive or replay")
+        if bool(self.login) != bool(self.login_data):
+            raise ArgumentError("login and login_data need each other")
+
+    def session_cookies(self) -> tuple[Cookie, ...]:
+        """Raises RunError."""
+        if self.cookies is None:
+            return ()
+        try:
+            return read_cookies(values.lines_of(values.file_text(str(self.cookies))))
+        except ValueError as error:
+            named = "" if str(error).startswith("file ") else f"{self.cookies} "
+            raise RunError(f"cookies {named}{error}") from None
+
+    def named_secrets(self) -> list[tuple[str, str]]:
+        return [*super().named_secrets(), *(("password", value) for _, value in self.login_data)]
 
     def _link_bounds(self) -> Iterator[str]:
         depth = getattr(self, "depth", None)

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from crawlerproj.errors import describe
+from crawlerproj.rules.parameters import WELL_KNOWN
 from crawlerproj.rules.patterns import compile_pattern
 from crawlerproj.rules.urls import resolve_start, without_credentials
 
@@ -177,6 +178,28 @@ def headers(text: str) -> tuple[tuple[str, str], ...]:
         if match[1].lower() in _FRAMING_HEADERS:
             raise ValueError(f"cannot set {match[1]}")
         found.append((match[1], match[2].strip()))
+    return tuple(found)
+
+
+def web_url(text: str) -> str:
+    return resolve_start(text.strip())
+
+
+def parameter_names(text: str) -> tuple[str, ...]:
+    """The word `default` stands for the well-known names."""
+    listed = re.sub(r"(?i)(?<![^\s,])default(?![^\s,])", WELL_KNOWN, text).replace(",", " ").split()
+    return () if text.strip().lower() == "none" else tuple(listed)
+
+
+def form_fields(text: str) -> tuple[tuple[str, str], ...]:
+    place = f"of {text[1:]} " if text.startswith("@") else ""
+    found = []
+    for number, line in enumerate(lines_of(file_text(text[1:]) if place else text), 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            name, equals, value = line.partition("=")
+            if not (equals and name.strip()):
+                raise ValueError(f"line {number} {place}is not of the form name=value")
+            found.append((name.strip(), value.strip() if name.endswith(" ") else value))
     return tuple(found)
 
 

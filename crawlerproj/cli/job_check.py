@@ -27,6 +27,8 @@ def check_job(
         map(is_credential_name, _NAME_IN_JSON.findall(settings.get("DEFAULT_REQUEST_HEADERS", "")))
     ):
         raise ArgumentError(_USE_A_FILE)
+    if not values.get("login_data", "@").startswith("@"):
+        raise ArgumentError("scrapyd logs a job's arguments; give login_data=@FILE, on the node")
     if "headers" in values.get("hosts", ""):
         raise ArgumentError(
             "scrapyd logs a job's arguments; put hosts in a config file on the node"
@@ -38,7 +40,7 @@ def check_job(
     # Files after an @ and the config file are on the node, and cannot be read here.
     lists = {name for name, option in declared.options().items() if option.separator}
     remote = {name for name in lists & set(words) if any(word[0] == "@" for word in words[name])}
-    if "config" in values or "files" in remote:
+    if "config" in values or remote & {"files", "login_data"}:
         return
     arguments = declared.parse({name: values[name] for name in values.keys() - remote})
     for url in arguments.start_urls:

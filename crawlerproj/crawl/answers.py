@@ -18,7 +18,7 @@ class Answers:
         self._answers = store.table()
         self._once: Once[Answer] = Once(self._answers)
         self._readings = store.table()
-        self._settled = store.keys()
+        self.settled = store.keys()
         """The final URLs whose reading has been handed over."""
 
     async def get(self, hop: Hop) -> Answer:
@@ -33,7 +33,7 @@ class Answers:
         self._answers[url] = answer
 
     def is_settled(self, answer: Answer) -> bool:
-        return answer.url in self._settled
+        return answer.url in self.settled
 
     def links_of(self, answer: Answer) -> tuple[str, ...]:
         waiting = self._readings.get(answer.reading_key)
@@ -46,9 +46,9 @@ class Answers:
             return None
         links, content, ticket = waiting
         body = self._spool.take(ticket)
-        if answer.url in self._settled:
+        if answer.url in self.settled:
             return None
-        self._settled.add(answer.url)
+        self.settled.add(answer.url)
         return Reading(links, content, body)
 
     async def _ask(self, key: Hashable, hop: Hop) -> Answer:

@@ -10,9 +10,14 @@ from crawlerproj.crawl.dispatcher import Dispatcher
 from crawlerproj.crawl.frontier import Entry
 from crawlerproj.crawl.records import Answer
 from crawlerproj.net.boundary import boundary_of
-from crawlerproj.net.redirects import Chain, Hop
+from crawlerproj.net.network import network_of
+from crawlerproj.net.redirects import Chain, Hop, Redirect
+from crawlerproj.net.session import Session
 from crawlerproj.outcomes import FetchError, is_success
+from crawlerproj.rules.parameters import Stripper
 from crawlerproj.rules.urls import split_url
+from crawlerproj.run.secrets import cookie_secrets
+from crawlerproj.run.status import run_of
 
 
 @dataclass(slots=True)
@@ -30,6 +35,7 @@ class Fetcher:
         crawler: Crawler,
         answers: Answers,
         refusal: Callable[[str], str | None],
+        stripper: Stripper,
         on_done: Callable[[Fetch], None],
     ) -> None:
         """`refusal` gives the reason why a redirect to a URL is not followed, if there is one."""
@@ -38,12 +44,23 @@ class Fetcher:
         self._on_done = on_done
         self._boundary = boundary_of(crawler)
         self._dispatcher = Dispatcher(crawler, self._advance)
-        self._starts = 0
+        self._stripper = stripper
+        self._session = network_of(crawler).starts.session
+        self._secrets = run_of(crawler).secrets
+        self._starts: list[Fetch] | None = []
+        """None once the first starts are answered and their cookies have joined the session."""
+        self._open_starts = 0
+        self._held: list[Fetch] = []
 
     def start(self, entry: Entry, target: str) -> Fetch:
-        self._starts += entry.depth == 0
         fetch = Fetch(entry, Chain(target), split_url(target)[0].host)
-        self._dispatcher.submit(fetch.host, fetch)
+        if self._starts is not None and not entry.depth:
+            self._starts.append(fetch)
+            self._open_starts += 1
+        if self._starts and entry.depth:
+            self._held.append(fetch)
+        else:
+            self._dispatcher.submit(fetch.host, fetch)
         return fetch
 
     async def close(self) -> None:
@@ -56,7 +73,10 @@ class Fetcher:
                 await self._boundary.check_step(entry.found_on, chain.url)
             while (answer := await self._answer(fetch)).redirect is not None:
                 status = answer.status
-                chain.follow(answer.redirect)
+                chain.follow(self._stripped(answer.redirect, chain))
+                if answer.redirect.cookies and not entry.depth:
+                    cookies = Session().take(answer.url, answer.redirect.cookies)
+                    self._secrets.add(cookie_secrets(cookies, by_looks_only=True))
                 if entry.depth and (reason := self._refusal(chain.url)):
                     raise FetchError(reason, f"redirect to {chain.url}")
                 await self._boundary.check_step(answer.url, chain.url)
@@ -67,7 +87,30 @@ class Fetcher:
         except FetchError as error:
             answer = Answer.of_fault(chain.url, error, status)
         fetch.answer = answer
+        if self._starts and not entry.depth:
+            self._open_starts -= 1
+            if not self._open_starts:
+                self._open_session(self._starts)
         self._on_done(fetch)
+
+    def _open_session(self, starts: list[Fetch]) -> None:
+        """Links wait for this, so that each is sent with the same cookies at any speed."""
+        self._starts = None
+        for start in starts:
+            for url, headers in start.chain.cookies_set():
+                self._session.take(url, headers)
+        for fetch in self._held:
+            self._dispatcher.submit(fetch.host, fetch)
+        self._held.clear()
+
+    def _stripped(self, redirect: Redirect, chain: Chain) -> Redirect:
+        """A site that sends us back to add its session id to the URL gets its way."""
+        url = self._stripper.stripped(redirect.url)
+        return (
+            redirect
+            if url == redirect.url or chain.has_been_at(url)
+            else redirect._replace(url=url)
+        )
 
     async def _answer(self, fetch: Fetch) -> Answer:
         """A link's chain sends its cookies only if the URL does not give a page without them.
@@ -80,7 +123,7 @@ class Fetcher:
             if not chain.cookie or is_success(plain.status):
                 return plain
         answer = await self._answers.get(Hop(chain.url, chain.cookie, owner, depth))
-        if not depth and self._starts == 1 and is_success(answer.status):
+        if len(self._starts or ()) == 1 and is_success(answer.status):
             # Nothing else has begun yet, so every later link will see this same answer.
             self._answers.replace(chain.url, answer)
         return answer

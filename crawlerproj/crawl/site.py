@@ -1,7 +1,7 @@
 """The base of the spiders that follow links. A subclass says what to do with a page."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from time import monotonic
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -13,14 +13,16 @@ from crawlerproj.crawl.gaps import Gaps
 from crawlerproj.crawl.job import JobSpider
 from crawlerproj.crawl.records import Answer, Look, Reading, Visit
 from crawlerproj.crawl.scope import Scope
+from crawlerproj.crawl.traps import culprits
 from crawlerproj.crawl.walk import Walk
-from crawlerproj.errors import ArgumentError
 from crawlerproj.net.client import client_of
 from crawlerproj.net.messages import media_type_of
 from crawlerproj.net.meta import Purpose
 from crawlerproj.net.redirects import Hop, redirect_of
+from crawlerproj.net.session import Session
 from crawlerproj.outcomes import SKIPS, FetchError, Reason, is_success
 from crawlerproj.rules.logins import PASSWORD_FIELD
+from crawlerproj.rules.parameters import Stripper
 from crawlerproj.rules.patterns import UrlFilter
 from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.urls import (
@@ -30,6 +32,7 @@ from crawlerproj.rules.urls import (
     join,
     without_credentials,
 )
+from crawlerproj.run.secrets import cookie_secrets
 from crawlerproj.workers import looks
 
 if TYPE_CHECKING:
@@ -48,12 +51,21 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
     needs_every_page = True
     """A page of the site that a passing fault leaves unread makes the run incomplete."""
 
+    strips_parameters = True
+
     scope: Scope
     walk: Walk
 
     def prepare(self) -> None:
         self.scope = Scope(self.arguments.scope)
         self.filter = UrlFilter(self.arguments.include, self.arguments.exclude)
+        self.stripper = Stripper(self.arguments.strip_params if self.strips_parameters else ())
+        starts, cookies = self.network.starts, self.arguments.session_cookies()
+        starts.session.cookies |= Session(cookies).cookies
+        self.run.secrets.add(cookie_secrets(cookies))
+        if cookies or self.arguments.login:
+            starts.have_credentials = starts.have_a_session = True
+        self.parser.follows_routes = self.arguments.render == "browser"
         self.gaps = Gaps(self.run, has_a_session=self.network.starts.have_a_session)
         self._depth_limit = self.settings.getint("DEPTH_LIMIT") or sys.maxsize
         self._renderer = self._new_renderer()
@@ -90,7 +102,7 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         """Raises ValueError when there is none."""
         if not is_well_formed(url):
             raise ValueError(url)
-        return url
+        return self.stripper.stripped(url)
 
     def shown(self, url: str) -> str:
         """The URL as the user knows it."""
@@ -116,10 +128,22 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         """The reason and the detail for a reply that is neither a page nor a redirect."""
         return Reason.http(response.status), ""
 
+    def local_answer(self, url: str, wants: Callable[[str, str], bool]) -> Response | None:
+        """A reply that needs no request, such as a file from a directory."""
+        return None
+
+    def load_target(self, page: str, url: str) -> str:
+        """Where a rendered page's request for a URL goes. Raises FetchError if it is not made."""
+        return url
+
     async def download(self, hop: Hop) -> Response:
-        request = hop.request(Purpose(hop.owner, monotonic(), self._wants_body, self.likes_body))
+        if self._renderer is None and (answer := self.local_answer(hop.url, self.wants)):
+            return answer
+        url, _, route = hop.url.partition("#")
+        purpose = Purpose(hop.owner, monotonic(), self._wants_body, self.likes_body)
+        request = (hop._replace(url=url) if route else hop).request(purpose)
         if self._renderer is not None:
-            return await self._renderer.download(request)
+            return await self._renderer.download(request, route)
         return await client_of(self.crawler).download(request)
 
     async def read(self, response: Response) -> Reading[C]:
@@ -134,6 +158,12 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         # A replay has no connection to keep busy, so pages that were read early would only wait.
         given, self._starts = self.arguments, set(self.starts())
         self.walk = Walk(self.crawler, self, given.max_pages, runs_ahead=given.replay is None)
+        if given.login and given.replay is None:
+            from crawlerproj.crawl.login import Login
+
+            start = next(iter(given.start_urls and self.starts()), given.login)
+            login = Login(self.crawler, given.login, dict(given.login_data), start)
+            await self.run.unless_stopped(login.perform())
         async with self._renderer or nullcontext():
             try:
                 await self.crawl()
@@ -150,7 +180,9 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
             try:
                 response = await self.download(hop)
                 status = response.status
-                if response.url != url and response.url.startswith(WEB_PREFIXES):
+                if response.url not in (url, url.partition("#")[0]) and response.url.startswith(
+                    WEB_PREFIXES
+                ):
                     url = join(response.url, "")  # A middleware asked for another URL.
                     response = response.replace(url=url)
                 if is_success(status):
@@ -168,6 +200,16 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         await self.visited(visit)
         if visit.reason and self.needs_every_page and not self.is_reported(visit):
             self.gaps.note_unread(visit)
+
+    def report_limit(self) -> None:
+        super().report_limit()
+        self.name_traps()
+
+    def name_traps(self) -> None:
+        if self.run.tally.endings[Reason.LIMIT] and (
+            sentence := culprits(self.walk.pages, can_strip=self.strips_parameters)
+        ):
+            self.run.say(sentence)
 
     def target(self, url: str, depth: int) -> str:
         """The URL to request. Raises FetchError for an accepted URL that is not requested."""
@@ -207,10 +249,7 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
     def _new_renderer(self) -> "Renderer | None":
         if self.arguments.render == "none":
             return None
-        if self.arguments.starts_on_disk:
-            raise ArgumentError(
-                "render needs a URL; serve the directory, with `python -m http.server` for example"
-            )
         from crawlerproj.render.renderer import Renderer
+        from crawlerproj.render.setup import Setup
 
-        return Renderer(self.crawler, self.arguments)
+        return Renderer(Setup(self.crawler, self.arguments, self.run, self))

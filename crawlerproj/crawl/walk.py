@@ -8,7 +8,7 @@ leaves no connection idle.
 
 import asyncio
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Protocol
 
 from scrapy.crawler import Crawler
@@ -20,6 +20,7 @@ from crawlerproj.crawl.records import Answer, Visit
 from crawlerproj.crawl.scope import Scope
 from crawlerproj.net.redirects import Hop, Redirect
 from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.rules.parameters import Stripper
 from crawlerproj.rules.urls import split_url
 from crawlerproj.run.journal import Step
 from crawlerproj.run.status import run_of
@@ -33,6 +34,7 @@ _SECONDS_BEFORE_RUNNING_AHEAD = 0.01
 
 class Walker(Protocol):
     scope: Scope
+    stripper: Stripper
     settles_past_gaps: bool
 
     def target(self, url: str, depth: int) -> str: ...
@@ -52,7 +54,9 @@ class Walk:
         self._walker = walker
         self._frontier = Frontier(store_of(crawler))
         self._answers = Answers(store_of(crawler), walker.fetch)
-        self._fetcher = Fetcher(crawler, self._answers, walker.refusal, self._arrived)
+        self._fetcher = Fetcher(
+            crawler, self._answers, walker.refusal, walker.stripper, self._arrived
+        )
         self._fetches: dict[str, Fetch] = {}
         self._room = max_pages or sys.maxsize
         self._awaited: Fetch | None = None
@@ -63,13 +67,21 @@ class Walk:
         """Those that have arrived before their turn to be settled."""
         run.on_stop(self._wake.set)
 
+    @property
+    def pages(self) -> Collection[str]:
+        """The final URLs whose bodies were read."""
+        return self._answers.settled
+
+    def accept(self, urls: Iterable[str], depth: int, found_on: str | None) -> None:
+        self._run.tally.accepted += self._frontier.add(dict.fromkeys(urls), depth, found_on)
+
     async def cover(self, starts: Sequence[str], found_on: str | None = None) -> None:
         """Settle every URL that can be reached from `starts`. May be called again with more.
 
         With `found_on` they are no starts, but the links of a document from outside the walk.
         """
         tally = self._run.tally
-        tally.accepted += self._frontier.add(dict.fromkeys(starts), int(bool(found_on)), found_on)
+        self.accept(starts, int(bool(found_on)), found_on)
         self._request_upcoming()
         if not self._walker.scope.settled:
             await self._settle_scope(starts)

@@ -43,6 +43,8 @@ class Archive(Middleware):
         crawler.signals.connect(self._close, closed)
 
     async def process_request(self, request: Request) -> Response | None:
+        if purpose_of(request).is_login:
+            return None
         if _OLD_COPY in request.meta:
             if request.meta[_OLD_COPY][0] == request.url:
                 return None  # This is a retry.
@@ -60,7 +62,7 @@ class Archive(Middleware):
 
     async def process_response(self, request: Request, response: Response) -> Response | Request:
         measured = request.meta.setdefault(MEASURED, Measured(response.status))
-        if measured.is_stored:
+        if measured.is_stored or purpose_of(request).is_login:
             return response
         old: Stored | None = request.meta.get(_OLD_COPY, (None, None))[1]
         if response.status != 304 or old is None or old.response is None:
@@ -80,7 +82,7 @@ class Archive(Middleware):
     def process_exception(self, request: Request, exception: Exception) -> None:
         if not isinstance(exception, FetchError) or measured_in(request.meta).is_stored:
             return
-        if exception.reason not in _NOT_RECORDED:
+        if exception.reason not in _NOT_RECORDED and not purpose_of(request).is_login:
             self._writer.failure(request, exception)
 
     async def _resumed(self, request: Request) -> Response | None:
@@ -94,7 +96,11 @@ class Archive(Middleware):
         return response
 
     def _ask_if_changed(self, request: Request) -> "Stored | None":
-        if request.method != "GET" or purpose_of(request).has_cookies:
+        if (
+            request.method != "GET"
+            or purpose_of(request).has_cookies
+            or purpose_of(request).variant
+        ):
             return None
         old = self._recording.catalog.find(request)
         if old is None or old.is_masked or old.response is None or old.response.status != 200:

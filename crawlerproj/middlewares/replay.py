@@ -1,3 +1,5 @@
+from typing import TYPE_CHECKING
+
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
@@ -10,6 +12,9 @@ from crawlerproj.net.network import network_of
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.run.status import run_of
 
+if TYPE_CHECKING:
+    from crawlerproj.archive.stored import Stored
+
 
 class Replay(Middleware):
     """Answers every request from an archive, so that none reaches the network."""
@@ -21,10 +26,11 @@ class Replay(Middleware):
         self._catalog = replaying.catalog
         self._turns = network_of(crawler).turns
         self._has_met_mask = False
+        self._by_stripped_url: dict[str, str] | None = None
 
     async def process_request(self, request: Request) -> Response:
         await self._turns.hold(request)
-        if stored := self._catalog.find(request):
+        if stored := self._catalog.find(request) or self._find_unstripped(request):
             if stored.is_masked and not self._has_met_mask:
                 self._has_met_mask = True
                 message = "where pages repeated a credential, the archive has it redacted"
@@ -33,3 +39,19 @@ class Replay(Middleware):
         if purpose_of(request).is_robots:
             return Response(request.url, status=404)
         raise self.dropped(FetchError(Reason.NOT_ARCHIVED))
+
+    def _find_unstripped(self, request: Request) -> "Stored | None":
+        """Another tool, or a run with another `strip_params`, has the URL with its parameters."""
+        if self._by_stripped_url is None:
+            stripper = getattr(self.crawler.spider, "stripper", None)
+            urls = reversed(self._catalog.urls(None)) if stripper else ()
+            self._by_stripped_url = {
+                stripper.stripped(url): url
+                for url in urls
+                if stripper and ("?" in url or ";" in url)
+            }
+        if (url := self._by_stripped_url.get(request.url)) is None:
+            return None
+        if (stored := self._catalog.find(request.replace(url=url))) and stored.response:
+            stored.response = stored.response.replace(url=request.url)
+        return stored

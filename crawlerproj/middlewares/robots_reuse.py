@@ -50,4 +50,6 @@ class ReuseRobotsReplies(Middleware):
 def _is_shared(request: Request) -> bool:
     """A line of probe's list shares no reply, because its own times are to be measured."""
     purpose = purpose_of(request)
-    return request.method == "GET" and not (purpose.has_cookies or purpose.listed_origin)
+    return request.method == "GET" and not (
+        purpose.has_cookies or purpose.listed_origin or purpose.variant
+    )

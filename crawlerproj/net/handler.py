@@ -26,6 +26,7 @@ from crawlerproj.net.meta import MEASURED
 from crawlerproj.net.multi import Multi
 from crawlerproj.net.network import MAX_IDLE_CONNECTIONS, network_of
 from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.rules.cookies import joined
 from crawlerproj.rules.urls import Origin, split_url
 
 # libcurl adds these unless it is told not to.
@@ -66,7 +67,9 @@ class HttpHandler(BaseDownloadHandler):
             raise for_scrapy(error) from None
         headers = {**self._defaults, **headers_of(request)}
         for name, values in credentials.items():
-            headers[name] = values + headers.get(name, []) if name == b"Cookie" else values
+            headers[name] = (
+                [joined(*values, *headers.get(name, ()))] if name == b"Cookie" else values
+            )
         for_proxy = headers.pop(b"Proxy-Authorization", [])
         certificate = self._network.starts.certificate_for(request, origin)
         idle = self._idle[certificate]

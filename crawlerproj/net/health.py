@@ -93,6 +93,8 @@ class Health:
         if self._has_best_witnesses or not self._policy.retries:
             return
         rank = is_success(response.status) + (media_type_of(response) in HTML_TYPES) / 2
+        if purpose_of(request).is_login or purpose_of(request).variant:
+            return
         if rank < self._witness_rank or request.method not in ("GET", "HEAD"):
             return
         if rank > self._witness_rank:

@@ -44,6 +44,9 @@ class Purpose(NamedTuple):
     """The origin of the line that this request serves, when the user gave a list."""
     has_cookies: bool = False
     """An earlier hop of the redirect chain set cookies, so the reply may be for this chain only."""
+    variant: str = ""
+    """A script made it, and this is a digest of its body and its own headers."""
+    is_login: bool = False
 
 
 NO_PURPOSE = Purpose()

@@ -1,4 +1,4 @@
-"""Following a chain of redirects. Cookies last for one chain, so reply order changes nothing."""
+"""Following a chain of redirects. Its cookies are its own, so reply order changes nothing."""
 
 import string
 import warnings
@@ -78,6 +78,14 @@ class Chain:
         self.redirects: tuple[Redirect, ...] = ()
         self._met: tuple[tuple[str, bytes], ...] = ()
         self._jar: CookieJar | None = None
+
+    def has_been_at(self, url: str) -> bool:
+        return url == self.url or any(url == met for met, _ in self._met)
+
+    def cookies_set(self) -> list[tuple[str, tuple[bytes, ...]]]:
+        """Each URL that set cookies, with its Set-Cookie headers."""
+        hops = zip(self._met, self.redirects, strict=True)
+        return [(url, redirect.cookies) for (url, _), redirect in hops if redirect.cookies]
 
     def follow(self, redirect: Redirect) -> None:
         if len(self.redirects) == MAX_REDIRECTS:

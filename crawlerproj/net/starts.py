@@ -11,6 +11,8 @@ from crawlerproj.arguments.guards import GuardArguments
 from crawlerproj.errors import RunError, describe
 from crawlerproj.net.internals import Headers
 from crawlerproj.net.meta import IS_DERIVED, PURPOSE, purpose_of
+from crawlerproj.net.session import Session, cookie_header
+from crawlerproj.rules.cookies import joined
 from crawlerproj.rules.urls import WEB_PREFIXES, Origin, credentials, is_well_formed, split_url
 from crawlerproj.run.secrets import credentials_of, is_credential_name
 
@@ -24,6 +26,7 @@ class Starts:
         self.are_all_known = False
         """A plain spider's are not, because `start()` yields them one by one."""
         self._certificate = client_certificate(guards)
+        self.session = Session()
         self._given = _encoded(guards.headers)
         self._by_host = {host.name: _encoded(host.headers) for host in guards.hosts if host.headers}
         self._headers: dict[str, Headers] = {}
@@ -57,10 +60,17 @@ class Starts:
             self._add(request.url, origin)
 
     def headers_for(self, request: Request, origin: Origin) -> Headers:
-        """The user's headers: those for the starts, and those for this host alone."""
+        """The user's headers: those for the starts and for this host, and the session's cookies."""
         given = self._given if origin == purpose_of(request).listed_origin else {}
         headers = self._headers.get(origin.text, given)
-        return {**headers, **own} if (own := self._by_host.get(origin.host)) else headers
+        if own := self._by_host.get(origin.host):
+            headers = {**headers, **own}
+        if self.session.cookies and (cookies := self.session.for_url(origin, request.url)):
+            headers = {
+                **headers,
+                b"Cookie": [joined(*headers.get(b"Cookie", ()), cookie_header(cookies))],
+            }
+        return headers
 
     def certificate_for(self, request: Request, origin: Origin) -> tuple[bytes, ...]:
         if not self._certificate or origin.text in self._headers:

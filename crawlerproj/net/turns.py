@@ -73,6 +73,7 @@ class Turns:
         self.first_delay = 0.0
         """The `delay` of a new host."""
         self.treats_all_hosts_as_one = False
+        self._concurrency = concurrency
         self._slots = Slots(concurrency)
         self._by_address: dict[str, Slots] = {}
         self._per_host = per_host
@@ -144,8 +145,9 @@ class Turns:
             while (wait := host.seconds_to_wait()) > 0:
                 await asyncio.sleep(wait)
             shared = self._by_address.get(address)
-            if shared is None and address:
-                shared = self._by_address[address] = Slots(_HOSTS_TO_AN_ADDRESS * host.concurrency)
+            limit = _HOSTS_TO_AN_ADDRESS * host.concurrency
+            if shared is None and address and limit < self._concurrency:
+                shared = self._by_address[address] = Slots(limit)
             if shared is not None:
                 await shared.acquire(begun)
             try:

@@ -15,8 +15,8 @@ from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.render.setup import Setup
 from crawlerproj.run.spool import Spool, Ticket
 
-Key = tuple[str, bytes | None, bytes | None]
-"""The URL, and the Cookie and Origin headers, which can change the reply."""
+Key = tuple[str, bytes | None, bytes | None, str]
+"""The URL, and what else can change the reply: the Cookie, the Origin and a script's variant."""
 _TEXT_MARKS = ("text/", "script", "json", "xml")
 
 
@@ -44,8 +44,20 @@ class Downloads:
         self._locks: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
 
     async def get(self, request: Request, *, for_script: bool) -> Download:
-        key = request.url, request.headers.get(b"Cookie"), request.headers.get(b"Origin")
-        wants_body = purpose_of(request).wants_body
+        wants_body, headers = purpose_of(request).wants_body, request.headers
+        key = (
+            request.url,
+            headers.get(b"Cookie"),
+            headers.get(b"Origin"),
+            purpose_of(request).variant,
+        )
+        try:
+            if local := self._setup.site.local_answer(
+                request.url, lambda url, kind: wants_body(url, 200, kind)
+            ):
+                return Download(local, 0)
+        except FetchError as error:
+            return Download(error, 0)
         async with self._locks.setdefault(key, asyncio.Lock()):
             if (known := self._recall(key, request)) is not None:
                 return known

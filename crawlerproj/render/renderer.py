@@ -6,23 +6,20 @@ from collections import Counter
 from typing import Self
 
 from scrapy import Request
-from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.arguments.shared import CrawlArguments
 from crawlerproj.escaping import printable
 from crawlerproj.net.internals import headers_of
 from crawlerproj.net.messages import content_type, media_type_of, new_response
 from crawlerproj.net.meta import purpose_of
-from crawlerproj.outcomes import UNWANTED, FetchError
+from crawlerproj.outcomes import UNWANTED, FetchError, Reason
 from crawlerproj.render.browser import Browser
 from crawlerproj.render.downloads import Downloads
 from crawlerproj.render.engine import Engine, Source, too_large
-from crawlerproj.render.loads import Loads
+from crawlerproj.render.loads import HELD_BACK, Loads
 from crawlerproj.render.setup import Setup
 from crawlerproj.render.splash import Splash
 from crawlerproj.rules.text import HTML_TYPES, decode
-from crawlerproj.run.status import run_of
 
 logger = logging.getLogger("crawlerproj")
 # A meta refresh runs on real time. Hidden from the engine, it stays the link that it always is.
@@ -31,9 +28,11 @@ _DISGUISE = "held-by-crawlerproj-"
 
 
 class Renderer:
-    def __init__(self, crawler: Crawler, arguments: CrawlArguments) -> None:
-        self._setup = setup = Setup(crawler, arguments, run_of(crawler))
-        self._engine: Engine = Splash(setup) if arguments.render == "splash" else Browser(setup)
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._engine: Engine = (
+            Splash(setup) if setup.arguments.render == "splash" else Browser(setup)
+        )
         self._downloads = Downloads(setup)
         self._misses: dict[str, str] = {}
 
@@ -54,7 +53,7 @@ class Renderer:
                 f"pages were rendered without some files ({reasons}); -L INFO lists them"
             )
 
-    async def download(self, request: Request) -> Response:
+    async def download(self, request: Request, route: str) -> Response:
         """Raises FetchError. A script that navigates gives a 302."""
         response = (await self._downloads.get(request, for_script=False)).result
         if isinstance(response, FetchError):
@@ -64,16 +63,17 @@ class Renderer:
         if not (is_read and kind in HTML_TYPES and response.body):
             return response
         try:
-            return await self._render(request, response)
+            return await self._render(request, response, route)
         except FetchError as error:
             error.status = response.status
             raise
 
-    async def _render(self, request: Request, response: Response) -> Response:
+    async def _render(self, request: Request, response: Response, route: str) -> Response:
         encoding, text = decode(response.body, content_type(response))
         kind = f"{media_type_of(response)}; charset=utf-8"
-        source = Source(request.url, _REFRESH.sub(rf"\1{_DISGUISE}", text), kind)
-        loads = Loads(self._setup, self._downloads, request, encoding, self._note_miss)
+        url = f"{request.url}#{route}" if route else request.url
+        source = Source(url, _REFRESH.sub(rf"\1{_DISGUISE}", text), kind)
+        loads = Loads(self._setup, self._downloads, request, response, encoding, self._note_miss)
         html, destination = await self._engine.render(source, loads)
         if destination is not None:
             location = destination.encode(errors="replace")
@@ -83,9 +83,10 @@ class Renderer:
             raise too_large(self._setup.arguments.max_bytes)
         headers = headers_of(response)
         headers[b"Content-Type"] = [kind.encode()]
-        return new_response(request, response.status, headers, body)
+        return new_response(request.replace(url=url), response.status, headers, body)
 
     def _note_miss(self, url: str, error: FetchError) -> None:
-        if error.reason not in UNWANTED and url not in self._misses:
-            self._misses[url] = error.reason
-            logger.info("Not loaded for a page: %s: %s", printable(url), error.reason)
+        reason = HELD_BACK if error.reason == Reason.OUT_OF_SCOPE else error.reason
+        if reason not in UNWANTED and url not in self._misses:
+            self._misses[url] = reason
+            logger.info("Not loaded for a page: %s: %s", printable(url), error)

@@ -1,10 +1,17 @@
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 from scrapy.crawler import Crawler
+from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from crawlerproj.arguments.shared import CrawlArguments
 from crawlerproj.run.status import Run
+
+
+class Site(Protocol):
+    def local_answer(self, url: str, wants: Callable[[str, str], bool]) -> Response | None: ...
+    def load_target(self, page: str, url: str) -> str: ...
 
 
 class Setup(NamedTuple):
@@ -13,6 +20,7 @@ class Setup(NamedTuple):
     crawler: Crawler
     arguments: CrawlArguments
     run: Run
+    site: Site
 
     @property
     def settings(self) -> BaseSettings:

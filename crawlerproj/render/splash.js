@@ -47,7 +47,7 @@ function preparePage(given) {
   });
 
   Request.prototype.open = function (method, url, isAsync) {
-    this._asked = { isGet: /^get$/i.test(method), url: absolute(url), isAsync: isAsync !== false };
+    this._asked = { method: String(method), url: absolute(url), headers: {}, isAsync: isAsync !== false };
     this._headers = {};
     this.status = 0;
     this.statusText = this.responseText = this.response = "";
@@ -55,11 +55,17 @@ function preparePage(given) {
     this._enter(Request.OPENED);
   };
 
-  Request.prototype.send = function () {
+  Request.prototype.send = function (body) {
     var request = this, asked = this._asked;
-    var reply = asked.isGet && /^https?:/.test(asked.url) && given.replies[asked.url];
+    if (typeof body === "string" && !asked.headers["content-type"] && !/^(get|head)$/i.test(asked.method)) {
+      asked.headers["content-type"] = "text/plain;charset=UTF-8";
+    }
+    // Only text can be handed over. With another body, the crawler holds the request back.
+    var isText = body === undefined || body === null || typeof body === "string";
+    var key = JSON.stringify([isText ? asked.method : "FORM", asked.url, asked.headers, isText && body || ""]);
+    var reply = /^https?:/.test(asked.url) && given.replies[key];
     // It stays unanswered in this round, so that no error handler runs for it.
-    if (reply === undefined) return void unknown.push(asked.url);
+    if (reply === undefined) return void unknown.push(key);
     if (!asked.isAsync) return this._receive(reply);
     clock.requests++;
     clock.soon(function () {
@@ -129,8 +135,10 @@ function preparePage(given) {
     this._asked = null;
     this.readyState = Request.UNSENT;
   };
-  // A URL is fetched once for all pages, so it cannot carry one page's headers.
-  Request.prototype.setRequestHeader = Request.prototype.overrideMimeType = function () {};
+  Request.prototype.setRequestHeader = function (name, value) {
+    this._asked.headers[String(name).toLowerCase()] = String(value);
+  };
+  Request.prototype.overrideMimeType = function () {};
 
   // The policy makes the real ones throw, which would end the script that opens one.
   function Silent() {

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.render.asking import Asking
 from crawlerproj.render.engine import Rendered, Source, outcome, prelude, script, unreadable
 from crawlerproj.render.loads import Loads, Resource
 from crawlerproj.render.setup import Setup
@@ -32,7 +33,7 @@ class _Fetched:
     files: dict[str, str | bool] = field(default_factory=dict)
     """Scripts and styles, as data: URLs."""
     replies: dict[str, dict[str, object] | bool] = field(default_factory=dict)
-    """For XMLHttpRequest."""
+    """For XMLHttpRequest, by the JSON of its method, URL, headers and body."""
 
 
 class Splash:
@@ -130,9 +131,14 @@ async def _fetch(files: list[str], data: list[str], fetched: _Fetched, loads: Lo
         resource = await loads.get(url, is_read=False)
         fetched.files[url] = resource is not None and resource.status < 300 and _data_url(resource)
 
-    async def fetch_data(url: str) -> None:
-        resource = await loads.get(url, is_read=True)
-        fetched.replies[url] = resource is not None and _reply(resource)
+    async def fetch_data(key: str) -> None:
+        try:
+            method, url, headers, body = json.loads(key)
+            asking = Asking.of(method, {**headers}, body.encode(errors="replace"))
+        except (ValueError, TypeError, AttributeError):
+            raise unreadable() from None
+        resource = await loads.get(str(url), asking, is_read=True)
+        fetched.replies[key] = resource is not None and _reply(resource)
 
     # No download is cancelled for another's failure, since other pages may be waiting for it.
     fetches = [*map(fetch_file, dict.fromkeys(files)), *map(fetch_data, dict.fromkeys(data))]

@@ -7,6 +7,7 @@ from typing import Any
 from playwright.async_api import Browser, BrowserContext, Error, Page, Route
 
 from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.render.asking import PLAIN, Asking
 from crawlerproj.render.engine import Rendered, Source, outcome, prelude, unreadable
 from crawlerproj.render.loads import Loads
 from crawlerproj.render.setup import Setup
@@ -46,6 +47,11 @@ class Tab:
 
     async def _open(self, context: BrowserContext) -> Page:
         await context.add_init_script(prelude("chromium.js", self._setup, flushUrl=_FLUSH_URL))
+        for cookie in self._loads.visible_cookies():
+            with suppress(Error):  # Chromium refuses some names and values.
+                await context.add_cookies(
+                    [{"name": cookie.name, "value": cookie.value, "url": self._source.url}]
+                )
         await context.route("**", self._on_request)
         return await context.new_page()
 
@@ -103,7 +109,9 @@ class Tab:
                 await self._navigate(route)
             elif request.url == _FLUSH_URL:
                 await route.fulfill(status=204)
-            elif request.method != "GET" or request.resource_type not in _LOADED_TYPES:
+            elif request.resource_type not in _LOADED_TYPES:
+                if request.method != "GET":
+                    self._loads.hold_back(request.method, request.url)
                 await route.abort()
             else:
                 self._requests += 1
@@ -122,7 +130,10 @@ class Tab:
         request = route.request
         is_read = request.resource_type in _READ_TYPES or "origin" in request.headers
         try:
-            resource = await self._loads.get(request.url, is_read=is_read)
+            asking = PLAIN
+            if request.resource_type in _READ_TYPES:
+                asking = Asking.of(request.method, request.headers, request.post_data_buffer or b"")
+            resource = await self._loads.get(request.url, asking, is_read=is_read)
         except Exception as error:
             if not self._failure.done():
                 self._failure.set_result(error)

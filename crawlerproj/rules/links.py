@@ -1,7 +1,7 @@
 """The one link extractor: what a browser would load or follow from an HTML page."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from enum import Flag, auto
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -23,6 +23,7 @@ class Kind(Flag):
     RESOURCE = auto()
     HREF = HYPERLINK | RESOURCE_HREF
     PAGE = HYPERLINK | FRAME
+    LOADED = RESOURCE_HREF | RESOURCE
     ALL = HREF | FRAME | RESOURCE
 
 
@@ -48,6 +49,8 @@ _RESOURCE_RELS = re.compile(r"stylesheet|icon|preload|prefetch|manifest|apple-to
 _NOT_LINKS = ("mailto:", "tel:", "javascript:", "data:")
 _SELECTORS = {
     Kind.HREF: "[href]",
+    Kind.LOADED: ":is([src],[srcset],[style],[poster],[background],[href]:not(a),"
+    "object,style,meta,link,template)",
     Kind.PAGE: ":is([href],frame,iframe,meta)",
     Kind.ALL: ":is([href],[src],[srcset],[style],[poster],[background],"
     "object,style,meta,link,template)",
@@ -79,12 +82,13 @@ def base_url(tree: LexborHTMLParser, url: str) -> str:
 def references(
     tree: LexborHTMLParser, kinds: Kind, depth: int = 0
 ) -> Iterator[tuple[LexborNode, str]]:
-    """Each link as written, with its element, in document order. `kinds` is HREF, PAGE or ALL."""
-    with_styles, maps = Kind.RESOURCE in kinds, None
+    """Each link as written, with its element, in document order. `kinds` is a key of _SELECTORS."""
+    with_links, with_styles, maps = Kind.HYPERLINK in kinds, Kind.RESOURCE in kinds, None
     for node in tree.css(_SELECTORS[kinds]):
         tag, attributes = node.tag or "", node.attributes
         if tag == "a" and "href" in attributes:
-            yield node, attributes["href"] or ""
+            if with_links:
+                yield node, attributes["href"] or ""
         elif tag == "template":
             if "shadowrootmode" in attributes and depth < _DEEPEST_SHADOW:
                 content = (node.html or "").replace("<template", "<div", 1)
@@ -93,7 +97,7 @@ def references(
             for kind, reference in _references_of(node, tag, attributes):
                 if kind in kinds:
                     yield node, reference
-            if with_styles and (name := (attributes.get("usemap") or "").partition("#")[2]):
+            if kinds is Kind.ALL and (name := (attributes.get("usemap") or "").partition("#")[2]):
                 maps = maps or {each.attrs.get("name") for each in tree.tags("map")}
                 if name not in maps:
                     yield node, f"#{name}"
@@ -103,11 +107,14 @@ def references(
 
 
 def links(
-    tree: LexborHTMLParser, url: str, kinds: Kind, encoding: str = "utf-8"
+    tree: LexborHTMLParser,
+    url: str,
+    kinds: Kind,
+    resolver: Callable[[str], LinkResolver] = LinkResolver,
 ) -> list[tuple[str, str]]:
     """The target and fragment of each differently written link, in document order."""
     written = dict.fromkeys([reference for _, reference in references(tree, kinds)])
-    return checkable(map(LinkResolver(base_url(tree, url), encoding).resolve, written))
+    return checkable(map(resolver(base_url(tree, url)).resolve, written))
 
 
 def checkable(resolved: Iterator[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -15,6 +15,12 @@ _BY_EXTENSION = {
     **dict.fromkeys(("md", "markdown", "mdown", "mkd", "mkdn", "mdx"), MARKDOWN),
     "ipynb": NOTEBOOK,
 }
+_FOR_SCRIPTS = {
+    "js": "text/javascript",
+    "mjs": "text/javascript",
+    "json": "application/json",
+    "wasm": "application/wasm",
+}
 _UNREAD_SOURCES = (".rst", ".adoc", ".asciidoc", ".org", ".textile", ".tex", ".qmd", ".rmd")
 
 
@@ -23,6 +29,13 @@ def type_by_name(name: str) -> str:
         return MANIFEST
     _, dot, extension = name.rpartition(".")
     return _BY_EXTENSION.get(extension.lower() if dot else "", UNKNOWN)
+
+
+def served_type(name: str) -> str:
+    """It also knows the types that a page's scripts need."""
+    if (kind := type_by_name(name)) != UNKNOWN:
+        return kind
+    return _FOR_SCRIPTS.get(name.rpartition(".")[2].lower(), UNKNOWN)
 
 
 def is_unread_source(name: str) -> bool:

@@ -1,12 +1,13 @@
 """The very characters that spell each link, so that it can be changed and nothing else."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
-from itertools import groupby
+from html import unescape
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborHTMLParser
 
 from crawlerproj.rules.css import css_links
 from crawlerproj.rules.links import Kind, references, srcset_urls
@@ -14,12 +15,14 @@ from crawlerproj.rules.mentions import START_TAG, offset_of, unmarked
 from crawlerproj.rules.text import line_starts
 
 _ATTRIBUTE = re.compile(r"""([^\s/>=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+)))?""")
-_ONE_URL = frozenset({"href", "xlink:href", "src", "poster", "data", "background"})
+_ONE_URL = frozenset({"href", "xlink:href", "src", "poster", "data", "background", "content"})
 _CSS_URL = re.compile(
     r"""[^"'(]*+(?:\(\s*+(?:url\(\s*+)?)?"""
     r"""(?:"((?:\\.|[^"\\])*+)"|'((?:\\.|[^'\\])*+)'|((?:\\.|[^\s)\\])++))""",
     re.DOTALL | re.IGNORECASE,
 )
+_ENTITY = re.compile(r"&#?\w+;")
+_CR = re.compile(r"\r\n?")
 _STYLE_END = re.compile(r"</style[\s/>]|\Z", re.IGNORECASE)
 
 
@@ -61,14 +64,36 @@ class Span(NamedTuple):
 
 def html_spans(text: str, tree: LexborHTMLParser) -> Iterator[Span]:
     """`tree` is the marked tree of `text`."""
-    for _, group in groupby(references(tree, Kind.ALL), lambda each: each[0].mem_id):
-        nodes, written = zip(*group, strict=True)
-        if (owner := offset_of(nodes[0])) is None or not (tag := START_TAG.match(text, owner)):
+    by_tag: defaultdict[int | None, set[str]] = defaultdict(set)
+    for node, written in references(tree, Kind.ALL):
+        by_tag[offset_of(node)].add(unmarked(written))
+    for owner, links in by_tag.items():
+        yield from spans_in_tag(text, owner, links) if owner is not None else ()
+
+
+def spans_in_tag(text: str, owner: int, links: set[str]) -> Iterator[Span]:
+    """Those of `links` in the tag that starts at `owner`, or in its text if it is a <style>."""
+    if not (tag := START_TAG.match(text, owner)):
+        return
+    element, *attributes = _ATTRIBUTE.finditer(text, owner, tag.end())
+    for match in attributes:
+        if not match.lastindex or match.lastindex == 1:
             continue
-        yield from _in_tag(text, tag, nodes[0], set(written))
-        if nodes[0].tag == "style" and (end := _STYLE_END.search(text, tag.end())):
-            for span in css_spans(text[tag.end() : end.start()]):
-                shift = tag.end()
+        name, value = match[1].lower(), match[match.lastindex]
+        start, end = match.span(match.lastindex)
+        if not value.isprintable() or "&" in value:
+            value = _ENTITY.sub(lambda entity: unescape(entity[0]), _CR.sub("\n", value))
+        if value in links and name in _ONE_URL:
+            syntax = Syntax.UNQUOTED_ATTRIBUTE if match.lastindex == 4 else Syntax.ATTRIBUTE
+            yield Span(value, start, end, owner, syntax)
+            continue
+        for written in filter(links.__contains__, _parts(name, value, links)):
+            if found := _spelled(written).search(text, start, end):
+                yield Span(written, *found.span(), owner, Syntax.IN_ATTRIBUTE)
+                start = found.end()
+    if element[1].lower() == "<style" and (last := _STYLE_END.search(text, shift := tag.end())):
+        for span in css_spans(text[shift : last.start()]):
+            if span.written in links:
                 yield span._replace(start=span.start + shift, end=span.end + shift, owner=owner)
 
 
@@ -114,24 +139,6 @@ def edited(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
             pieces += [text[done:start], new]
             done = end
     return "".join([*pieces, text[done:]])
-
-
-def _in_tag(text: str, tag: re.Match[str], node: LexborNode, links: set[str]) -> Iterator[Span]:
-    values, owner = dict(node.attributes), tag.start()
-    for match in _ATTRIBUTE.finditer(text, owner, tag.end()):
-        # Of two attributes with one name, the first counts.
-        value = values.pop(name := match[1].lower(), None)
-        if not value or match.lastindex in (None, 1):
-            continue
-        start, end = match.span(match.lastindex or 0)
-        if value in links and (name in _ONE_URL or name == "content"):
-            syntax = Syntax.UNQUOTED_ATTRIBUTE if match.lastindex == 4 else Syntax.ATTRIBUTE
-            yield Span(unmarked(value), start, end, owner, syntax)
-            continue
-        for written in filter(links.__contains__, _parts(name, value, links)):
-            if found := _spelled(written).search(text, start, end):
-                yield Span(written, *found.span(), owner, Syntax.IN_ATTRIBUTE)
-                start = found.end()
 
 
 def _parts(name: str, value: str, links: set[str]) -> Iterable[str]:

@@ -85,6 +85,7 @@ class ExactText:
     def __init__(self, body: bytes, content_type: str) -> None:
         self._mark = read_bom(body)[1] or b""
         self.encoding, rest = decode(body, content_type)[0], body[len(self._mark) :]
+        self._meant = self.encoding
         try:
             self.text = rest.decode(self.encoding)
             is_exact = self.text.encode(self.encoding) == rest
@@ -92,6 +93,12 @@ class ExactText:
             is_exact = False
         if not is_exact:
             self.encoding, self.text = "latin-1", rest.decode("latin-1")
+
+    def as_read(self, piece: str) -> str:
+        """A piece of the text as a browser reads it. That differs if the body has faulty bytes."""
+        if self.encoding == self._meant or piece.isascii():
+            return piece
+        return piece.encode(self.encoding, "replace").decode(self._meant, "replace")
 
     def encode(self, text: str) -> bytes:
         """A character that the encoding lacks can only be part of a new link, so it is escaped."""

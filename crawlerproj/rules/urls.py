@@ -154,6 +154,17 @@ class LinkResolver:
         return folder
 
 
+class RouteResolver(LinkResolver):
+    """For pages whose scripts run: #/a and #!/a are routes, and each is a page of its own."""
+
+    def resolve(self, reference: str) -> tuple[str, str]:
+        target, fragment = super().resolve(reference)
+        is_route = fragment.startswith(("/", "!")) and fragment.strip("!/")
+        if is_route and target.startswith(WEB_PREFIXES):
+            return f"{target}#{quote(fragment, string.punctuation, errors='replace')}", ""
+        return target, fragment
+
+
 def _with_query_in(encoding: str, reference: str) -> str:
     """Browsers send a query in the encoding of the page that it stands in."""
     path, _, query = reference.partition("?")

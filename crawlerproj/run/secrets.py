@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from html import escape
 from typing import Any, TypeVar, cast
+from urllib.parse import unquote
 
+from crawlerproj.rules.cookies import Cookie
 from crawlerproj.rules.urls import MASK, credentials, typed_url
 
 T = TypeVar("T")
@@ -17,6 +19,7 @@ Headers = Iterable[tuple[str, str]]
 _SHORTEST_SECRET = 6
 _CREDENTIAL_NAME = re.compile("auth|cookie|cred|jwt|key|pass|secret|sess|sid|sig|token", re.I)
 _TOKEN = re.compile(r"(?=.*[0-9])[\w+/=.~%-]{12,}")
+_CODE = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[^/]{8,}|[^/ ]{16,}")
 
 
 class Secrets:
@@ -25,11 +28,13 @@ class Secrets:
     def __init__(self) -> None:
         self.values: list[str] = []
         """The longest come first, so that no part of one is left when a shorter is within it."""
+        self.start_urls: Sequence[str] = ()
+        """What stands in these is no secret."""
         self._pattern: re.Pattern[str] | None = None
 
     def add(self, values: Iterable[str]) -> None:
         is_first = self._pattern is None
-        self.values = _hideable([*self.values, *values], ())
+        self.values = _hideable([*self.values, *values], self.start_urls)
         if self.values:
             self._pattern = re.compile("|".join(map(spellings, self.values)))
             if is_first:
@@ -89,6 +94,20 @@ def credentials_of(headers: Headers, start_urls: Sequence[str]) -> list[str]:
         value for name, value in named if _CREDENTIAL_NAME.search(name) or _TOKEN.fullmatch(value)
     )
     return _hideable(values, start_urls)
+
+
+def cookie_secrets(cookies: Iterable[Cookie], *, by_looks_only: bool = False) -> list[str]:
+    """A site may call any cookie session-something, so without a login its name proves nothing."""
+    found = []
+    for cookie in cookies:
+        value = cookie.value.strip('"')
+        is_named = not by_looks_only and (is_credential_name(cookie.name) or _CODE.fullmatch(value))
+        found += (
+            [value, unquote(value)]
+            if is_named or (_TOKEN.fullmatch(value) and value[0] != "/")
+            else []
+        )
+    return found
 
 
 def spellings(secret: str) -> str:

@@ -42,6 +42,7 @@ _MOST_QUEUED_BYTES = 256 * 1024
 class Parser:
     def __init__(self, max_seconds: float) -> None:
         self._max_seconds = max_seconds
+        self.follows_routes = False
         self._workers: list[WorkerProcess] = []
         self._waiting: deque[asyncio.Future[None]] = deque()
 
@@ -60,7 +61,8 @@ class Parser:
         size = len(response.body)
         seconds = self._max_seconds + size // _SLOWEST_HONEST_BYTES_PER_SECOND
         memory = _LEAST_MEMORY + _MEMORY_PER_BYTE * size
-        source = response.url, content_type(response), response.body, header(response, b"Refresh")
+        refresh = header(response, b"Refresh")
+        source = response.url, content_type(response), response.body, refresh, self.follows_routes
         call = _address(reader), source, arguments, options, seconds, memory
         try:
             result, fault = await self._ask(call, size)

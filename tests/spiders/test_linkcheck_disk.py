@@ -35,7 +35,7 @@ def test_all_pages_needs_no_index_page(crawl, site):
 
 @pytest.mark.parametrize(
     ("words", "named"),
-    [(["nowhere"], "nowhere"), (["site", "/no.html"], "/no.html"), (["site/index.html"], "site/")],
+    [(["nowhere"], "nowhere"), (["site", "/no.html"], "/no.html"), (["site/no.html"], "site/")],
 )
 def test_a_missing_directory_or_start_exits_2_and_is_named(crawl, site, words, named):
     result = crawl("linkcheck", *words)
@@ -106,7 +106,7 @@ def test_the_sarif_format(crawl, site):
     assert (broken["ruleId"], broken["level"], orphan["level"]) == ("broken", "error", "note")
     assert broken["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "site/a%20b.html"},
-        "region": {"startLine": 2, "startColumn": 2},
+        "region": {"startLine": 2, "startColumn": 2, "endLine": 2, "endColumn": 24},
     }
 
 

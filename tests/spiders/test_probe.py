@@ -132,7 +132,7 @@ def test_a_password_in_the_list_is_not_repeated(crawl):
 
 
 def test_early_lines_are_finished_before_late_ones_are_begun(serve, crawl):
-    site = serve({"*": "", "/robots.txt": Reply(status=404, delay=0.01)})
+    site = serve({"*": "", "/robots.txt": Reply(status=404, delay=0.005)})
     lines = "\n".join(site.named(f"h{n}") for n in range(40))
     crawl("probe", 1, "-", "--unique=host", stdin=lines)
     assert [asked.method for asked in site.asked].index("GET") <= 2

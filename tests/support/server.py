@@ -37,6 +37,7 @@ class Asked:
     time: float
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
+    body: str = ""
 
 
 def redirect(location, status=302, **headers):
@@ -152,6 +153,7 @@ class Server:
         headers = {name.lower(): value.strip() for name, _, value in pairs}
         method, path, _ = first.split(" ")
         self.asked.append(asked := Asked(method, path, headers, time.monotonic(), reader, writer))
+        asked.body = (await reader.readexactly(int(headers.get("content-length", 0)))).decode()
         return asked
 
     async def _answer(self, asked):

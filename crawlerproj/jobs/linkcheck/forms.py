@@ -92,7 +92,7 @@ class _Svg(Parsed):
 
     def resolver(self) -> LinkResolver:
         tree = vars(self.source).get("tree") or self._marked  # One parse is enough.
-        return LinkResolver(base_url(tree, self.source.url), self.source.encoding)
+        return self.source.resolver(base_url(tree, self.source.url))
 
     def mentions(self, wanted: Wanted = _any) -> Iterable[Mention]:
         return html_mentions(self.source.text, self._marked, wanted)

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Callable
 from html import escape
 from typing import NamedTuple
 
@@ -62,16 +63,23 @@ def existing_base(body: bytes, content_type: str, url: str) -> ExistingBase | No
 
 def with_base(body: bytes, content_type: str, url: str, existing: ExistingBase | None) -> bytes:
     """Every byte that is not added, or part of an existing base's href, stays as it is."""
+
+    def add_base(text: str, head: int) -> str:
+        if existing is None:
+            return f'{text[:head]}<base href="{_quoted(url)}">{text[head:]}'
+        start, end, absolute = existing
+        return f'{text[:start]}href="{_quoted(absolute)}"{text[end:]}'
+
+    return with_encoding(body, content_type, add_base)
+
+
+def with_encoding(
+    body: bytes, content_type: str, change: Callable[[str, int], str] = lambda text, head: text
+) -> bytes:
+    """Declares the encoding if the file alone would not tell it. `change` gets the head's start."""
     encoding, decoded = decode(body, content_type)
     bom, text, codec, odd_byte = _view(body, encoding)
-
-    head = _head_start(text)
-    if existing is None:
-        text = f'{text[:head]}<base href="{_quoted(url)}">{text[head:]}'
-    else:
-        start, end, absolute = existing
-        text = f'{text[:start]}href="{_quoted(absolute)}"{text[end:]}'
-
+    text = change(text, head := _head_start(text))
     reads_as_ascii = decoded.isascii() and len(decoded) == len(body)
     if not (bom or reads_as_ascii or _declares(text, encoding)):
         text = f'{text[:head]}<meta charset="{_LABELS.get(encoding, encoding)}">{text[head:]}'

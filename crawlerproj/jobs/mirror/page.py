@@ -3,6 +3,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from crawlerproj.jobs.mirror.base_tag import ExistingBase
+from crawlerproj.jobs.mirror.browsable.copy import Parts
 from crawlerproj.rules.text import decode
 
 
@@ -32,5 +33,8 @@ class Page:
 class Parsed(NamedTuple):
     """What mirror keeps of a page until its visit. The page's body waits beside it."""
 
-    page: Page
-    base: ExistingBase | None
+    page: Page | None
+    """None for a file that is no page."""
+    base: ExistingBase | None = None
+    parts: Parts | None = None
+    """For a browsable copy."""

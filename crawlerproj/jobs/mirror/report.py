@@ -9,7 +9,7 @@ from crawlerproj.run.journal import Step
 _SAVED = Kind("saved", Tone.GOOD)
 
 
-def saved_results(rows: list[SavedRow], steps: list[Step]) -> Results:
+def saved_results(rows: list[SavedRow], steps: list[Step], noun: str) -> Results:
     saved = [
         Finding(_SAVED, row.url, row.file, readable_size(row.bytes or 0))
         for row in rows
@@ -17,4 +17,4 @@ def saved_results(rows: list[SavedRow], steps: list[Step]) -> Results:
     ]
     # These were fetched, so their steps show no reason.
     unsaved = [Finding(SKIPPED, row.url, "noindex") for row in rows if row.error == "noindex"]
-    return with_misses(f"{counted(len(saved), 'page')} saved", unsaved + saved, steps)
+    return with_misses(f"{counted(len(saved), noun)} saved", unsaved + saved, steps)

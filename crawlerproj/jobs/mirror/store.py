@@ -15,20 +15,26 @@ from crawlerproj.files import check_writable, lock
 INDEX = "index.jsonl"
 _PARTIAL = ".crawlerproj-page.part"
 _PAGE_NAME = re.compile(r"P([0-9]+)\.html")
+_FILE_NAME = re.compile(r"(?:[^./\0][^/\0]*/)*[^./\0][^/\0]*")
+"""It cannot leave the directory."""
 
 
 class PageStore:
     """A page enters the index before it gets its name, so no file of ours is ever unlisted."""
 
     def __init__(
-        self, directory: Path, count: int, *, overwrite: bool, archive: str | None
+        self, directory: Path, count: int | None, *, overwrite: bool, archive: str | None
     ) -> None:
-        """`archive` identifies an archived job, whose own earlier pages it may replace."""
+        """`archive` identifies an archived job, whose own earlier pages it may replace.
+
+        `count` is None if the files have names, and not numbers.
+        """
         self._archive = archive
         self._directory = directory
         self._index = directory / INDEX
         self._width = len(str(count))
         self.saved = 0
+        self._folders: set[str] = set()
         check_writable(self._index, "index")
         lock(directory, f"another mirror is writing to {directory}")
         with self._reporting(self._index):
@@ -40,15 +46,19 @@ class PageStore:
             self._check_unchanged(earlier)
         if earlier and not overwrite:
             raise RunError(f"{directory} holds another crawl's pages; overwrite=true replaces them")
+        if count is None and "index.html" in set(names) - self._old_files:
+            raise RunError(f"{directory}/index.html is in the way, and mirror did not write it")
         for name in sorted(set(names) - self._old_files):
             match = _PAGE_NAME.fullmatch(name)
-            if match and (
-                not overwrite or (len(match[1]) == self._width and int(match[1]) <= count)
+            if (
+                count
+                and match
+                and (not overwrite or (len(match[1]) == self._width and int(match[1]) <= count))
             ):
                 raise RunError(f"{directory / name} is in the way, and mirror did not write it")
 
-    def save(self, url: str, data: bytes) -> str:
-        name = f"P{self.saved + 1:0{self._width}}.html"
+    def save(self, url: str, data: bytes, name: str | None = None) -> str:
+        name = name or f"P{self.saved + 1:0{self._width}}.html"
         path, partial = self._directory / name, self._directory / _PARTIAL
         with self._reporting(path):
             try:
@@ -57,6 +67,7 @@ class PageStore:
                     file.write(data)
                 if not self.saved:
                     self._clear()  # Only now, so that a crawl that gets nothing loses nothing.
+                self._make_folders(name)
                 if os.path.lexists(path):
                     raise RunError(f"{path} is in the way, and mirror did not write it")
                 mark = {"archive": self._archive, "crc32": crc32(data)} if self._archive else {}
@@ -68,6 +79,16 @@ class PageStore:
         self.saved += 1
         return name
 
+    def _make_folders(self, name: str) -> None:
+        if "/" in name and (folder := name.rpartition("/")[0]) not in self._folders:
+            if self._is_behind_a_link(name):
+                raise RunError(f"{self._directory / folder} leads through a symbolic link")
+            (self._directory / folder).mkdir(parents=True, exist_ok=True)
+            self._folders.add(folder)
+
+    def _is_behind_a_link(self, name: str) -> bool:
+        return any((self._directory / folder).is_symlink() for folder in Path(name).parents[:-1])
+
     def _check_unchanged(self, entries: list[dict[str, Any]]) -> None:
         for entry in entries:
             path = self._directory / entry["file"]
@@ -77,7 +98,11 @@ class PageStore:
 
     def _clear(self) -> None:
         for name in self._old_files:
-            (self._directory / name).unlink(missing_ok=True)
+            if not self._is_behind_a_link(name):
+                (self._directory / name).unlink(missing_ok=True)
+                with suppress(OSError):  # It ends at the first folder that is not empty.
+                    for folder in Path(name).parents[:-1]:
+                        (self._directory / folder).rmdir()
         self._index.write_bytes(b"")
 
     def _list(self, entry: dict[str, Any]) -> None:
@@ -96,7 +121,7 @@ class PageStore:
         lines = self._index.read_text("utf-8-sig", errors="replace").splitlines()
         with suppress(ValueError, TypeError, KeyError):
             entries = [json.loads(line) for line in lines if line.strip()]
-            if all(_PAGE_NAME.fullmatch(entry["file"]) and entry["url"] for entry in entries):
+            if all(_FILE_NAME.fullmatch(entry["file"]) and entry["url"] for entry in entries):
                 return entries
         raise RunError(f"{self._index} is in the way, and is not a mirror's index")
 

@@ -15,6 +15,8 @@ def chosen_arguments(given: Arguments) -> dict[str, str]:
         if (value := getattr(given, name)) != default and name not in _OUTPUTS:
             if name == "headers":
                 value = ", ".join(f"{header}: {MASK}" for header, _ in given.headers)
+            elif name in ("login", "login_data"):
+                value = MASK if name == "login_data" else typed_url(value)
             chosen[name] = _text(value, given)
     return chosen
 

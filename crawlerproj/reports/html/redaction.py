@@ -11,9 +11,12 @@ _USERINFO = re.compile(r'(?<=://)[^/?#\s"<>]+(?=@)|(?<=//)[^/?#\s"<>:]*:[^/?#\s"
 
 
 class Redactor:
-    def __init__(self, arguments: Arguments) -> None:
+    def __init__(self, arguments: Arguments, more: list[str]) -> None:
         secrets = secrets_of(arguments.named_secrets(), arguments.start_urls)
-        self._secrets = [re.compile(spellings(secret)) for secret in secrets]
+        self._secrets = [
+            re.compile(spellings(secret))
+            for secret in sorted({*secrets, *more}, key=len, reverse=True)
+        ]
 
     def clean(self, text: str) -> str:
         """Without credentials, and with control characters spelled out."""

@@ -16,7 +16,7 @@ from crawlerproj.jobs.linkcheck.places.mount import Mount
 from crawlerproj.jobs.linkcheck.suggestions import lookalike_key
 from crawlerproj.net.messages import new_response
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.rules.media import UNKNOWN, type_by_name
+from crawlerproj.rules.media import UNKNOWN, served_type, type_by_name
 from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.urls import join
 
@@ -79,9 +79,9 @@ class DirectorySite:
             path, entry = self._find(url)
             if (own_url := self.url_of(path)) != url:
                 return redirect_to(url, own_url, 302)
-            kind, body = type_by_name(entry.name) if entry else UNKNOWN, b""
+            kind, body = served_type(entry.name) if entry else UNKNOWN, b""
             if entry is not None:
-                is_disguised = entry.is_symlink() and type_by_name(os.path.realpath(entry)) != kind
+                is_disguised = entry.is_symlink() and served_type(os.path.realpath(entry)) != kind
                 kind = UNKNOWN if is_disguised else kind
                 with open(entry, "rb", buffering=0) as file:  # noqa: PTH123
                     # A link to another kind of file may lead to any private one.

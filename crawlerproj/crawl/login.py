@@ -1,0 +1,121 @@
+"""Fills in a site's login form before the crawl."""
+
+from typing import Any
+
+from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response
+
+from crawlerproj.errors import RunError
+from crawlerproj.net.boundary import boundary_of
+from crawlerproj.net.client import client_of
+from crawlerproj.net.messages import new_request
+from crawlerproj.net.meta import Purpose
+from crawlerproj.net.network import network_of
+from crawlerproj.net.redirects import MAX_REDIRECTS, redirect_of
+from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.rules.logins import is_login_url
+from crawlerproj.rules.urls import join, split_url, without_credentials
+from crawlerproj.run.secrets import cookie_secrets
+from crawlerproj.run.status import run_of
+
+# The user has named this page, and its replies hold secrets that nothing may store.
+_META = {"dont_obey_robotstxt": True, "dont_cache": True}
+
+
+class Login:
+    def __init__(self, crawler: Crawler, url: str, fields: dict[str, str], start: str) -> None:
+        self._crawler, self._fields, self._start = crawler, fields, start
+        self._url = without_credentials(url)
+        starts = network_of(crawler).starts
+        starts.hosts[split_url(url)[0].host] = None
+        self._session = starts.session
+
+    async def perform(self) -> None:
+        """Raises RunError."""
+        try:
+            fault = await self._fault()
+        except (FetchError, ValueError) as error:
+            fault = str(error)
+        if fault:
+            raise RunError(f"the login at {self._url} failed: {fault}")
+
+    async def _fault(self) -> str:
+        from form2request import form2request
+
+        page, _ = await self._browse(self._url)
+        if page.status >= 400:
+            return Reason.http(page.status)
+        if (form := self._form_in(page)) is None:
+            return "no form there has a field that login_data names"
+        filled = form2request(form, self._fields)
+        action = join(page.url, filled.url).partition("#")[0]
+        if page.url.startswith("https:") and not action.startswith("https:"):
+            return "its form would be sent without encryption"
+        before = dict(self._session.cookies)
+        await boundary_of(self._crawler).check_step(page.url, action)
+        headers = {
+            **dict(filled.headers),
+            "Referer": page.url,
+            "Origin": split_url(page.url)[0].text,
+        }
+        end, redirects = await self._browse(action, filled.method, filled.body, headers)
+        # A site may well send a new user to a page that it lacks.
+        if end.status >= 400 and not (redirects and end.status == 404):
+            return Reason.http(end.status)
+        if self._asks_again(end):
+            strange = sorted(self._fields.keys() - _names(form))
+            return "the site shows the form again" + (
+                f", which has no field {strange[0]}" if strange else ""
+            )
+        if not self._session.cookies:
+            return "the site set no cookie"
+        if self._session.cookies == before:
+            start, redirects = await self._browse(self._start)
+            is_sent_back = redirects and is_login_url(start.url)
+            if start.status in (401, 403) or is_sent_back or self._asks_again(start):
+                return "the start still asks for it"
+        return ""
+
+    def _form_in(self, page: Response) -> Any:
+        """The one with the most of the user's fields. A form to register has more besides."""
+        html = page if isinstance(page, HtmlResponse) else page.replace(cls=HtmlResponse)
+        forms = [form for form in html.css("form") if _names(form) & self._fields.keys()]
+        return max(
+            forms,
+            key=lambda form: (len(_names(form) & self._fields.keys()), -len(_names(form))),
+            default=None,
+        )
+
+    def _asks_again(self, page: Response) -> bool:
+        """A form to change a password has several such fields."""
+        form = self._form_in(page) if page.body else None
+        return form is not None and len(form.css("input[type=password]")) == 1
+
+    async def _browse(
+        self,
+        url: str,
+        method: str = "GET",
+        body: bytes = b"",
+        headers: dict[str, str] | None = None,
+    ) -> tuple[Response, int]:
+        """The last reply, and the number of redirects on the way."""
+        crawler = self._crawler
+        for redirects in range(MAX_REDIRECTS):
+            request = new_request(url, Purpose(self._start, is_login=True), method)
+            request = request.replace(body=body, headers=headers, meta={**request.meta, **_META})
+            response = await client_of(crawler).download(request)
+            cookies = self._session.take(url, response.headers.getlist(b"Set-Cookie"))
+            run_of(crawler).secrets.add(cookie_secrets(cookies))
+            if (redirect := redirect_of(response)) is None:
+                return response, redirects
+            await boundary_of(crawler).check_step(url, redirect.url)
+            if redirect.status not in (307, 308):
+                method, body, headers = "GET", b"", None
+            elif body and split_url(url)[0].host != split_url(redirect.url)[0].host:
+                raise FetchError(Reason.BAD_REDIRECT, "the form would be sent to another host")
+            url = redirect.url
+        raise FetchError(Reason.REDIRECT_LOOP)
+
+
+def _names(form: Any) -> set[str]:
+    return set(form.css("input::attr(name), select::attr(name), textarea::attr(name)").getall())

@@ -1,0 +1,70 @@
+"""Names the kinds of URL that have used up a crawl's limit."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+
+from crawlerproj.rules.urls import split_url
+
+_FEWEST_URLS = 5
+_LEAST_SHARE = 0.2
+_MOST_PATTERNS = 3
+_VARYING = re.compile(r"(?<=/)[^/]*[0-9][^/]*")
+_SPECIAL = re.compile(r"[.^$*+?()\[\]{}|\\]")
+
+
+def culprits(urls: Collection[str], *, can_strip: bool) -> str:
+    """A sentence about them, or nothing if no kind stands out."""
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for target in (split_url(url)[1] for url in urls):
+        for pattern in _patterns(target):
+            groups[pattern].append(target)
+    least, named, parts = max(_FEWEST_URLS, _LEAST_SHARE * len(urls)), set[str](), list[str]()
+    # Of two patterns that cover nearly the same URLs, the longer says more.
+    ranked = sorted(
+        groups.items(),
+        key=lambda each: (-round(10 * len(each[1]) / len(urls)), -len(each[0]), each[0]),
+    )
+    for pattern, targets in ranked:
+        if len(set(targets) - named) < least or len(parts) == _MOST_PATTERNS:
+            continue
+        named.update(targets)
+        remedy = f"exclude='{pattern}'"
+        if can_strip and (name := _repeating_parameter(targets)):
+            remedy += f", or strip_params={name} if that makes no other page"
+        parts.append(
+            f"{len(targets):,} like {min(targets, key=lambda each: (len(each), each))} ({remedy})"
+        )
+    return f"the limit was used up by URLs of these kinds: {'; '.join(parts)}" if parts else ""
+
+
+def _patterns(target: str) -> Iterator[str]:
+    """Regular expressions that match it, and would match the other URLs of a trap."""
+    path, _, query = target.partition("?")
+    for name in {pair.partition("=")[0] for pair in query.split("&") if "=" in pair}:
+        yield f"[?&]{_escaped(name)}="
+    for name in set(re.findall(r";(\w+)=", path)):
+        yield f";{name}="
+    if query:
+        yield rf"{_escaped(path)}\?"
+    elif _VARYING.search(path):
+        yield "[^/]*[0-9][^/]*".join(map(_escaped, _VARYING.split(path))) + "$"
+    folders = path.split("/")[1:-1]
+    if folders:
+        yield f"/{_escaped(folders[0])}/"
+    if repeated := [name for name, count in Counter(folders).items() if count > 1 and name]:
+        yield f"/{_escaped(repeated[0])}/(.*/)?{_escaped(repeated[0])}/"
+
+
+def _repeating_parameter(targets: list[str]) -> str | None:
+    """The one that takes the most values, if that is nearly a new one each time."""
+    pairs = {
+        pair for target in targets for pair in re.findall(r"[?&;]([\w.-]+)=([^&;?/]*)", target)
+    }
+    counts = Counter(name for name, _ in sorted(pairs)).most_common(1)
+    return counts[0][0] if counts and counts[0][1] >= len(targets) / 4 else None
+
+
+def _escaped(text: str) -> str:
+    """It is shown in single quotes, for a shell."""
+    return _SPECIAL.sub(r"\\\g<0>", text).replace("'", ".")

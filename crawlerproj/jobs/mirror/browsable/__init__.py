@@ -1,0 +1,1 @@
+"""A copy that works from disk with no network."""

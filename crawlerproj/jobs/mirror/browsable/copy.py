@@ -1,0 +1,110 @@
+"""Gathers the pages and their files, and writes them once it is known what was saved."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass
+from html import escape
+from typing import NamedTuple
+from urllib.parse import quote
+
+from scrapy.http import Response
+
+from crawlerproj.jobs.mirror.browsable.names import HOME, Names
+from crawlerproj.jobs.mirror.browsable.relinking import relinked
+from crawlerproj.jobs.mirror.rows import SavedRow
+from crawlerproj.jobs.mirror.store import PageStore
+from crawlerproj.rules.text import media_type
+from crawlerproj.run.spool import Spool, Ticket
+from crawlerproj.workers.pool import Parser
+
+_RELINKED_AT_ONCE = 8
+_OPENER = (
+    '<!doctype html>\n<meta http-equiv="refresh" content="0; url={0}">\n<a href="{0}">{0}</a>\n'
+)
+
+
+class Parts(NamedTuple):
+    """What the copy needs of a reply besides its body."""
+
+    content_type: str
+    linked: tuple[str, ...] = ()
+    loaded: tuple[str, ...] = ()
+    plan: bytes = b""
+
+
+@dataclass(slots=True)
+class _File:
+    row: SavedRow
+    parts: Parts
+    body: Ticket
+    plan: Ticket
+
+
+class Copy:
+    def __init__(self, store: PageStore, spool: Spool, parser: Parser) -> None:
+        self._store, self._spool, self._parser = store, spool, parser
+        self._names: Names | None = None
+        self._waiting: deque[_File | SavedRow] = deque()
+        self._sizes: dict[str | None, int] = {}
+        self.files: dict[str, str] = {}
+        """From each URL that leads to something saved, to its file."""
+
+    def add(self, row: SavedRow, parts: Parts, body: bytes) -> str:
+        """Call it in the order of the walk. Gives the name of the file."""
+        self._names = self._names or Names(row.url)
+        row.file, is_new = self._names.give(row.url, media_type(parts.content_type), body)
+        self.files[row.url] = row.file
+        put = self._spool.put
+        self._waiting.append(
+            _File(row, parts._replace(plan=b""), put(body), put(parts.plan)) if is_new else row
+        )
+        return row.file
+
+    def add_row(self, row: SavedRow) -> None:
+        self._waiting.append(row)
+
+    def failures(self) -> list[SavedRow]:
+        return [each for each in self._waiting if isinstance(each, SavedRow) and each.error]
+
+    def loads(self) -> Iterator[tuple[SavedRow, tuple[str, ...]]]:
+        """What each file so far loads."""
+        return iter(
+            [(each.row, each.parts.loaded) for each in self._waiting if isinstance(each, _File)]
+        )
+
+    async def write(self, masked: Callable[[str], str]) -> AsyncIterator[SavedRow]:
+        """Gives every row in order, each after its file is written."""
+        first = next((each.row for each in self._waiting if isinstance(each, _File)), None)
+        working: deque[tuple[SavedRow, asyncio.Task[bytes] | None]] = deque()
+        try:
+            while self._waiting or working:
+                while self._waiting and len(working) < _RELINKED_AT_ONCE:
+                    if isinstance(next_one := self._waiting.popleft(), _File):
+                        working.append((next_one.row, asyncio.create_task(self._body(next_one))))
+                    else:
+                        working.append((next_one, None))
+                row, task = working.popleft()
+                if task is not None:
+                    self._sizes[row.file] = len(body := await task)
+                    self._store.save(masked(row.url), body, row.file)
+                row.bytes = self._sizes.get(row.file)
+                yield row
+        finally:
+            for _, task in working:
+                if task is not None:
+                    task.cancel()
+        if first is not None and first.file != HOME:
+            opener = _OPENER.format(escape(quote(first.file or "")))
+            self._store.save(masked(first.url), opener.encode(), HOME)
+
+    async def _body(self, file: _File) -> bytes:
+        body, plan, parts = self._spool.take(file.body), self._spool.take(file.plan), file.parts
+        if not plan:
+            return body
+        files = {
+            url: self.files[url] for url in (*parts.linked, *parts.loaded) if url in self.files
+        }
+        headers = {"Content-Type": parts.content_type.encode("latin-1")}
+        source = Response(file.row.url, headers=headers, body=body)
+        return await self._parser.run(relinked, source, plan, file.row.file or "", files)

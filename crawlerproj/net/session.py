@@ -1,0 +1,51 @@
+"""The cookies that hold for a whole run. They are all known before the first link is followed."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+
+from scrapy.http import Response
+
+from crawlerproj.net.messages import new_request
+from crawlerproj.net.meta import NO_PURPOSE
+from crawlerproj.rules.cookies import Cookie
+from crawlerproj.rules.urls import Origin, split_url
+
+
+class Session:
+    """No cookie expires in mid-run, since a slow crawl would then see another site."""
+
+    def __init__(self, cookies: Iterable[Cookie] = ()) -> None:
+        self.cookies = {cookie[:3]: cookie for cookie in cookies}
+
+    def take(self, url: str, set_cookie: Sequence[bytes]) -> list[Cookie]:
+        """Take in the Set-Cookie headers of a reply, and give the cookies that they set."""
+        from scrapy.http.cookies import CookieJar
+
+        origin, made = split_url(url)[0], []
+        for header in set_cookie:
+            jar, reply = CookieJar(), Response(url, headers={b"Set-Cookie": header})
+            with warnings.catch_warnings(
+                action="ignore"
+            ):  # A malformed one warns with a traceback.
+                jar.extract_cookies(reply, new_request(url, NO_PURPOSE))
+            for each in jar:
+                domain = each.domain.lstrip(".") if each.domain_specified else origin.host
+                flags = each.domain_specified, each.secure, b"httponly" in header.lower()
+                if (value := each.value or "").isprintable():
+                    made.append(Cookie(domain, each.path, each.name, value, *flags))
+                    self.cookies[made[-1][:3]] = made[-1]
+            if not len(jar):  # This is how a site removes a cookie.
+                name = header.partition(b"=")[0].strip().decode(errors="replace")
+                for cookie in [*self.cookies.values()]:
+                    if cookie.name == name and cookie.is_for(origin, cookie.path):
+                        del self.cookies[cookie[:3]]
+        return made
+
+    def for_url(self, origin: Origin, url: str) -> list[Cookie]:
+        target = split_url(url)[1]
+        found = (each for each in self.cookies.values() if each.is_for(origin, target))
+        return sorted(found, key=lambda cookie: -len(cookie.path))
+
+
+def cookie_header(cookies: Iterable[Cookie]) -> bytes:
+    return "; ".join(f"{each.name}={each.value}" for each in cookies).encode(errors="replace")

@@ -1,0 +1,72 @@
+"""Cookies: which URLs get one, and the cookies.txt that browsers and curl export."""
+
+import re
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from crawlerproj.rules.urls import Origin
+
+_HTTP_ONLY = "#HttpOnly_"
+_LINE = re.compile(
+    r"(\.?)([^\s/]+)[ \t]+(TRUE|FALSE)[ \t]+(/\S*)[ \t]+(TRUE|FALSE)[ \t]+(-?[0-9.]*)[ \t]+"
+    r"([^\s=;]*)(?:[ \t]+([^\x00-\x1f;]*))?\s*",
+    re.IGNORECASE,
+)
+
+
+class Cookie(NamedTuple):
+    domain: str
+    path: str
+    name: str
+    value: str
+    has_subdomains: bool = False
+    is_secure: bool = False
+    is_http_only: bool = False
+
+    def is_for(self, origin: Origin, target: str) -> bool:
+        host, path = origin.host, target.partition("?")[0]
+        return (
+            (host == self.domain or (self.has_subdomains and host.endswith(f".{self.domain}")))
+            and (path == self.path or path.startswith(self.path.rstrip("/") + "/"))
+            and (origin.scheme == "https" or not self.is_secure or _is_this_machine(host))
+        )
+
+
+def read_cookies(lines: Iterable[str]) -> tuple[Cookie, ...]:
+    """Those that have not expired. The ValueError names a line, but not its secret text."""
+    cookies, has_expired = [], False
+    for number, line in enumerate(map(str.lstrip, lines), 1):
+        is_http_only = line.startswith(_HTTP_ONLY)
+        if not line or (line[0] == "#" and not is_http_only):
+            continue
+        if not (match := _LINE.fullmatch(line.removeprefix(_HTTP_ONLY) + "\t")):
+            raise ValueError(f"line {number} does not have the seven fields of a cookies.txt")
+        dot, domain, subdomains, path, secure, expiry, name, value = match.groups("")
+        if (
+            0 < int(expiry.partition(".")[0].lstrip("-")[:18] or 0) < time.time()
+            and expiry[0] != "-"
+        ):
+            has_expired = True
+            continue
+        host = re.sub(r"^([^:]*):[0-9]+$", r"\1", domain.lower())
+        flags = bool(dot) or subdomains.upper() == "TRUE", secure.upper() == "TRUE", is_http_only
+        cookies.append(Cookie(host, path, name, value.strip(), *flags))
+    if not cookies:
+        raise ValueError("holds only expired cookies" if has_expired else "holds no cookie")
+    return tuple(cookies)
+
+
+def joined(*headers: bytes) -> bytes:
+    """One Cookie header. A name in a later one replaces that name in the earlier ones."""
+    pairs: list[bytes] = []
+    for header in headers:
+        new = [*filter(None, map(bytes.strip, header.split(b";")))]
+        names = {pair.partition(b"=")[0] for pair in new}
+        pairs = [pair for pair in pairs if pair.partition(b"=")[0] not in names] + new
+    return b"; ".join(pairs)
+
+
+def _is_this_machine(host: str) -> bool:
+    """Browsers send it secure cookies over plain HTTP too."""
+    return host in ("localhost", "127.0.0.1", "::1")
