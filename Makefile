@@ -2,16 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 SCRAPYD_VENV := .venv-scrapyd
+# The tests often wait for a server, so there are more workers than cores.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 
 .PHONY: demo test lint bench docs install scrapyd scrapyd-install deploy
 
-install: $(VENV)/.base
+install: $(VENV)/.notify
 
 demo: $(VENV)/.base
 	@$(BIN)/python sample/demo.py
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -n auto $(ARGS)
+	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

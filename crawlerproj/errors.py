@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Collection
 from enum import IntEnum
 
 from crawlerproj.escaping import printable
@@ -13,6 +14,11 @@ class Exit(IntEnum):
     FAILED = 2
     INCOMPLETE = 3
     INTERRUPTED = 130
+
+
+def gravest(statuses: Collection[int]) -> Exit:
+    ranking = (Exit.INTERRUPTED, Exit.FAILED, Exit.INCOMPLETE, Exit.FINDING)
+    return next((status for status in ranking if status in statuses), Exit.DONE)
 
 
 class RunError(Exception):

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Callable, Container
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from scrapy import Request
@@ -10,6 +12,7 @@ from scrapy import Request
 from crawlerproj.archive import fields
 from crawlerproj.archive.stored import Stored, read_record, refreshed
 from crawlerproj.archive.warc_file import DamagedRecord, Listing, WarcFile
+from crawlerproj.files import write_whole
 from crawlerproj.net.meta import purpose_of
 from crawlerproj.net.resolver import Lookup
 
@@ -29,9 +32,11 @@ class Catalog:
         self._warn = warn
         self._newest: dict[str, _Place] = {}
         self._by_digest: dict[str, _Place] = {}
+        self._files: list[WarcFile] = []
 
     def add(self, file: WarcFile) -> None:
         """Files are added oldest first."""
+        self._files.append(file)
         for frame in file.damage:
             self._report_damage(file, frame.offset)
         for listing in file.listings:
@@ -45,6 +50,46 @@ class Catalog:
             elif listing.digest:
                 self._by_digest[listing.digest] = place
             self._newest[listing.key] = place
+
+    def save(self, path: Path) -> None:
+        """With this file, opening an archive need not read the index of each earlier crawl."""
+        files = [file for file in self._files if file.path.exists()]
+        if any(file.damage for file in files):
+            path.unlink(missing_ok=True)  # So that the next run finds the damage and tells of it.
+            return
+        numbers = {file: number for number, file in enumerate(files)}
+        places = [
+            [[numbers[each.file], *each.listing] for each in (place, place.original) if each]
+            for place in self._newest.values()
+        ]
+        sizes = [[file.path.name, file.path.stat().st_size] for file in files]
+        write_whole(
+            path, json.dumps({"files": sizes, "newest": places}).encode(), "archive catalog"
+        )
+
+    def load(self, path: Path, present: list[Path]) -> dict[str, WarcFile]:
+        """Gives the files that it covers, by name. Those are none if any has changed since."""
+        with suppress(OSError, ValueError, TypeError, KeyError, IndexError):
+            saved = json.loads(path.read_bytes())
+            files = [WarcFile(each) for each in present[: len(saved["files"])]]
+            sizes = [[file.path.name, file.path.stat().st_size] for file in files]
+            if saved["files"] == sizes and all(file.has_index for file in files):
+                newest = {}
+                for records in saved["newest"]:
+                    place, *original = (_Place(files[n], Listing(*rest)) for n, *rest in records)
+                    newest[place.listing.key] = place._replace(original=next(iter(original), None))
+                self._newest, self._files = newest, files
+                return {file.path.name: file for file in files}
+        return {}
+
+    def spots(self, request: Request) -> list[tuple[str, int]]:
+        """The file name and offset of each record that `find` uses."""
+        place = self._place_of(request)
+        return [
+            (each.file.path.name, each.listing.offset)
+            for each in (place, place and place.original)
+            if each
+        ]
 
     def find(self, request: Request, among: Container[WarcFile] | None = None) -> Stored | None:
         """With `among`, only if the newest record lies in one of those files."""

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
+from crawlerproj.archive.catalog import Catalog
 from crawlerproj.archive.warc_file import WarcFile
 from crawlerproj.errors import RunError, describe
 from crawlerproj.files import lock, write_whole
@@ -14,6 +15,7 @@ from crawlerproj.files import lock, write_whole
 FORMAT = "crawlerproj-archive"
 VERSION = 1
 MANIFEST = "archive.json"
+CATALOG = "catalog.json"
 _WARC_NAME = re.compile(r"crawl-([0-9]+)-([0-9]+)\.warc\.gz")
 
 
@@ -55,22 +57,38 @@ class Folder:
     def begin_crawl(self, job: str) -> None:
         self._save(replace(self.manifest, crawl=self.manifest.crawl + 1, job=job, finished=False))
 
-    def files(self, *, repair: bool) -> list[tuple[int, WarcFile]]:
-        """Each with the number of its crawl, oldest first."""
+    def paths(self) -> list[tuple[int, Path]]:
+        """Each WARC file with the number of its crawl, oldest first."""
+        return [(crawl, path) for crawl, _, path in self._numbered()]
+
+    def fill(self, catalog: Catalog, *, repair: bool) -> tuple[int, list[WarcFile]]:
+        """Gives the newest crawl that has files, and those. Older ones are read only if need be."""
         try:
-            return [(crawl, self._open(path, repair)) for crawl, _, path in self._numbered()]
+            paths = self.paths()
+            known = catalog.load(self.path / CATALOG, [path for _, path in paths])
+            newest, files = paths[-1][0] if paths else 0, []
+            for crawl, path in paths:
+                if (file := known.get(path.name)) is None:
+                    catalog.add(file := self.open(path, repair=repair))
+                elif crawl == newest:
+                    file.listings = self.open(path, repair=repair).listings
+                files += [file] if crawl == newest else []
         except OSError as error:
             raise RunError(f"cannot read {error.filename}: {describe(error)}") from None
+        return newest, files
+
+    def path_for(self, crawl: int, part: int) -> Path:
+        return self.path / f"crawl-{crawl:05}-{part:03}.warc.gz"
 
     def next_file(self) -> Path:
         crawl = self.manifest.crawl
-        part = max((part for each, part, _ in self._numbered() if each == crawl), default=0) + 1
-        return self.path / f"crawl-{crawl:05}-{part:03}.warc.gz"
+        parts = (part for each, part, _ in self._numbered() if each == crawl)
+        return self.path_for(crawl, max(parts, default=0) + 1)
 
     def finish(self) -> None:
         self._save(replace(self.manifest, finished=True))
 
-    def _open(self, path: Path, repair: bool) -> WarcFile:
+    def open(self, path: Path, *, repair: bool) -> WarcFile:
         file = WarcFile(path)
         if file.load():
             return file

@@ -11,10 +11,10 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from crawlerproj.archive.catalog import Catalog
-from crawlerproj.archive.folder import Folder
+from crawlerproj.archive.folder import CATALOG, Folder
 from crawlerproj.archive.masking import Masker
+from crawlerproj.archive.pruning import prune
 from crawlerproj.archive.stored import STAND_IN_COOKIE, Stored
-from crawlerproj.archive.warc_file import WarcFile
 from crawlerproj.archive.writer import Writer
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.net.meta import purpose_of
@@ -37,12 +37,11 @@ class Recording:
         self.identity = f"{self._folder.manifest.id}-{job}"
         """The same for every run of one command on one archive."""
         self.catalog = Catalog(run.say, accepts_compression=settings.getbool("COMPRESSION_ENABLED"))
-        self.own_files: set[WarcFile] = set()
+        newest, files = self._folder.fill(self.catalog, repair=True)
+        self.own_files = set(files if newest == self._folder.manifest.crawl else ())
         """Those that earlier runs of this same crawl wrote."""
-        for crawl, file in self._folder.files(repair=True):
-            self.catalog.add(file)
-            if crawl == self._folder.manifest.crawl:
-                self.own_files.add(file)
+        self._run, self._keep = run, arguments.keep
+        self._pinned: set[tuple[str, int]] = set()
         now = datetime.now(UTC)
         written = {file: file.last_written() for file in self.own_files if file.listings}
         self._recent_files = {file for file in written if now - written[file] <= _LONGEST_IDLE}
@@ -95,6 +94,7 @@ class Recording:
             asked = datetime.fromisoformat(stored.confirmed or stored.date)
             if (datetime.now(UTC) - asked).total_seconds() > max_age:
                 return None
+            self._pinned.update(self.catalog.spots(request))
             if is_success(stored.response.status):
                 return stored.response
             if (redirect := redirect_of(stored.response)) and hops < MAX_REDIRECTS:
@@ -111,9 +111,16 @@ class Recording:
         return await self._lookups.get(host, ask)
 
     def close(self, *, finished: bool) -> None:
-        self.writer.close()
-        if finished:
-            self._folder.finish()
+        catalog, folder = self.catalog, self._folder
+        if (file := self.writer.close()) is not None:
+            catalog.add(file)
+        if not finished:
+            return
+        folder.finish()
+        # A night on which the site was down must not push out the last good crawl.
+        if self._keep and self._run.has_results and prune(folder, self._keep, self._pinned):
+            folder.fill(catalog := Catalog(self._run.say, accepts_compression=True), repair=True)
+        catalog.save(folder.path / CATALOG)
 
     def _needs_cookie(self, request: Request, stored: Stored) -> bool:
         """Cookies are not stored, so a redirect that set one is repeated unless its chain ended."""

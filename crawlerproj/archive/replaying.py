@@ -44,10 +44,7 @@ class Replaying:
 def _fill(catalog: Catalog, path: Path) -> set[WarcFile]:
     """Gives the files of the newest crawl."""
     if path.is_dir():
-        files = Folder.for_reading(path).files(repair=False)
-        for _, file in files:
-            catalog.add(file)
-        return {file for crawl, file in files if crawl == files[-1][0]}
+        return set(Folder.for_reading(path).fill(catalog, repair=False)[1])
     file = WarcFile(path, is_ours=False)
     try:
         file.scan()

@@ -81,6 +81,10 @@ class WarcFile:
         index = {"size": self.path.stat().st_size, "records": self.listings}
         write_whole(self._index, json.dumps(index).encode(), "archive index")
 
+    def remove(self) -> None:
+        self._index.unlink(missing_ok=True)
+        self.path.unlink()
+
     def scan(self) -> None:
         """Make the list from the records themselves. Raises OSError."""
         with self.path.open("rb") as file:

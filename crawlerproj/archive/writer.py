@@ -94,7 +94,8 @@ class Writer:
         block = json.dumps(lookup._asdict()).encode()
         self._add("metadata", "DNS", f"dns:{host}", fields.JSON, block, {})
 
-    def close(self) -> None:
+    def close(self) -> WarcFile | None:
+        """Gives the file, if it has records and is whole."""
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
@@ -102,6 +103,8 @@ class Writer:
                 self._warc.path.unlink()
             elif self._failure is None:
                 self._warc.save_index()
+                return self._warc
+        return None
 
     def _head(self, response: Response, length: int, encoding: bytes) -> bytes:
         lines = [b"HTTP/1.1 %d %s" % (response.status, _PHRASES.get(response.status, b"Unknown"))]

@@ -43,13 +43,16 @@ class Config:
                 self.table_at(table["hosts"], host, "hosts."), rules, f'hosts."{host}".'
             )
 
-    def arguments_for(self, declared: type[Arguments], overridden: Iterable[str]) -> Table:
-        """The values as `-a` would give them."""
+    def keyed(self, declared: type[Arguments]) -> dict[str, tuple[str, Any]]:
+        """For each argument that the file gives the spider, its key and its value."""
         options, own = declared.options(), self.table.get(declared.spider, {})
         keyed = {name: (name, value) for name, value in self.table.items() if name in options}
-        keyed |= {name: (f"{declared.spider}.{name}", value) for name, value in own.items()}
         keyed.pop("hosts", None)
-        overridden = set(overridden)
+        return keyed | {name: (f"{declared.spider}.{name}", value) for name, value in own.items()}
+
+    def arguments_for(self, declared: type[Arguments], overridden: Iterable[str]) -> Table:
+        """The values as `-a` would give them."""
+        options, keyed, overridden = declared.options(), self.keyed(declared), set(overridden)
         if overridden & set(declared.alternatives):
             overridden |= set(declared.alternatives)
         found = {
@@ -68,7 +71,7 @@ class Config:
         return {**found, "hosts": json.dumps(hosts)} if hosts else found
 
     def value(self, key: str, given: Any, option: Option) -> str:
-        text = self.rooted(given, option)
+        text = option.text_of(self.rooted(given, option))
         try:
             if option.separator == "\n":
                 text = self.expanded(key, text)
@@ -77,8 +80,8 @@ class Config:
             raise self.error(key, error) from None
         return text
 
-    def rooted(self, given: Any, option: Option) -> str:
-        """The value as text, in which a path starts at the file's folder."""
+    def rooted(self, given: Any, option: Option) -> Any:
+        """The value, with each path in it starting at the file's folder."""
 
         def moved(word: Any) -> Any:
             if not isinstance(word, str) or self._folder == Path() or has_scheme(word):
@@ -88,7 +91,7 @@ class Config:
             is_path = option.parse in (values.path, listed_files) and word != "-"
             return str(self._folder / os.path.expanduser(word)) if is_path else word  # noqa: PTH111
 
-        return option.text_of([*map(moved, given)] if isinstance(given, list) else moved(given))
+        return [*map(moved, given)] if isinstance(given, list) else moved(given)
 
     def expanded(self, key: str, text: str) -> str:
         def variable(match: re.Match[str]) -> str:
@@ -139,12 +142,12 @@ def with_config(declared: type[Arguments], given: Mapping[str, Any]) -> Table:
 
 @cache
 def load_config(name: str | None) -> Config:
-    """`watch` hands a job its part of the file as JSON, in place of a name."""
+    """`watch` hands a job its part of the file as JSON: in place of a name, or with - by a pipe."""
     if name == "none":
         return Config(name, {})
-    if str(name).startswith("{"):
+    if name == "-" or str(name).startswith("{"):
         try:
-            return Config("config", json.loads(str(name)))
+            return Config("config", json.loads(values.file_text("-") if name == "-" else str(name)))
         except json.JSONDecodeError:
             raise RunError("config is neither a file nor JSON") from None
     paths = (

@@ -56,6 +56,9 @@ class Arguments(GuardArguments):
         "keep every response in this folder; the same command then resumes or refreshes",
         metavar="DIR",
     )
+    keep: int | None = option(
+        values.integer(1), None, "keep only so many of the archive's last crawls", metavar="N"
+    )
     resume: bool | None = option(
         values.boolean,
         None,
@@ -81,8 +84,9 @@ class Arguments(GuardArguments):
                     f"include and exclude see no #fragment, so '{pattern}' can never match; "
                     "linkcheck's ignore does see it"
                 )
-        if self.resume and self.archive is None:
-            raise ArgumentError("resume needs archive=DIR")
+        for name in ("resume", "keep"):
+            if getattr(self, name) and self.archive is None:
+                raise ArgumentError(f"{name} needs archive=DIR")
 
     def settle(self, name: str, value: object) -> None:
         """Fix a value that depends on other arguments or on settings, before the crawl."""

@@ -20,7 +20,9 @@ class WebsearchArguments(CrawlArguments):
     positional = ("pattern", "urls")
 
     pattern: str = option(str, None, "the fixed string to look for", required=True)
-    urls: tuple[str, ...] = option(values.web_urls, None, "the pages to start from", required=True)
+    urls: tuple[str, ...] = option(
+        values.web_urls, None, "the pages to start from", required=True, separator=" "
+    )
     depth: int = option(
         values.integer(0), "0", "most links from a start URL", metavar="N", flags=("-d",)
     )

@@ -35,9 +35,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run_command(name: str, words: Sequence[str]) -> int:
     from crawlerproj.cli.deploy import deploy
     from crawlerproj.cli.schedule import schedule
+    from crawlerproj.cli.watch import watch
 
     try:
-        return {"deploy": deploy, "schedule": schedule}[name](words)
+        return {"deploy": deploy, "schedule": schedule, "watch": watch}[name](words)
     except RunError as error:
         print_error(f"crawlerproj {name}", error)
         return Exit.FAILED

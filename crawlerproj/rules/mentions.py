@@ -18,7 +18,8 @@ _MARK = "crawlerproj-offset"
 _MARK_IN_TEXT = re.compile(f" {_MARK}=[0-9]+ ")
 _TAG_START = re.compile(
     rf"<(?:(?:base|{'|'.join(LINK_TAGS)})(?=[\s/>])"
-    r"|[a-z][^\s/<>]*+(?=[^<]*?(?:style|background)\s*=|[^<>]*+<))",
+    # Any other tag is marked if it may have style= or background=, or holds a "<".
+    r"|[a-z][^\s/<>]*+(?!>)(?=(?:[^<=]*+=)+?(?<=yle=|und=|..\s=)|[^<>]*+<))",
     re.IGNORECASE | re.ASCII,
 )
 START_TAG = re.compile(r"""<(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?+)*+>?""")

@@ -11,7 +11,7 @@ from typing import Any
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 
-from crawlerproj.errors import Exit, RunError, StartError, describe
+from crawlerproj.errors import Exit, RunError, StartError, describe, gravest
 from crawlerproj.outcomes import Reason
 from crawlerproj.run.console import Console
 from crawlerproj.run.journal import Journal
@@ -62,8 +62,7 @@ class Run:
 
     @property
     def exit_status(self) -> Exit:
-        ranking = (Exit.INTERRUPTED, Exit.FAILED, Exit.INCOMPLETE, Exit.FINDING, Exit.DONE)
-        return next(status for status in ranking if status in self._statuses)
+        return gravest(self._statuses)
 
     @property
     def reason_to_close(self) -> str:
