@@ -13,6 +13,7 @@ from crawlerproj.arguments.settings import guards_in, write
 from crawlerproj.errors import Exit, RunError, print_error
 from crawlerproj.net import retry_policy
 from crawlerproj.net.starts import client_certificate
+from crawlerproj.run.secrets import is_credential_name
 from crawlerproj.run.status import run_of
 
 _DEFAULTS: dict[str, Any] = {
@@ -71,6 +72,7 @@ class Guards:
 def add_guards(settings: BaseSettings, spider_class: type) -> None:
     """Raises RunError for a wrong setting. Calling it again changes nothing."""
     check_settings(settings, spider_class)
+    _confine_credentials(settings)
     guards = guards_in(settings)
     client_certificate(guards)
     write(settings, guards, GuardArguments.options())
@@ -97,3 +99,17 @@ def add_components(settings: BaseSettings, name: str, components: dict[str, Any]
     merged = {**settings.getdict(base), **components}
     kept = {key: value for key, value in merged.items() if value is not None}
     settings.set(base, kept, max(settings.getpriority(base) or 0, SETTINGS_PRIORITIES["addon"]))
+
+
+def _confine_credentials(settings: BaseSettings) -> None:
+    """Scrapy sends its default headers to every host. A credential among them joins `headers`."""
+    defaults = settings.getdict("DEFAULT_REQUEST_HEADERS")
+    names = [name for name in defaults if is_credential_name(name) and "proxy" not in name.lower()]
+    if moved := {name.lower(): value for name in names if (value := defaults.pop(name))}:
+        given = guards_in(settings).headers
+        replaced = {name.lower() for name, _ in given}
+        kept = [each for each in moved.items() if each[0] not in replaced]
+        lines = [f"{name}: {value}" for name, value in (*kept, *given)]
+        settings.setdict(
+            {"DEFAULT_REQUEST_HEADERS": defaults, "CRAWLERPROJ_HEADERS": lines}, "cmdline"
+        )

@@ -77,7 +77,7 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
         count = None if given.browsable else given.max_pages
         self._store = PageStore(given.directory, count, overwrite=given.overwrite, archive=archive)
         self._copy = (
-            Copy(self._store, store_of(self.crawler).spool, self.parser)
+            Copy(self._store, store_of(self.crawler).spool, self.parser, self.run.secrets.masked)
             if given.browsable
             else None
         )
@@ -105,8 +105,13 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
         if self._copy is not None:
             self._wants_pages = False
             await Assets(self, self._copy, self._tried).fetch_all()
-            if self.run.error is None:
-                async for row in self._copy.write(self.run.secrets.masked):
+            is_whole = self.gaps.are_none and not self.run.stopped
+            if self._store.has_earlier and not (self.arguments.overwrite or is_whole):
+                self.run.say("the earlier copy is left as it was; overwrite=true replaces it")
+                for row in self._copy.failures():
+                    await self.emit(row)
+            elif self.run.error is None:
+                async for row in self._copy.write():
                     await self.emit(row)
 
     def refusal(self, url: str) -> str | None:

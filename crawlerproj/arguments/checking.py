@@ -1,5 +1,6 @@
 """Finds the settings with a wrong name or value, before Scrapy meets them with a traceback."""
 
+import codecs
 from collections.abc import Callable
 from ipaddress import ip_network
 from typing import Any
@@ -27,7 +28,14 @@ def check_settings(settings: BaseSettings, spider_class: type) -> None:
         try:
             if check and settings.getpriority(name) and settings[name] is not None:
                 check(settings, name)
-        except (ValueError, TypeError, ImportError, NameError, AttributeError) as error:
+        except (
+            ValueError,
+            TypeError,
+            ImportError,
+            LookupError,
+            NameError,
+            AttributeError,
+        ) as error:
             raise SettingError(f"the setting {name} is not valid: {error}") from None
     if "asyncio" not in str(settings["TWISTED_REACTOR"]).lower():
         raise SettingError("the setting TWISTED_REACTOR must name the asyncio reactor")
@@ -73,6 +81,7 @@ _CHECKS: dict[str, Check | None] = {
     **dict.fromkeys(("RETRY_HTTP_CODES", "HTTPCACHE_IGNORE_HTTP_CODES"), _each(int)),
     **dict.fromkeys(("KEEP_ALIVE", "TELNETCONSOLE_ENABLED"), BaseSettings.getbool),
     "DOWNLOAD_SLOTS": _slots,
+    "FEED_EXPORT_ENCODING": lambda settings, name: codecs.lookup(settings[name]),
     "PUBLIC_NETWORKS": _each(ip_network),
     "RETRY_EXCEPTIONS": _each(load_object),
 }

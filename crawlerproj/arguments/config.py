@@ -35,6 +35,14 @@ class Config:
             self.check_keys(table.get(spider, {}), declared.options(), f"{spider}.")
         rules = {name: each for name, each in HostRules.options().items() if name != "name"}
         for host in table.get("hosts", {}):
+            inner = self.table_at(table["hosts"], host, "hosts.").items()
+            if (
+                any(isinstance(value, dict) and name not in rules for name, value in inner)
+                and "." not in host
+            ):
+                raise self.error(
+                    f"hosts.{host}", 'needs quotes round its dots, as in [hosts."a.example"]'
+                )
             try:
                 host_name(host)
             except ValueError as error:

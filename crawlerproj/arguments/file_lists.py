@@ -49,5 +49,7 @@ def _checked(listed: Listed) -> Listed:
     if "\0" in listed.name:
         raise ValueError(f"holds a NUL character in {listed.place}; give one path to a line")
     if type_by_name(listed.name) == UNKNOWN and os.path.isfile(listed.name):  # noqa: PTH113
-        raise ValueError(f"holds {listed}, whose format is not read; check the built HTML")
+        raise ValueError(
+            f"holds {listed}, whose format is not read; leave it out, or check the built HTML"
+        )
     return listed

@@ -240,6 +240,8 @@ class LinkcheckArguments(CrawlArguments):
 
     def paths(self) -> Iterator[tuple[str, Path]]:
         yield from super().paths()
+        if self.directory:
+            yield "start page", self.directory / (self.start or "index.html").lstrip("/")
         yield from (
             ("file to check", Path(each.name)) for each in self.files or () if not each.is_url
         )

@@ -17,8 +17,8 @@ def launch(name: str, values: Mapping[str, str], scrapy_options: Sequence[str]) 
     parser = argparse.ArgumentParser(prog=name)
     command.add_options(parser)
     options = parser.parse_args(scrapy_options)
+    options.spargs = [f"{key}={value}" for key, value in values.items()]
     command.process_options([name], options)
-    options.spargs = values
     command.crawler_process = AsyncCrawlerProcess(command.settings)
     command.run([name], options)
     return command.exitcode

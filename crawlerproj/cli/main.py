@@ -1,5 +1,6 @@
 """The `crawlerproj` command. Scrapy is imported only once the arguments are known to be good."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -56,6 +57,7 @@ def _run_spider(name: str, words: Sequence[str]) -> int:
         print_error(name, error)
         return declared.bad_argument_status if isinstance(error, ArgumentError) else Exit.FAILED
 
+    gc.disable()  # Imports make little garbage. The crawl turns collection on again.
     from crawlerproj.cli.launch import launch
 
     return launch(name, values, scrapy_options)

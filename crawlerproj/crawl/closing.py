@@ -1,4 +1,5 @@
 import json
+import logging
 from functools import partial
 from typing import Self
 
@@ -8,6 +9,7 @@ from scrapy.crawler import Crawler
 from crawlerproj.arguments.settings import path_in
 from crawlerproj.arguments.values import expand_path
 from crawlerproj.crawl.job import JobSpider
+from crawlerproj.errors import Exit
 from crawlerproj.feeds.clashes import refuse_clash
 from crawlerproj.files import check_writable, write_whole
 from crawlerproj.reports.summary import closing_line, summarize
@@ -32,7 +34,17 @@ class Closing:
     def from_crawler(cls, crawler: Crawler) -> Self:
         closing = cls(crawler)
         crawler.signals.connect(closing._close, signals.engine_stopped)
+        logging.getLogger("scrapy.core.engine").addFilter(closing._note_failure)
         return closing
+
+    def _note_failure(self, record: logging.LogRecord) -> bool:
+        """Scrapy only logs the exception of a component that fails to close, such as a pipeline."""
+        if record.levelno >= logging.ERROR and record.exc_info and self._run.error is None:
+            self._run.error = self._run.secrets.masked(
+                f"{record.getMessage()}: {record.exc_info[1]!r}"
+            )
+            self._run.earn(Exit.FAILED)
+        return True
 
     def _close(self) -> None:
         run = self._run

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from scrapy.crawler import Crawler
 
@@ -9,6 +10,7 @@ from crawlerproj.crawl.answers import Answers
 from crawlerproj.crawl.dispatcher import Dispatcher
 from crawlerproj.crawl.frontier import Entry
 from crawlerproj.crawl.records import Answer
+from crawlerproj.crawl.start_cookies import StartCookies
 from crawlerproj.net.boundary import boundary_of
 from crawlerproj.net.network import network_of
 from crawlerproj.net.redirects import Chain, Hop, Redirect
@@ -45,22 +47,14 @@ class Fetcher:
         self._boundary = boundary_of(crawler)
         self._dispatcher = Dispatcher(crawler, self._advance)
         self._stripper = stripper
-        self._session = network_of(crawler).starts.session
+        self._cookies = StartCookies(network_of(crawler).starts.session)
         self._secrets = run_of(crawler).secrets
-        self._starts: list[Fetch] | None = []
-        """None once the first starts are answered and their cookies have joined the session."""
-        self._open_starts = 0
-        self._held: list[Fetch] = []
 
     def start(self, entry: Entry, target: str) -> Fetch:
         fetch = Fetch(entry, Chain(target), split_url(target)[0].host)
-        if self._starts is not None and not entry.depth:
-            self._starts.append(fetch)
-            self._open_starts += 1
-        if self._starts and entry.depth:
-            self._held.append(fetch)
-        else:
-            self._dispatcher.submit(fetch.host, fetch)
+        if not entry.depth:
+            self._cookies.begin(fetch.chain, fetch.host)
+        self._submit(fetch)
         return fetch
 
     async def close(self) -> None:
@@ -82,26 +76,19 @@ class Fetcher:
                 await self._boundary.check_step(answer.url, chain.url)
                 if (host := split_url(chain.url)[0].host) != fetch.host:
                     fetch.host = host
-                    self._dispatcher.submit(host, fetch, first=True)
+                    self._submit(fetch, first=True)
                     return
         except FetchError as error:
             answer = Answer.of_fault(chain.url, error, status)
         fetch.answer = answer
-        if self._starts and not entry.depth:
-            self._open_starts -= 1
-            if not self._open_starts:
-                self._open_session(self._starts)
+        if not entry.depth:
+            self._cookies.end(chain)
         self._on_done(fetch)
 
-    def _open_session(self, starts: list[Fetch]) -> None:
-        """Links wait for this, so that each is sent with the same cookies at any speed."""
-        self._starts = None
-        for start in starts:
-            for url, headers in start.chain.cookies_set():
-                self._session.take(url, headers)
-        for fetch in self._held:
-            self._dispatcher.submit(fetch.host, fetch)
-        self._held.clear()
+    def _submit(self, fetch: Fetch, *, first: bool = False) -> None:
+        submit = partial(self._dispatcher.submit, fetch.host, fetch, first=first)
+        if not (fetch.entry.depth and self._cookies.hold(fetch.host, submit)):
+            submit()
 
     def _stripped(self, redirect: Redirect, chain: Chain) -> Redirect:
         """A site that sends us back to add its session id to the URL gets its way."""
@@ -123,7 +110,7 @@ class Fetcher:
             if not chain.cookie or is_success(plain.status):
                 return plain
         answer = await self._answers.get(Hop(chain.url, chain.cookie, owner, depth))
-        if len(self._starts or ()) == 1 and is_success(answer.status):
+        if self._cookies.is_one_start_open and is_success(answer.status):
             # Nothing else has begun yet, so every later link will see this same answer.
             self._answers.replace(chain.url, answer)
         return answer

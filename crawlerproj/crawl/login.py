@@ -1,5 +1,6 @@
 """Fills in a site's login form before the crawl."""
 
+import re
 from typing import Any
 
 from scrapy.crawler import Crawler
@@ -18,6 +19,13 @@ from crawlerproj.rules.urls import join, split_url, without_credentials
 from crawlerproj.run.secrets import cookie_secrets
 from crawlerproj.run.status import run_of
 
+_SHORT_PAGE = 20_000
+_SCRIPT = re.compile(rb"<script.*?(?:</script|\Z)", re.IGNORECASE | re.DOTALL)
+_REFUSAL = re.compile(
+    rb">[^<]{0,80}?(?:(?:wrong|invalid|incorrect|bad) (?:user\w*|e-?mail|password|login"
+    rb"|credentials)|log-?in (?:has )?failed)|^\W*(?:wrong|invalid|incorrect|login failed)",
+    re.IGNORECASE,
+)
 # The user has named this page, and its replies hold secrets that nothing may store.
 _META = {"dont_obey_robotstxt": True, "dont_cache": True}
 
@@ -29,6 +37,7 @@ class Login:
         starts = network_of(crawler).starts
         starts.hosts[split_url(url)[0].host] = None
         self._session = starts.session
+        self._asked: set[str] = set()
 
     async def perform(self) -> None:
         """Raises RunError."""
@@ -47,7 +56,16 @@ class Login:
             return Reason.http(page.status)
         if (form := self._form_in(page)) is None:
             return "no form there has a field that login_data names"
-        filled = form2request(form, self._fields)
+        form.root.attrib.pop("enctype", None)  # Servers take the plain encoding too.
+        outside = form.xpath(
+            "//input[@type='hidden'][@name][@form=$id]", id=form.attrib.get("id", "")
+        )
+        fields = {
+            each.attrib["name"]: each.attrib.get("value", "") for each in outside
+        } | self._fields
+        buttons = form.css("button::attr(name), [type=submit]::attr(name)").getall()
+        filled = form2request(form, fields, click=False if fields.keys() & buttons else None)
+        self._asked = _names(form) & self._fields.keys()
         action = join(page.url, filled.url).partition("#")[0]
         if page.url.startswith("https:") and not action.startswith("https:"):
             return "its form would be sent without encryption"
@@ -69,7 +87,9 @@ class Login:
             )
         if not self._session.cookies:
             return "the site set no cookie"
-        if self._session.cookies == before:
+        if not redirects and _REFUSAL.search(_SCRIPT.sub(b"", end.body[:_SHORT_PAGE])):
+            return "the site says that the name or password is wrong"
+        if not redirects or self._session.cookies == before:
             start, redirects = await self._browse(self._start)
             is_sent_back = redirects and is_login_url(start.url)
             if start.status in (401, 403) or is_sent_back or self._asks_again(start):
@@ -89,7 +109,9 @@ class Login:
     def _asks_again(self, page: Response) -> bool:
         """A form to change a password has several such fields."""
         form = self._form_in(page) if page.body else None
-        return form is not None and len(form.css("input[type=password]")) == 1
+        if form is None or not _names(form) >= self._asked:
+            return False
+        return len(form.css("input[type=password]")) == 1
 
     async def _browse(
         self,

@@ -23,7 +23,7 @@ class PlainRun:
         self._crawler = crawler
         self._run = run_of(crawler)
         self._closing: asyncio.Task[None] | None = None
-        self._is_closed = False
+        self._is_closed = self._has_met_an_outage = False
         self._run.on_stop(self._close_spider)
 
     @classmethod
@@ -44,6 +44,7 @@ class PlainRun:
             reason = None if result.status < 400 else Reason.http(result.status)
         elif fault := fault_in(result):
             reason = fault.reason
+            self._has_met_an_outage |= not fault.is_firm
         else:
             reason = Reason.INTERRUPTED
             self._note_bug(Failure(result))  # type: ignore[no-untyped-call]
@@ -63,7 +64,8 @@ class PlainRun:
         if reason != "finished" and run.error is None:
             run.closed_early()
         outcomes = run.tally.by_outcome()
-        if outcomes[Outcome.FAILED] and not (outcomes[Outcome.FETCHED] or run.tally.rows):
+        has_failed = outcomes[Outcome.FAILED] or self._has_met_an_outage
+        if has_failed and not (outcomes[Outcome.FETCHED] or run.tally.rows):
             run.fail(RunError(f"no URL could be fetched ({', '.join(run.tally.by_reason())})"))
 
     def _close_spider(self) -> None:

@@ -21,7 +21,7 @@ from crawlerproj.net.meta import Purpose
 from crawlerproj.net.redirects import Hop, redirect_of
 from crawlerproj.net.session import Session
 from crawlerproj.outcomes import SKIPS, FetchError, Reason, is_success
-from crawlerproj.rules.logins import PASSWORD_FIELD
+from crawlerproj.rules.logins import MAY_BE_A_LOGIN
 from crawlerproj.rules.parameters import Stripper
 from crawlerproj.rules.patterns import UrlFilter
 from crawlerproj.rules.text import HTML_TYPES
@@ -30,6 +30,7 @@ from crawlerproj.rules.urls import (
     WEB_PREFIXES,
     is_well_formed,
     join,
+    split_url,
     without_credentials,
 )
 from crawlerproj.run.secrets import cookie_secrets
@@ -63,6 +64,13 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         starts, cookies = self.network.starts, self.arguments.session_cookies()
         starts.session.cookies |= Session(cookies).cookies
         self.run.secrets.add(cookie_secrets(cookies))
+        origins = [
+            (split_url(url)[0], url)
+            for url in self.arguments.start_urls
+            if cookies and is_well_formed(url)
+        ]
+        if origins and not any(starts.session.for_url(*each) for each in origins):
+            self.run.say(f"no cookie of {self.arguments.cookies} is for a start URL")
         if cookies or self.arguments.login:
             starts.have_credentials = starts.have_a_session = True
         self.parser.follows_routes = self.arguments.render == "browser"
@@ -197,6 +205,9 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         if visit.is_start and visit.url in self._starts:
             self.gaps.add_start(visit)
         self.gaps.note_login(visit)
+        if self._starts == {visit.url} and visit.reason is None and self.gaps.is_login(visit):
+            self.gaps.stop_at_login()
+            return
         await self.visited(visit)
         if visit.reason and self.needs_every_page and not self.is_reported(visit):
             self.gaps.note_unread(visit)
@@ -207,7 +218,9 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
 
     def name_traps(self) -> None:
         if self.run.tally.endings[Reason.LIMIT] and (
-            sentence := culprits(self.walk.pages, can_strip=self.strips_parameters)
+            sentence := culprits(
+                self.walk.pages, self.arguments.strip_params if self.strips_parameters else None
+            )
         ):
             self.run.say(sentence)
 
@@ -229,7 +242,7 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
 
     async def _read(self, hop: Hop, response: Response) -> Answer:
         reading, look = await self.read(response), None
-        if self.network.starts.have_a_session and PASSWORD_FIELD.search(response.body):
+        if self.network.starts.have_a_session and MAY_BE_A_LOGIN.search(response.body):
             if await self.parser.run(looks.is_login_page, response):
                 look = Look.LOGIN_PAGE
         elif self._may_be_a_shell(hop, response) and await self.parser.run(

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
+from crawlerproj.rules.parameters import WELL_KNOWN
 from crawlerproj.rules.urls import split_url
 
 _FEWEST_URLS = 5
@@ -13,8 +14,11 @@ _VARYING = re.compile(r"(?<=/)[^/]*[0-9][^/]*")
 _SPECIAL = re.compile(r"[.^$*+?()\[\]{}|\\]")
 
 
-def culprits(urls: Collection[str], *, can_strip: bool) -> str:
-    """A sentence about them, or nothing if no kind stands out."""
+def culprits(urls: Collection[str], stripped: Sequence[str] | None) -> str:
+    """A sentence about them, or nothing if no kind stands out.
+
+    `stripped` is the run's `strip_params`, or None for a spider that has no use for it.
+    """
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for target in (split_url(url)[1] for url in urls):
         for pattern in _patterns(target):
@@ -30,7 +34,8 @@ def culprits(urls: Collection[str], *, can_strip: bool) -> str:
             continue
         named.update(targets)
         remedy = f"exclude='{pattern}'"
-        if can_strip and (name := _repeating_parameter(targets)):
+        if stripped is not None and (name := _repeating_parameter(targets)):
+            name = " ".join([*stripped, name]).replace(WELL_KNOWN, "default").replace(" ", ",")
             remedy += f", or strip_params={name} if that makes no other page"
         parts.append(
             f"{len(targets):,} like {min(targets, key=lambda each: (len(each), each))} ({remedy})"

@@ -11,7 +11,6 @@ from crawlerproj.arguments.guards import GuardArguments
 from crawlerproj.arguments.settings import guards_in, write
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.errors import SettingError
-from crawlerproj.run.secrets import is_credential_name
 
 _DEFAULTS = {
     "USER_AGENT": f"crawlerproj/{__version__}",
@@ -77,7 +76,6 @@ class Project:
 
     def update_settings(self, settings: BaseSettings) -> None:
         _add_outputs(settings)
-        _confine_credentials(settings)
 
 
 def wire_job(settings: BaseSettings, defaults: Mapping[str, Any]) -> None:
@@ -103,7 +101,6 @@ def write_arguments(settings: BaseSettings, arguments: Arguments, spider_class: 
             )
     settings.setdict(arguments.implied_settings(), priority="cmdline")
     add_guards(settings, spider_class)
-    _confine_credentials(settings)
     arguments.settle("headers", guards_in(settings).headers)
 
 
@@ -111,17 +108,3 @@ def _add_outputs(settings: BaseSettings) -> None:
     add_defaults(settings, _DEFAULTS)
     for name, components in _COMPONENTS.items():
         add_components(settings, name, components)
-
-
-def _confine_credentials(settings: BaseSettings) -> None:
-    """Scrapy sends its default headers to every host. A credential among them joins `headers`."""
-    defaults = settings.getdict("DEFAULT_REQUEST_HEADERS")
-    names = [name for name in defaults if is_credential_name(name) and "proxy" not in name.lower()]
-    if moved := {name.lower(): value for name in names if (value := defaults.pop(name))}:
-        given = guards_in(settings).headers
-        replaced = {name.lower() for name, _ in given}
-        kept = [each for each in moved.items() if each[0] not in replaced]
-        lines = [f"{name}: {value}" for name, value in (*kept, *given)]
-        settings.setdict(
-            {"DEFAULT_REQUEST_HEADERS": defaults, "CRAWLERPROJ_HEADERS": lines}, "cmdline"
-        )

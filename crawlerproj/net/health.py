@@ -16,7 +16,7 @@ from crawlerproj.net.faults import fault_in
 from crawlerproj.net.messages import media_type_of
 from crawlerproj.net.meta import PURPOSE, no_body, purpose_of
 from crawlerproj.net.retry_policy import MAX_RETRY_AFTER, RetryPolicy
-from crawlerproj.outcomes import FetchError, Reason, is_success
+from crawlerproj.outcomes import PASSING_STATUSES, FetchError, Reason, is_success
 from crawlerproj.rules.text import HTML_TYPES
 
 Ask = Callable[[Request], Awaitable[object]]
@@ -64,7 +64,8 @@ class Health:
 
     def answered(self, request: Request, response: Response, sent: float, is_trial: bool) -> None:
         self.has_answered = True
-        if response.status in self._policy.statuses:
+        # A user may have a 404 tried again, but it shows that the server is up.
+        if response.status in self._policy.statuses and response.status in PASSING_STATUSES:
             self._note(
                 FetchError(Reason.http(response.status), "", response.status), sent, is_trial
             )

@@ -36,12 +36,14 @@ class Asking(NamedTuple):
     def variant(self) -> str:
         """Tells it from other requests for its URL. It is the same in a replay, with no session."""
         lasting = [
-            (name, "" if is_credential_name(name) or _NEW_EACH_TIME.search(name) else value)
-            for name, value in self.headers
+            pair
+            for pair in self.headers
+            if not (is_credential_name(pair[0]) or _NEW_EACH_TIME.search(pair[0]))
         ]
-        return blake2b(
-            repr((self.method, lasting)).encode() + self.body, digest_size=12
-        ).hexdigest()
+        request = repr((self.method, lasting)).encode() + self.body
+        if boundary := dict(self.headers).get("content-type", "").partition("boundary=")[2]:
+            request = request.replace(boundary.encode(), b"")  # The browser picks it at random.
+        return blake2b(request, digest_size=12).hexdigest()
 
 
 PLAIN = Asking()

@@ -58,6 +58,7 @@ class Loads:
         self._starts = network_of(setup.crawler).starts
         # The page's own cookies, such as a token against forgery, serve this page alone.
         self._jar = Session()
+        self.has_new_cookies = False
         self._jar.take(page.url, reply.headers.getlist(b"Set-Cookie"))
         self._on_miss = on_miss
         self._filter = UrlFilter((), setup.arguments.exclude)
@@ -115,6 +116,10 @@ class Loads:
             self._seconds_in_series = max(self._seconds_in_series, seconds)
             if isinstance(result, FetchError):
                 raise result
+            if is_read and target.startswith(f"{self._origin}/"):
+                self.has_new_cookies |= bool(
+                    self._jar.take(target, result.headers.getlist(b"Set-Cookie"))
+                )
             if (redirect := redirect_of(result)) is None:
                 break
             chain.follow(redirect)

@@ -47,13 +47,18 @@ class Tab:
 
     async def _open(self, context: BrowserContext) -> Page:
         await context.add_init_script(prelude("chromium.js", self._setup, flushUrl=_FLUSH_URL))
-        for cookie in self._loads.visible_cookies():
-            with suppress(Error):  # Chromium refuses some names and values.
-                await context.add_cookies(
-                    [{"name": cookie.name, "value": cookie.value, "url": self._source.url}]
-                )
+        self._context = context
+        await self._show_cookies()
         await context.route("**", self._on_request)
         return await context.new_page()
+
+    async def _show_cookies(self) -> None:
+        self._loads.has_new_cookies = False
+        for cookie in self._loads.visible_cookies():
+            with suppress(Error):  # Chromium refuses some names and values.
+                await self._context.add_cookies(
+                    [{"name": cookie.name, "value": cookie.value, "url": self._source.url}]
+                )
 
     async def _close(self, context: BrowserContext) -> None:
         for task in self._answering:
@@ -138,6 +143,8 @@ class Tab:
             if not self._failure.done():
                 self._failure.set_result(error)
             return
+        if self._loads.has_new_cookies:
+            await self._show_cookies()
         with suppress(Error):
             if resource is None:
                 await route.abort()

@@ -9,14 +9,19 @@ from crawlerproj.rules.urls import split_url
 
 # The word stands nearly alone, unlike that in /docs/how-to-log-out-of-the-app.
 _WORD = (
-    r"(?:^|[/?&=;])(?:[a-z]{{1,12}}[-_.]|do|user|app|sso|saml)?(?:{})"
-    r"(?:[-_.]?(?:user|all|now|action|page|form))?(?:\.[a-z]{{2,6}})?(?=$|[/?&=;])"
+    r"(?:^|[/?&=;:])(?:[a-z]{{1,12}}[-_.]|[a-z_]{{1,24}}_|do|user|app|sso|saml)?(?:{})"
+    r"(?:[-_.]?(?:user|all|now|action|page|form|redirect|confirm|handler))?"
+    r"(?:\.[a-z]{{2,6}})?(?=$|[/?&=;])"
 )
-_OUT = r"(?:log|sign)[-_]?o(?:ut|ff)|end[-_]?session|abmelden|d[eé]connexion"
+_OUT = (
+    r"(?:log|sign)[-_]?o(?:ut|ff)|end[-_]?session|sessions?/(?:destroy|delete|end)"
+    r"|abmelden|ausloggen|uitloggen|d[eé]connexion|cerrar[-_]?sesi[oó]n|wyloguj"
+)
 _LOGOUT = re.compile(_WORD.format(_OUT), re.I)
-_IN = r"(?:log|sign)[-_]?[io]n|servicelogin"
+_IN = r"(?:log|sign)[-_]?[io]n|servicelogin|sessions?/new"
 _LOGIN = re.compile(_WORD.format(_IN) + r"|/(?:sso|saml2?|oauth2?|authorize|idp)(?=$|/)", re.I)
-PASSWORD_FIELD = re.compile(rb"""[Tt][Yy][Pp][Ee]\s*=\s*["']?(?i:password)""")
+_ACCOUNT = re.compile(r"regist|sign[-_]?up|join|passw|delete|confirm|verify|sudo|2fa|invit", re.I)
+MAY_BE_A_LOGIN = re.compile(rb"""=\s*["']?(?i:password|refresh)""")
 _MOST_WORDS_OF_A_LOGIN_PAGE = 200
 
 
@@ -30,9 +35,15 @@ def is_login_url(url: str) -> bool:
     return is_login_host or _LOGIN.search(target.partition("?")[0]) is not None
 
 
+def is_account_url(url: str) -> bool:
+    """Such a page asks for a password even of a user who is logged in."""
+    return _ACCOUNT.search(split_url(url)[1]) is not None
+
+
 def is_login_page(tree: LexborHTMLParser) -> bool:
     """It asks for one password and says little else. A form to change one has several fields."""
-    if len(tree.css("input[type=password i]")) != 1:
+    selector = "input[type=password i]:not([autocomplete=new-password])"
+    if 1 not in (len(tree.css(selector)), *(len(form.css(selector)) for form in tree.css("form"))):
         return False
     return len(words_of(tree)) <= _MOST_WORDS_OF_A_LOGIN_PAGE
 

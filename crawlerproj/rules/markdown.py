@@ -20,19 +20,23 @@ _OPTIONS = (
     | Options.ENABLE_FOOTNOTES
     | Options.ENABLE_STRIKETHROUGH
     | Options.ENABLE_TASKLISTS
-    | Options.ENABLE_MATH
-    | Options.ENABLE_YAML_STYLE_METADATA_BLOCKS
-    | Options.ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS
+)
+# The parser's own option would also take two rules in mid-text for front matter.
+_FRONT_MATTER = re.compile(
+    r"(---|\+\+\+)[ \t]*\r?\n(?!\s*\n).*?^(?:\1|\.\.\.)[ \t]*\r?$", re.S | re.M
 )
 _BARE_URL = re.compile(
     rb"(?:https?://(?<![a-zA-Z]https://)|(?<![^\s*_~(])www\.)[\w\x80-\xff][^\s<|`]*"
 )
-_OWN_ID = re.compile(r"\s*\{:?[^{}#]{0,80}#([^\s{}]+)[^{}]{0,80}\}")
+_OWN_ID = re.compile(r"\{:?[^{}#]{0,80}#([^\s{}]{1,200}+)[^{}]{0,80}\}")
+_LAST_ID = re.compile(rf"{_OWN_ID.pattern}$")
 _NOT_IN_SLUGS = re.compile(r"[^\w\- ]")
 _LONE_CR = re.compile(r"\r(?!\n)")
 _HOLDS_NO_URLS = re.compile(r"<(/?)(?:a|code|pre|kbd|samp|tt)[\s>]", re.IGNORECASE)
 # GitHub shows these tags as text, so one that is never closed hides nothing.
-_FILTERED_TAG = re.compile(r"</?(?:title|textarea|style|xmp|iframe|script|plaintext)\b", re.I)
+_FILTERED_TAG = re.compile(
+    r"</?(?:title|textarea|style|xmp|iframe|script|plaintext|noembed|noframes|template)\b", re.I
+)
 _IGNORING = re.compile(
     r"<!--\s*(?:(?:linkcheck|crawlerproj)[-: ]+ignore|data-proofer-ignore)(-start|-end)?\b[^>]*>"
 )
@@ -49,7 +53,10 @@ class Markdown:
 
     def __init__(self, text: str) -> None:
         self._text = _LONE_CR.sub("\n", text) if "\r" in text else text
+        if front := _FRONT_MATTER.match(self._text):
+            self._text = re.sub(r"[^\r\n]", " ", front[0]) + self._text[front.end() :]
         self._data = self._text.encode(errors="replace")
+        self._options = _OPTIONS | Options.ENABLE_MATH if self._has_maths() else _OPTIONS
         self.headings: list[str] = []
         self._ids: list[str] = []
         self._links: list[tuple[dict[str, Any], int, int, int, str]] = []
@@ -100,7 +107,7 @@ class Markdown:
 
     def spans(self) -> list[Span]:
         """A link by reference is spelled in its definition."""
-        defined = pyromark.reference_definitions(self._text, options=_OPTIONS)
+        defined = pyromark.reference_definitions(self._text, options=self._options)
         definitions = {name.casefold(): each["span"]["start"] for name, each in defined.items()}
         found = [(url, s, e, s, Syntax.BARE) for url, s, e in self._bare_urls()]
         for link, start, label_end, end, _ in self._links:
@@ -119,11 +126,27 @@ class Markdown:
         spans = [Span(url, at[s], at[e], at[owner], syntax) for url, s, e, owner, syntax in found]
         return spans + ([*html_spans(self._html_text, self._tree)] if self._tree else [])
 
+    def _has_maths(self) -> bool:
+        """Not if that would hide a link between prices or variables, as in US$5 or $HOME/$USER."""
+        if "$" not in self._text:
+            return False
+        events: Iterable[Any] = pyromark.events_with_range(
+            self._text, options=_OPTIONS | Options.ENABLE_MATH
+        )
+        for event, place in events:
+            if type(event) is dict and "](" in event.get("InlineMath", ""):
+                start, end = place["start"], place["end"]
+                if self._data[start - 1 : start].isalnum() or self._data[end : end + 1].isalnum():
+                    return False
+        return True
+
     def _parse(self) -> None:
         # Each open link or heading, with the pieces of its text and where the last of them ends.
         opened: list[tuple[str, Any, list[str]]] = []
         is_verbatim, in_tags, last_end = False, 0, 0
-        events: Iterable[tuple[Any, Any]] = pyromark.events_with_range(self._text, options=_OPTIONS)
+        events: Iterable[tuple[Any, Any]] = pyromark.events_with_range(
+            self._text, options=self._options
+        )
         for event, place in events:
             if type(event) is str:
                 if opened:
@@ -145,7 +168,7 @@ class Markdown:
                     ((name, fields),) = value.items()
                     if name in ("Link", "Image", "Heading"):
                         opened.append((name, fields, []))
-                    is_verbatim = name in ("CodeBlock", "MetadataBlock")
+                    is_verbatim = name == "CodeBlock"
                 last_end = place["start"]
                 continue
             elif kind == "End":
@@ -168,8 +191,11 @@ class Markdown:
     ) -> None:
         text = "".join(pieces)
         if name == "Heading":
-            self._ids += _OWN_ID.findall(text) if "{" in text else ()
-            self.headings.append(_OWN_ID.sub("", text) if "{" in text else text)
+            is_in_code = self._data[last_end - 1 : last_end] == b"`"
+            if text.endswith("}") and not is_in_code and (own := _LAST_ID.search(text)):
+                self._ids += [own[1], *_slugs([text], Counter())]  # GitHub shows the braces.
+                text = text[: own.start()].rstrip()
+            self.headings.append(text)
             return
         if outer and (name == "Link" or outer[-1][0] == "Link"):
             outer[-1][2].append(text if name == "Link" or len(outer) == 1 else "")

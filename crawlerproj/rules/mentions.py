@@ -5,6 +5,7 @@ and the page is parsed again. The parser, and not a pattern, still decides what 
 """
 
 import re
+import string
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ _TAG_START = re.compile(
 )
 START_TAG = re.compile(r"""<(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?+)*+>?""")
 _MAX_TEXT = 200
+_IN_WORDS = string.ascii_letters + string.digits + string.punctuation
 
 
 class Mention(NamedTuple):
@@ -69,7 +71,9 @@ def unmarked(text: str) -> str:
 
 
 def short_label(text: str) -> str:
-    return " ".join(text[: 10 * _MAX_TEXT].split())[:_MAX_TEXT]
+    """A word is never cut, because half of a secret would not be masked."""
+    label = " ".join(text[: 10 * _MAX_TEXT].split())
+    return label if len(label) <= _MAX_TEXT else label[:_MAX_TEXT].rstrip(_IN_WORDS).rstrip()
 
 
 def _label(node: LexborNode) -> str:

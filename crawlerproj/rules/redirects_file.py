@@ -67,7 +67,8 @@ class Redirects:
                 continue
             source = _plain(rule.source)
             if "*" in source or _PLACEHOLDER.search(source):
-                self._patterns.append((rule, *_pattern(source)))
+                start = re.split(r"/?\*|:", source)[0]
+                self._patterns.append((start, rule, *_pattern(source)))
             else:
                 self._fixed.setdefault(source, []).append(rule)
 
@@ -77,8 +78,11 @@ class Redirects:
         given = dict(each.partition("=")[::2] for each in query.split("&"))
         plain = _plain(path)
         found = [(rule, dict[str, str]()) for rule in self._fixed.get(plain, ())]
-        for rule, pattern, names in self._patterns:
-            if match := pattern.fullmatch(unquote(path)) or pattern.fullmatch(plain):
+        readable = unquote(path)
+        for start, rule, pattern, names in self._patterns:
+            if readable.startswith(start) and (
+                match := pattern.fullmatch(readable) or pattern.fullmatch(plain)
+            ):
                 parts = (quote(each or "", "/!$&'()*+,;=:@") for each in match.groups())
                 found.append((rule, dict(zip(names, parts, strict=True))))
         for rule, values in sorted(found, key=lambda each: each[0].line):

@@ -17,7 +17,9 @@ Headers = Iterable[tuple[str, str]]
 
 # Hiding every "1" or "en" would wreck the output, and show what the value is.
 _SHORTEST_SECRET = 6
-_CREDENTIAL_NAME = re.compile("auth|cookie|cred|jwt|key|pass|secret|sess|sid|sig|token", re.I)
+_CREDENTIAL_NAME = re.compile(
+    "auth|cookie|cred|jwt|key|pass|secret|sess|sid(?!e)|(?<!de)sig|token", re.IGNORECASE
+)
 _TOKEN = re.compile(r"(?=.*[0-9])[\w+/=.~%-]{12,}")
 _CODE = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[^/]{8,}|[^/ ]{16,}")
 
@@ -112,7 +114,11 @@ def cookie_secrets(cookies: Iterable[Cookie], *, by_looks_only: bool = False) ->
 
 def spellings(secret: str) -> str:
     """A pattern for it, with any of its punctuation escaped for a URL, HTML or JSON."""
-    return "".join(each if each.isascii() and each.isalnum() else _escapes(each) for each in secret)
+    forms = dict.fromkeys((secret, secret.lower()))  # A host name is put in lower case.
+    return "|".join(
+        "".join(each if each.isascii() and each.isalnum() else _escapes(each) for each in form)
+        for form in forms
+    )
 
 
 def _escapes(character: str) -> str:

@@ -36,73 +36,89 @@ def conclude(job: Job, state: State, night: Night, folder: Path, feed: str) -> M
     state.nights.append(night)
     has_only_shrunk = bool(gaps) and all("update_baseline" in gap for gap in gaps)
     state.candidate = feed if has_only_shrunk or not night.is_trouble else ""
+    before, lines = state.rows, list[str]()
     if night.is_trouble:
-        night.headline = "could not run" if night.status == Exit.FAILED else "incomplete"
-        cause = cause.replace("update_baseline=true", f"'crawlerproj watch --accept {job.name}'")
+        title = "could not run" if night.status == Exit.FAILED else "incomplete"
+        if has_only_shrunk:
+            cause = cause.replace(
+                "update_baseline=true", f"'crawlerproj watch --accept {job.name}'"
+            )
         cause = cause or (
             "it was interrupted" if night.status == Exit.INTERRUPTED else _last_words(folder)
         )
-        is_news = last is None or last.headline.partition(":")[0] != night.headline
-        message = Message(night.started, f"{job.name}: {night.headline}", [cause[:_LONGEST_LINE]])
-        night.headline += f": {cause[:_LONGEST_LINE]}"
-        return message if is_news else None
+        night.headline = f"{title}: {cause[:_LONGEST_LINE]}"
+        # What turned up is true although the night is incomplete. What seems gone may not be.
+        if night.status == Exit.INCOMPLETE and before is not None:
+            state.rows = [*dict.fromkeys([*before, *_found(job, [*_rows(folder)])])]
+            lines = _difference(before, state.rows, "new", "")
+        is_news = bool(lines) or last is None or not last.headline.startswith(title)
+        return (
+            Message(night.started, f"{job.name}: {title}", [cause[:_LONGEST_LINE], *lines])
+            if is_news
+            else None
+        )
 
-    before = state.rows
-    if job.spider == "linkcheck":
-        title, lines = _compare_links(job, state, night, folder)
-    else:
-        title, lines = _compare_rows(job, state, night, folder)
+    compare = _compare_links if job.spider == "linkcheck" else _compare_rows
+    title, lines = compare(job, state, night, [*_rows(folder)])
     if not title and last is not None and last.is_trouble and before is not None:
         title, lines = "mended: it runs again", [night.headline]
     return Message(night.started, f"{job.name}: {title}", lines) if title else None
 
 
-def _compare_links(job: Job, state: State, night: Night, folder: Path) -> tuple[str, list[str]]:
-    fail_on = getattr(job.arguments, "fail_on", _BROKEN)
-    spares_outside = getattr(job.arguments, "warn_external", False)
-    found, new, has_fixed, has_doubts = set(), dict[str, None](), False, False
-    for row in _rows(folder):
-        has_fixed |= row["change"] == "fixed"
-        has_doubts |= row["verdict"] in ("unsure", "skipped") and row["change"] == "known"
-        if row["verdict"] in (*_BROKEN, *fail_on):
-            found.add(line := _link_line(row))
-            is_waived = row["verdict"] not in fail_on or (spares_outside and _is_outside(job, row))
-            if night.status == Exit.FINDING and row["change"] == "new" and not is_waived:
-                new[line] = None
+def _found(job: Job, rows: list[Row]) -> list[str]:
+    """A line for each row that is watched. Of linkcheck's, those are the new findings that fail."""
+    if job.spider == "linkcheck":
+        fail_on = getattr(job.arguments, "fail_on", _BROKEN)
+        spares_outside = getattr(job.arguments, "warn_external", False)
+        new = (row for row in rows if row["change"] == "new" and row["verdict"] in fail_on)
+        return [_link_line(row) for row in new if not (spares_outside and _is_outside(job, row))]
+    if job.spider == "websearch":
+        return [
+            f"{row['url']} {(row['line'] or '').strip()}".strip()
+            for row in rows
+            if not row["error"]
+        ]
+    return [row["url"] + (f" ({row['error']})" if row["error"] else "") for row in rows]
+
+
+def _compare_links(job: Job, state: State, night: Night, rows: list[Row]) -> tuple[str, list[str]]:
+    before, new = state.rows or [], dict.fromkeys(_found(job, rows))
+    unsure = [row for row in rows if row["verdict"] == "unsure"]
+    doubted = {*map(_link_line, unsure)}
+    pages = {row["url"] for row in rows if row["verdict"] == "ok" and not row["change"]}
+    lacks_pages = any(not _is_outside(job, row) for row in unsure)
+    for line in before:  # A finding that could not be checked again is not mended.
+        source = line.rpartition(", linked from ")[2]
+        if line in doubted or (lacks_pages and source not in pages):
+            new[line] = None
     # A known link that was mended leaves the baseline, so that it is news if it breaks again.
+    has_doubts = lacks_pages or any(row["change"] == "known" for row in unsure)
+    has_fixed = any(row["change"] == "fixed" for row in rows)
     if not state.baseline or (has_fixed and not (new or has_doubts)):
         state.baseline = state.candidate
-    before, state.rows, night.findings = state.rows or [], [*new], len(found)
-    known = f"{len(found) - len(new):,} known"
-    night.headline = (
-        f"{counted(len(new), 'new finding')}, {known}" if new else f"nothing new, {known}"
-    )
+    known = {_link_line(row) for row in rows if row["verdict"] in _BROKEN} - new.keys()
+    state.rows, night.findings = [*new], len(known) + len(new)
+    night.status = max(night.status, Exit.FINDING if new else Exit.DONE)
+    title = counted(len(new), "new finding")
+    night.headline = f"{title if new else 'nothing new'}, {len(known):,} known"
     if set(before) == set(new):
         return "", []
-    lines = _difference(before, [*new], "new", "mended")
-    return counted(len(new), "new finding") if new else "mended", lines
+    return title if new else "mended", _difference(before, [*new], "new", "mended")
 
 
-def _compare_rows(job: Job, state: State, night: Night, folder: Path) -> tuple[str, list[str]]:
-    before, rows, unread = state.rows, dict[str, None](), set()
-    for row in _rows(folder):
-        if job.spider != "websearch":
-            rows[row["url"] + (f" ({row['error']})" if row["error"] else "")] = None
-        elif not row["error"]:
-            rows[f"{row['url']} {(row['line'] or '').strip()}".strip()] = None
-        elif row["error"] not in _GONE:
-            unread.add(row["url"])
-    # Nobody has seen whether a page that could not be read still has its lines.
-    rows |= {line: None for line in before or () if line.partition(" ")[0] in unread}
-    state.rows, night.findings, night.status = [*rows], len(rows), Exit.DONE
-    came, went = (
-        (len(rows.keys() - before), len(set(before) - rows.keys()))
-        if before is not None
-        else (0, 0)
-    )
+def _compare_rows(job: Job, state: State, night: Night, rows: list[Row]) -> tuple[str, list[str]]:
+    before, now = state.rows, dict.fromkeys(_found(job, rows))
+    if job.spider == "websearch":  # Nobody has seen whether an unread page still has its lines.
+        unread = {row["url"] for row in rows if row["error"] not in (None, *_GONE)}
+        now |= {line: None for line in before or () if line.partition(" ")[0] in unread}
+    state.rows, night.findings, night.status = [*now], len(now), Exit.DONE
+    if before is None:
+        night.headline = f"first run, {counted(len(now), 'row')}"
+        return "", []
+    came, went = len(now.keys() - before), len(set(before) - now.keys())
     change = f"{counted(came, 'row')} appeared, {went:,} went" if came or went else ""
-    night.headline = change or f"no change, {counted(len(rows), 'row')}"
-    return change, _difference(before or [], [*rows], "appeared", "went")
+    night.headline = change or f"no change, {counted(len(now), 'row')}"
+    return change, _difference(before, [*now], "appeared", "went")
 
 
 def _difference(before: list[str], now: list[str], came: str, went: str) -> list[str]:

@@ -13,7 +13,7 @@ from crawlerproj.arguments.declare import Option, unknown
 from crawlerproj.arguments.hosts import HostRules
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.errors import ArgumentError, RunError
-from crawlerproj.rules.urls import credentials, has_scheme, split_url
+from crawlerproj.rules.urls import credentials, has_scheme, split_url, without_credentials
 from crawlerproj.run.secrets import is_credential_name
 
 _KEYS = {
@@ -114,6 +114,9 @@ class Plan:
             each: value if self.targets else config.rooted(value, options[each])
             for each, (_, value) in keyed.items()
         }
+        for each in () if self.targets else ("cookies", "baseline"):
+            if (path := getattr(arguments, each, None)) and not path.exists():
+                raise config.error(keyed[each][0], f"names {path}, which does not exist")
         table = {spider: {"keep": self.keep, **own}, "hosts": self._hosts()}
         return _described(name, spider, table, arguments, on_a_node=bool(self.targets))
 
@@ -156,10 +159,10 @@ def _described(
     except ValueError:
         hosts = frozenset()
     own = table[spider]
-    inputs = [
-        own.get(each)
-        for each in ("start", "directory", "files", "root", "urls", "pattern", "file", "url")
+    inputs = [*map(without_credentials, urls)] or [
+        own.get(each) for each in ("directory", "files", "file", "url")
     ]
+    inputs.append(own.get("pattern"))
     return Job(
         name,
         spider,

@@ -45,7 +45,12 @@ class Watcher:
         self._notifier = Notifier(plan.notify)
         check_writable(plan.directory / PAGE, "page")
         lock(plan.directory, f"another watch is using {plan.directory}")
-        self._states = {name: State.load(self._folder(job)) for name, job in plan.jobs.items()}
+        self._states, self._faults = dict[str, State](), dict[str, str]()
+        for name, job in plan.jobs.items():
+            try:
+                self._states[name] = State.load(self._folder(job))
+            except RunError as error:
+                self._states[name], self._faults[name] = State(), str(error)
         self._is_interrupted = False
 
     def run(self, jobs: list[Job]) -> int:
@@ -53,7 +58,15 @@ class Watcher:
             signal.signal(number, self._interrupt)
         for job in self._plan.jobs.values():
             self._send(job)
-        waiting, running, statuses = self._turns(jobs), list[_Turn](), list[int]()
+        waiting = self._turns([job for job in jobs if job.name not in self._faults])
+        running, statuses = list[_Turn](), list[int]()
+        for name in self._faults.keys() & {job.name for job in jobs}:
+            statuses.append(Exit.FAILED)
+            _say(f"{name}: could not run: {self._faults[name]}")
+            for line in self._notifier.send(
+                [Message(_now(), f"{name}: could not run", [self._faults[name]])]
+            ):
+                _say(f"crawlerproj watch: {line}", sys.stderr)
         while waiting or running:
             if self._is_interrupted and Exit.INTERRUPTED not in statuses:
                 statuses.append(Exit.INTERRUPTED)
@@ -116,9 +129,14 @@ class Watcher:
         turn.night.started, night = _now(), night_folder(folder, turn.night.number)
         if (state.identity, state.node) != (job.identity, turn.node):
             if state.rows is not None:
-                _say(f"{job.name} has another site or node, so it starts afresh", sys.stderr)
+                why = "It has another site or node, so what it finds now counts as known."
+                state.changes.append(Message(_now(), f"{job.name}: starts afresh", [why]))
+                state.unsent += state.changes[-1:] if self._plan.notify else []
+                _say(f"{job.name} starts afresh. {why}", sys.stderr)
             state.identity, state.node, state.running = job.identity, turn.node, ""
-            state.rows, state.baseline = None, str(job.own.get("baseline", ""))
+            state.rows = None
+        if state.rows is None:
+            state.baseline = str(job.own.get("baseline", ""))
         home = Path("watch", job.name) if turn.node else folder
         own, options = {"archive": str(home / "archive"), **job.own}, [*self._options]
         if job.spider == "linkcheck":
@@ -162,8 +180,9 @@ class Watcher:
             state.changes.append(message)
             state.unsent += [message] if self._plan.notify else []
         _say(f"{job.name}: {night.headline}")
-        for line in message.lines if message and not night.is_trouble else ():
-            _say(f"  {line}")
+        for line in message.lines if message else ():
+            if line not in night.headline:
+                _say(f"  {line}")
         try:
             state.trim(self._folder(job), int(job.own["keep"]))
             (files / layout.FEED).unlink(missing_ok=True)

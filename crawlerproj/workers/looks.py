@@ -1,12 +1,22 @@
 """Readers that tell what kind of page the crawl has landed on."""
 
 from crawlerproj.rules import logins
+from crawlerproj.rules.links import stub_of
+from crawlerproj.rules.urls import WEB_PREFIXES, is_well_formed
 from crawlerproj.workers.source import Source
 
 _MOST_WORDS_OF_A_SHELL = 25
 
 
 def is_login_page(page: Source) -> bool:
+    """Or a stub that leads to one."""
+    if stub := stub_of(page.tree):
+        target = page.resolver(page.url).resolve(stub[0])[0]
+        return (
+            target.startswith(WEB_PREFIXES)
+            and is_well_formed(target)
+            and logins.is_login_url(target)
+        )
     return logins.is_login_page(page.tree)
 
 

@@ -1,9 +1,11 @@
 import shutil
 
 import pytest
+from scrapy.settings import Settings
 
 from crawlerproj.archive.folder import Folder
 from crawlerproj.archive.pruning import prune
+from crawlerproj.archive.replaying import Replaying
 from tests.archive.support import assert_warcio_accepts, warc_files
 from tests.support.server import Reply, page
 
@@ -58,7 +60,8 @@ def test_a_kill_at_any_step_of_pruning_loses_nothing(site, crawl, tmp_path, monk
                 break
             except StopIteration:
                 pass
-        assert crawl(*site.search, "--replay", folder).stdout == live.stdout
+        pages = Replaying(folder, Settings(), pytest.fail).pages()
+        assert sorted(each.text for each in pages) == sorted(site.texts.values())
     assert survived > 5
     crawl(*site.search, "--archive", tmp_path / f"a{survived - 2}", "--keep=1")
     assert crawl(*site.search, "--replay", tmp_path / f"a{survived - 2}").stdout == live.stdout

@@ -39,6 +39,7 @@ def test_the_old_feed_outlives_a_kill(serve, crawl, tmp_path, ending):
     [
         ["probe", "kept.csv", "-O", "./kept.csv"],
         ["probe", "kept.csv", "--summary", "link.csv"],
+        ["probe", "kept.csv", "-s", "LOG_FILE=kept.csv", "-s", "LOG_FILE_APPEND=0"],
         ["linkcheck", "http://a.test/", "--baseline", "kept.csv", "-O", "kept.csv"],
     ],
 )

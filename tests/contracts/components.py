@@ -141,3 +141,8 @@ class Vetoes(Component):
     def on_headers_received(self, request):
         if request.url.endswith("/late"):
             raise StopDownload
+
+
+class FailsToClose:
+    def close_spider(self):
+        raise RuntimeError("no commit")

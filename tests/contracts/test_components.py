@@ -150,3 +150,8 @@ def test_spidermons_default_monitors(serve, crawl, least_items, failures):
     assert sum(line.endswith("OK") for line in verdicts) >= 6
     bad = [line.partition("/")[0] for line in verdicts if line.endswith(("FAIL", "ERROR"))]
     assert bad == failures
+
+
+def test_a_pipeline_that_fails_to_close_fails_the_run(serve, crawl):
+    result = crawl("linkcheck", serve({"/": ""}).url, *use(PIPELINES, "FailsToClose"), crashes=True)
+    assert (result.status, "no commit" in result.summary["error"]) == (2, True)

@@ -93,9 +93,8 @@ DOWNLOAD_MAXSIZE = 1000
 
 
 def test_cookies_posts_and_per_host_work_as_in_scrapy(serve, foreign):
-    async def posted(asked):
-        body = await asked.reader.readexactly(int(asked.headers["content-length"]))
-        return f"{asked.method} {body.decode()} {asked.headers['cookie']}"
+    def posted(asked):
+        return f"{asked.method} {asked.body} {asked.headers['cookie']}"
 
     home = page(*range(6), text="home<form action=/send></form>", headers={"Set-Cookie": "id=1"})
     site = serve({"/": home, "/send": posted, "*": Reply("same", delay=0.1)})
@@ -165,3 +164,16 @@ def test_genspider_writes_into_spiders(crawl, clone):
     words = ("scrapy", "genspider", "books", "books.test")
     assert crawl.program(*words, cwd=clone, env={"PYTHONPATH": clone}).status == 0
     assert (clone / "spiders/books.py").is_file()
+
+
+def test_a_credential_among_another_projects_default_headers_stays_with_the_start(serve, foreign):
+    other = serve({"/": "x"}, address="127.0.0.2")
+    site = serve({"/": page(other.url)})
+    foreign(
+        site.url, settings=ADDON + "\nDEFAULT_REQUEST_HEADERS = {'Authorization': 'Bearer abc123'}"
+    )
+    assert [("authorization" in each.pages[0].headers) for each in (site, other)] == [True, False]
+
+
+def test_a_site_that_is_down_fails_it(serve, ours):
+    assert ours(serve({"/robots.txt": Reply(status=503)}).url).status == 2

@@ -156,3 +156,7 @@ def test_fetch_and_shell_work_without_a_spider(serve, crawl):
         "scrapy", "shell", url, "-c", "response.css('b::text').get()", cwd=PROJECT
     )
     assert shell.lines == ["word"]
+
+
+def test_retrying_a_404_does_not_make_the_host_seem_down(serve, crawl):
+    assert crawl("linkcheck", serve({"/": ""}).url, "-s", "RETRY_HTTP_CODES=404").status == 0

@@ -73,6 +73,13 @@ def test_a_failed_login_ends_the_run_before_the_crawl(club, crawl, tmp_path):
     assert club.paths == ["/login", "/session"]
 
 
+def test_a_refusal_that_sets_a_cookie_is_a_failed_login(club, crawl, tmp_path):
+    club.routes["/login"] = FORM.replace("method=post", "method=post enctype=multipart/form-data")
+    club.routes["/session"] = Reply("<p>Wrong password", headers={"Set-Cookie": "flash=bad"})
+    result = crawl("linkcheck", club.url, *login(club, tmp_path))
+    assert (result.status, "password is wrong" in result.stderr) == (2, True)
+
+
 def test_a_cookies_file_is_sent_within_its_domains(serve, crawl, tmp_path):
     server = serve({"*": "x"})
     home, sub, other = server.named("a"), server.named("b.a"), server.named("c")

@@ -50,7 +50,7 @@ def test_depth(serve, crawl):
     )
     result = crawl("linkcheck", site.url, "--depth=1")
     assert findings(result, site.url) == {"/2#no": "broken-anchor", "/gone": "broken"}
-    assert (result.summary["pages"], "1 depth (depth)" in result.stderr) == (2, True)
+    assert (result.summary["pages"], "1 depth (depth" in result.stderr) == (2, True)
     assert len(crawl("mirror", "-u", site.url, "-d", "out", "--depth=1").lines) == 2
 
 
@@ -60,6 +60,6 @@ def test_the_limit_names_an_argument_that_ends_the_trap(serve, crawl, form):
     real = {"/": page("/about", "/team", form.format("0")), "/about": "", "/team": ""}
     site = serve({**real, "*": lambda asked: page(*(form.format(next(ids)) for _ in "ab"))})
     result = crawl("linkcheck", site.url, "--max-pages=50")
-    assert (result.status, "strip_params=sort" in result.stderr) == (3, "sort" in form)
+    assert (result.status, "strip_params=default,sort" in result.stderr) == (3, "sort" in form)
     pattern = re.search("exclude='(.*?)'", result.stderr)[1]
     assert crawl("linkcheck", site.url, "--exclude", pattern).summary["pages"] == 3

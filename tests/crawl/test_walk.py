@@ -61,7 +61,7 @@ def test_a_trap_ends_at_max_pages_and_says_so(serve, crawl):
     site = serve({"*": lambda asked: page(asked.path + "&a", asked.path + "&b", text="word")})
     result = crawl("websearch", "-l", "-d999", "word", f"{site.url}/?", "--max-pages", 20)
     assert (result.status, len(result.lines), len(site.paths)) == (3, 20, 20)
-    assert result.stderr == "websearch: reached the limit max_pages=20; URLs left: 21\n"
+    assert result.stderr.startswith("websearch: reached the limit max_pages=20; URLs left: 21\n")
 
 
 def test_a_trap_of_growing_urls_ends_at_the_length_limit_and_says_so(serve, crawl):

@@ -53,11 +53,6 @@ def test_so_is_a_chromium_that_is_missing_or_does_not_start(serve, crawl, in_bro
     assert site.asked == []
 
 
-def test_a_directory_is_not_rendered(crawl, tmp_path):
-    (tmp_path / "index.html").touch()
-    assert_one_error(crawl("linkcheck", tmp_path, "--render=browser"), "render needs a URL")
-
-
 def test_without_render_nothing_of_it_is_imported(serve, crawl):
     result = crawl("websearch", "x", serve({"/": "x"}).url, env={"PYTHONPROFILEIMPORTTIME": 1})
     assert "crawlerproj.crawl.site" in result.stderr

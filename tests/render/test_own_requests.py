@@ -34,7 +34,10 @@ def test_posts_are_sent_archived_and_replayed_and_the_rest_is_counted(serve, cra
 
 def test_a_script_reads_the_cookie_that_its_post_needs(serve, crawl, in_browser):
     source = 'fetch("/q", {method: "POST", headers: {"X-Csrf": document.cookie}}).then(r => r.text()).then(add)'
-    routes = {"/": Reply(scripted(source), headers={"Set-Cookie": "csrf=abc"})}
+    routes = {
+        "/": scripted(f'fetch("/t").then(() => {source})'),
+        "/t": Reply(headers={"Set-Cookie": "csrf=abc"}),
+    }
     site = serve(
         {**routes, "/q": lambda asked: f"found {asked.headers['x-csrf']} {asked.headers['origin']}"}
     )

@@ -17,6 +17,8 @@ from crawlerproj.rules.notebooks import Notebook
         ("---\nurl: http://a.test\n---\n[a](b)", ["b"]),
         ("+++\nurl = 'http://a.test'\n+++\n", []),
         ("| a |\n| - |\n|[b](c) http://d.test|", ["c", "http://d.test"]),
+        ("a\n\n---\n[b](c)\n\n---\n", ["c"]),
+        ("US$5 [a](b) or 10$. A <template> <img src=c>", ["b", "c"]),
         ("a[^1]\n\n[^1]: [b](c)", ["c"]),
         ("(see http://a.test/b_(c)), www.d.test.", ["http://a.test/b_(c)", "http://www.d.test"]),
         (
@@ -38,7 +40,8 @@ def test_links(text, links):
         ("# A b\n# A b\n# A b-1\nA  B!\n---", ["a-b", "a-b-1", "a-b-1-1", "a--b"]),
         ("# `x_y.z()` *and* [more](u) ![no](v)", ["x_yz-and-more-"]),
         ("# 🚀 Über 日本語 हिन्दी", ["-über-日本語-हिन्दी"]),
-        ("## Title {#own}\n\n## Set {a}", ["own", "title", "set-a"]),
+        ("## Title {#own}\n\n## Set {a}", ["own", "title-own", "title", "set-a"]),
+        ("# Use `{#id}`\n# An {#each} block", ["use-id", "an-each-block"]),
         ('<a name="n"></a><h2 id="i">In HTML</h2>\n\n```\n# no\n```', ["i", "n", "in-html"]),
     ],
 )

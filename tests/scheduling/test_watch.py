@@ -78,6 +78,7 @@ def test_a_fortnight(serve, watch, targets):
     assert watch() == (1, ["docs: 1 new finding", "shop: 1 row appeared, 0 went"])
     assert f"new: {docs.url}/a, linked from {docs.url}/" in watch.bodies
     assert ("<b>sold out</b>\\x1b" in watch.bodies, "long-gone" in watch.bodies) == (True, False)
+    docs.routes["/a"] = Reply(status=403)
     assert watch("docs") == (1, [])
     docs.routes["/a"] = "a"
     assert watch("docs") == (0, ["docs: mended"])
@@ -126,6 +127,19 @@ def test_jobs_on_one_host_never_overlap_and_nightly_keeps_an_old_baseline(serve,
         Path(__file__).parents[2] / "deploy/nightly"
     )
     assert (watch(command=[script]), site.most_in_flight) == ((1, ["a: 1 new finding"]), 1)
+
+
+def test_neither_an_unread_page_nor_another_jobs_damaged_state_hides_a_change(serve, watch):
+    site = serve({"/": page("/a"), "/a": ""})
+    job = f'spider = "websearch"\npattern = "sold"\nurls = "{site.url}"\ndepth = 1'
+    watch.configure(f"[watch.jobs.a]\n{job}\n[watch.jobs.b]\n{job}")
+    watch()
+    site.routes["/a"] = Reply(status=500)
+    assert watch("a") == (3, ["a: incomplete"])
+    site.routes["/"].body += "\nsold"
+    (watch.folder / "var/watch/jobs/b/state.json").write_text("")
+    assert watch() == (2, ["a: incomplete", "b: could not run"])
+    assert f"new: {site.url}/ sold" in watch.bodies
 
 
 @pytest.mark.parametrize(

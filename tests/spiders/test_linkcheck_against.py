@@ -71,6 +71,14 @@ def test_a_live_site_against_its_own_folder_and_then_without_a_page(serve, crawl
     assert removed(result) == {f"{site.url}/proj/gone.html": None}
 
 
+def test_a_stub_that_leads_nowhere_and_paths_as_people_list_them(crawl, tmp_path):
+    files = {"new/index.html": "", "new/stub.html": STUB, "new/a,b.html": ""}
+    write_site(
+        tmp_path, {**files, "old.csv": 'Page,Views\nstub.html,3\n"/a,b.html",2\nx.test/c/,1'}
+    )
+    assert [*removed(crawl("linkcheck", "new", "--against=old.csv"))] == ["/stub.html", "/c/"]
+
+
 def test_an_old_site_without_pages_is_refused(crawl, tmp_path):
     write_site(tmp_path, {"new/index.html": "", "empty.txt": "\n"})
     result = crawl("linkcheck", "new", "--against=empty.txt")

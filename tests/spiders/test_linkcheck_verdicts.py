@@ -1,6 +1,8 @@
 """Verdicts that a person would agree with, and a green run only where the site was checked."""
 
 import gzip
+from base64 import b64encode
+from random import randbytes
 
 import pytest
 
@@ -23,12 +25,15 @@ def test_an_outside_link_is_broken_on_firm_evidence_only(serve, crawl):
 
 def test_a_site_that_refuses_what_is_missing(serve, crawl):
     def denied(asked):
-        body = f"<Error><Code>AccessDenied</Code><Id>{asked.time}</Id></Error>"
+        body = (
+            f"<Error><Code>AccessDenied</Code><Id>{b64encode(randbytes(57)).decode()}</Id></Error>"
+        )
         return Reply(body, 403, type="application/xml")
 
-    site = serve({"/": page("/gone", "/admin"), "/admin": Reply("Staff only", 403), "*": denied})
+    site = serve({"/admin": Reply("Staff only", 403), "*": denied})
+    site.routes["/"] = page(*(gone := [f"/gone{n}" for n in range(20)]), "/admin")
     assert findings(crawl("linkcheck", site.url), site.url) == {
-        "/gone": "broken",
+        **dict.fromkeys(gone, "broken"),
         "/admin": "unsure",
     }
 
@@ -121,7 +126,7 @@ def test_a_site_that_has_shrunk_is_incomplete_until_that_is_accepted(serve, craw
 
 
 def test_with_credentials_a_link_that_logs_out_is_skipped(serve, crawl):
-    paths = ["/logout", "/account/sign_out?all=1", "/docs/how-to-log-out-of-the-app"]
+    paths = ["/logout", "/index.php?title=Special:UserLogout", "/docs/how-to-log-out-of-the-app"]
     site = serve({"/": page(*paths), **dict.fromkeys(paths, "x")})
     reasons = crawl("linkcheck", site.url, *COOKIE).column("reason")
     assert [reasons[site.url + path] for path in paths] == ["logout", "logout", None]
@@ -129,12 +134,27 @@ def test_with_credentials_a_link_that_logs_out_is_skipped(serve, crawl):
     assert findings(crawl("linkcheck", site.url)) == {}
 
 
-@pytest.mark.parametrize("start", [redirect("/login?next=/"), Reply(LOGIN_FORM)])
-def test_with_credentials_a_login_page_is_no_pass(serve, crawl, start):
+@pytest.mark.parametrize(
+    "start",
+    [
+        redirect("/login?next=/"),
+        Reply(LOGIN_FORM * 2),
+        Reply("<meta http-equiv=refresh content='0;/login?next=/'>"),
+    ],
+)
+def test_with_credentials_a_login_page_is_no_pass(serve, crawl, start, tmp_path):
     site = serve({"/": start, "/login?next=/": LOGIN_FORM})
     result = crawl("linkcheck", site.url, *COOKIE)
     assert (result.status, "gave a login page" in result.stderr) == (3, True)
     assert crawl("linkcheck", site.url).status == 0
+    (tmp_path / "old.json").write_text("[1]")
+    assert crawl.plain("mirror", "-u", site.url, "-d", "m", "-O", "old.json", *COOKIE).status == 3
+    assert ((tmp_path / "old.json").read_text(), [*tmp_path.glob("m/P*")]) == ("[1]", [])
+
+
+def test_a_page_that_asks_a_member_for_a_password_is_no_login(serve, crawl):
+    site = serve({"/": page("/register", "/account/delete"), "*": LOGIN_FORM})
+    assert crawl("linkcheck", site.url, *COOKIE).status == 0
 
 
 def test_what_was_left_unchecked_is_the_last_line(crawl, tmp_path):

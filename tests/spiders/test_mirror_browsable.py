@@ -71,6 +71,8 @@ def test_links_lead_to_the_copy_or_to_the_web_and_all_else_stays(sites, crawl, t
 
     assert crawl(*command, "-d", "copy", "--archive=a").rows == result.rows
     crawl(*command, "-d", "replayed", "--replay=a")
+    site.routes["/big.png"] = Reply(status=503)
+    assert crawl(*command, "-d", "copy", "--archive=a").status == 3
     assert files_in(tmp_path / "replayed") == files_in(tmp_path / "copy") == copy
 
 

@@ -8,6 +8,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 from typing import cast
@@ -22,7 +23,7 @@ from crawlerproj.addon import add_guards
 from crawlerproj.arguments.declare import unknown
 from crawlerproj.arguments.settings import FOR_ANY_SPIDER, setting_for
 from crawlerproj.errors import ArgumentError, Exit, RunError, mend_closed_stderr, print_error
-from crawlerproj.files import check_writable
+from crawlerproj.files import check_writable, is_same_file
 from crawlerproj.run.status import run_of
 from crawlerproj.scrapyd.node_job import NodeJob
 
@@ -43,7 +44,7 @@ class Command(crawl.Command):
             super().process_options(args, opts)
             _check_log_level(settings["LOG_LEVEL"])
             if settings["LOG_FILE"]:
-                check_writable(Path(settings["LOG_FILE"]), "log")
+                _check_log_file(Path(settings["LOG_FILE"]), opts.spargs)
             if job:
                 job.adjust_settings(settings)
         except (UsageError, RunError) as error:
@@ -100,6 +101,15 @@ def _check_log_level(level: str | int) -> None:
         raise RunError("the log level is not one of DEBUG, INFO, WARNING, ERROR, CRITICAL")
 
 
+def _check_log_file(log: Path, arguments: dict[str, str]) -> None:
+    """Scrapy opens the log before any spider has read its arguments."""
+    check_writable(log, "log")
+    for name, value in arguments.items():
+        with suppress(OSError, ValueError):
+            if log.exists() and is_same_file(log, Path(value.strip().removeprefix("@"))):
+                raise RunError(f"the log and the {name} cannot both be {log}")
+
+
 def _set_shared_arguments(crawler: Crawler, values: dict[str, str]) -> None:
     """Make settings of our arguments, unless the plain spider has its own of that name."""
     spider_class, settings = crawler.spidercls, crawler.settings
@@ -115,6 +125,7 @@ def _crawl(process: AsyncCrawlerProcess, crawler: Crawler, values: dict[str, str
         _handle_interrupts(crawler)
         # What is loaded by now lives for the whole run, and need not be searched for cycles.
         gc.freeze()
+        gc.enable()
         gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
 
     crawler.signals.connect(begin, signals.spider_opened)

@@ -53,8 +53,8 @@ class Anchors:
                 page = self.pages.get(url)
                 names = set((page.anchors or "").split("\0")) if page else set()
                 unmet = [link for link in asked if not is_met(link[1], names)]
-                if page and page.forwards_to:
-                    waiting += [(page.forwards_to, link) for link in unmet]
+                if page and page.leads_to and page.keeps_fragment:
+                    waiting += [(page.leads_to, link) for link in unmet]
                 elif unmet:
                     yield from self._findings(url, page, names, unmet)
 

@@ -2,6 +2,7 @@
 
 import re
 
+from crawlerproj.jobs.linkcheck.missing import is_the_error_page
 from crawlerproj.rules.logins import is_login_url
 from crawlerproj.rules.urls import split_url
 
@@ -30,4 +31,5 @@ def is_dead_end(url: str, final_url: str) -> bool:
         return not _PARKING_HOST.search(origin.host)
     if is_home(url):
         return False
-    return is_home(final_url) or (is_login_url(final_url) and not is_login_url(url))
+    kinds = (is_home, is_login_url, is_the_error_page)
+    return any(is_such(final_url) and not is_such(url) for is_such in kinds)

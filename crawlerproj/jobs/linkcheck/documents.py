@@ -29,8 +29,10 @@ class Document(NamedTuple):
     ignored: tuple[Link, ...] = ()
     is_wall: bool = False
     """It is a login page or a parked domain."""
-    forwards_to: str | None = None
-    """It is a redirect stub whose script takes a link's fragment along."""
+    leads_to: str | None = None
+    """It is a redirect stub."""
+    keeps_fragment: bool = False
+    """The stub's script takes a link's fragment along."""
     marks: tuple[str, ...] = ()
     """What a page is recognised by after it has moved."""
 

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from crawlerproj.rules.logins import words_of
 from crawlerproj.rules.urls import split_url
+from crawlerproj.workers.looks import is_empty_shell
 from crawlerproj.workers.source import Source
 
 MADE_UP_NAME = "crawlerproj-asks-for-a-missing-page"
@@ -21,6 +22,8 @@ _NOT_FOUND = re.compile(
 )
 _ERROR_PAGE_NAME = re.compile(r"404|not[-_]?found|error|missing", re.IGNORECASE)
 _WORD = re.compile(r"\w+")
+# An id in base64 has signs in it, which would part it into words.
+_CODE = re.compile(r"(?<![a-z0-9+/])[a-z0-9+/]{24,}")
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 
@@ -30,10 +33,18 @@ def fingerprints(page: Source) -> tuple[set[bytes], bool]:
     Such replies differ in words with a digit, and in the URL, which they may repeat whole or in
     part. So each digest leaves out one more way to spell it.
     """
+    digests, is_shell = set(), False
+    if page.is_html:
+        title, heading = (
+            node.text().casefold() if (node := page.tree.css_first(tag)) else ""
+            for tag in ("title", "h1")
+        )
+        if _NOT_FOUND.search(title):  # The rest of such a page may change, as suggestions do.
+            digests.add(f"{title}\0{heading}".encode(errors="replace"))
+        is_shell = is_empty_shell(page)
     text = " ".join(words_of(page.tree) if page.is_html else page.text.split()).casefold()
     target = split_url(page.url)[1]
     path = target.partition("?")[0]
-    digests = set()
     for echo in (page.url, target, path, path.strip("/"), path.rstrip("/").rpartition("/")[2]):
         for spelling in filter(None, (echo.casefold(), unquote(echo).casefold())):
             text = (
@@ -41,9 +52,9 @@ def fingerprints(page: Source) -> tuple[set[bytes], bool]:
                 if spelling in text
                 else text
             )
-        words = " ".join(filter(_LETTERS.fullmatch, _WORD.findall(text)))
+        words = " ".join(filter(_LETTERS.fullmatch, _WORD.findall(_CODE.sub(" ", text))))
         digests.add(blake2b(words.encode(errors="replace"), digest_size=16).digest())
-    return digests, _NOT_FOUND.search(text) is not None
+    return digests, _NOT_FOUND.search(text) is not None and not is_shell
 
 
 def is_the_error_page(url: str) -> bool:

@@ -40,8 +40,11 @@ def contents(source: Source, form: str, role: str, *, lists_all: bool) -> Conten
         fields["ignored"] = tuple({each[:2]: None for each in placed if each.is_ignored})
         wanted = {each[:2] for each in placed if not each.is_ignored}
         links = [link for link in links if link in wanted]
-    if form == Form.PAGE and (stub := stub_of(source.tree)) and stub[1]:
-        fields["forwards_to"] = parsed.resolver().resolve(stub[0])[0]
+    if form == Form.PAGE and (stub := stub_of(source.tree)):
+        fields["leads_to"], fields["keeps_fragment"] = (
+            parsed.resolver().resolve(stub[0])[0],
+            stub[1],
+        )
     if names is not None and role == Role.OUTSIDE:
         names += [name.removeprefix(_USER_CONTENT) for name in names if _USER_CONTENT in name]
         fields["is_wall"] = form == Form.PAGE and _is_wall(source)

@@ -17,7 +17,7 @@ _ARGUMENTS = {
     Reason.DUPLICATE_HOST: "unique=none",
     Reason.DUPLICATE_IP: "unique=none",
     Reason.LIMIT: "max_pages",
-    Reason.DEPTH: "depth",
+    Reason.DEPTH: "depth, DEPTH_LIMIT",
     Reason.TOO_LARGE: "max_bytes",
     Reason.TIMEOUT: "max_seconds",
     Reason.TLS: "verify_tls=false",

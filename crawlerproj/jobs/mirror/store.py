@@ -41,6 +41,7 @@ class PageStore:
             earlier = self._read_index()
             names = os.listdir(directory)  # noqa: PTH208
         self._old_files = {entry["file"] for entry in earlier}
+        self.has_earlier = bool(earlier)
         if archive and earlier and earlier[0].get("archive") == archive and not overwrite:
             overwrite = True
             self._check_unchanged(earlier)

@@ -1,6 +1,7 @@
 """Keeps credentials out of a file that is made to be passed on, even if a page repeats them."""
 
 import re
+from collections.abc import Iterable
 
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.escaping import printable
@@ -11,7 +12,7 @@ _USERINFO = re.compile(r'(?<=://)[^/?#\s"<>]+(?=@)|(?<=//)[^/?#\s"<>:]*:[^/?#\s"
 
 
 class Redactor:
-    def __init__(self, arguments: Arguments, more: list[str]) -> None:
+    def __init__(self, arguments: Arguments, more: Iterable[str] = ()) -> None:
         secrets = secrets_of(arguments.named_secrets(), arguments.start_urls)
         self._secrets = [
             re.compile(spellings(secret))

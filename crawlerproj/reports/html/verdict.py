@@ -10,7 +10,7 @@ from crawlerproj.run.status import Run
 def with_fate(results: Results, run: Run) -> Results:
     if run.error is not None:
         return results._replace(headline="The run failed", tone=Tone.BAD, remarks=[run.error])
-    is_cut = run.stopped or run.tally.endings[Reason.LIMIT]
+    is_cut = (run.stopped and not run.reached_nothing) or run.tally.endings[Reason.LIMIT]
     fates = {
         Exit.FAILED: "A start URL failed",
         Exit.INCOMPLETE: "Cut short by a limit" if is_cut else "Incomplete",

@@ -1,6 +1,6 @@
 """Applies the safe suggestions to the user's files, or prints them as a patch."""
 
-import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,6 +28,8 @@ class Fixer:
     def __init__(self, place: Place, parser: Parser) -> None:
         self._place, self._parser, self._run = place, parser, place.run
         self._links = 0
+        self._folder = Path.cwd()
+        """Where the paths of the patch start."""
         self._files: set[Path] = set()
 
     async def mend_document(self, placed: Placed) -> set[Occurrence]:
@@ -55,6 +57,8 @@ class Fixer:
     def remarks(self) -> Iterator[str]:
         done = "the patch mends" if self._place.arguments.diff else "mended"
         yield f"{done} {counted(self._links, 'link')} in {counted(len(self._files), 'file')}"
+        if self._folder != Path.cwd():
+            yield f"apply the patch in {self._folder}"
 
     def _safe(self, placed: Placed) -> Iterator[tuple[Occurrence, str]]:
         for link, finding in placed.findings:
@@ -78,7 +82,7 @@ class Fixer:
             )
             if body == source.body:
                 return set()
-            is_newer = path.stat().st_mtime > self._run.started.timestamp()
+            is_newer = self._run.started.timestamp() < path.stat().st_mtime <= time.time()
             if is_newer or real in self._files or path.read_bytes() != source.body:
                 raise RunError("it has changed since it was checked")
             if not self._place.arguments.diff:
@@ -87,10 +91,16 @@ class Fixer:
             cause = describe(error) if isinstance(error, OSError) else error
             self._run.say(f"{path} is left as it is: {cause}")
             return set()
-        mended = {link for link, (written, _) in changes.items() if written in set(gone)}
+        left_behind = set(gone)
+        mended = {link for link, (written, _) in changes.items() if written in left_behind}
         self._files.add(real)
         self._links += len(mended)
         if self._place.arguments.diff:
-            self._run.console.verbatim(patch(os.path.relpath(real), source.body, body))
+            self._folder = (
+                Path.cwd() if tree.resolve().is_relative_to(Path.cwd()) else tree.resolve()
+            )
+            self._run.console.verbatim(
+                patch(str(real.relative_to(self._folder)), source.body, body)
+            )
             return set()
         return mended

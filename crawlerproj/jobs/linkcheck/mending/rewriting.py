@@ -12,12 +12,15 @@ def rewritten(source: Source, form: str, changes: dict[str, str]) -> tuple[bytes
     exact = ExactText(source.body, source.content_type)
     mentions, spans = _parse(exact.text, form, source.content_type)
     ignored = {each.start for each in mentions if each.is_ignored}
+    spared = {
+        span.start for span in spans if span.owner in ignored
+    }  # Links may share a definition.
     text = edited(
         exact.text,
         (
             (span.start, span.end, spelling(changes[span.written], span, exact.text))
             for span in spans
-            if span.written in changes and span.owner not in ignored
+            if span.written in changes and span.start not in spared
         ),
     )
     after = _parse(text, form, source.content_type)[0]

@@ -139,9 +139,10 @@ def _paired(
     if len(in_page) == len(in_file):
         yield from zip(in_page, in_file, strict=True)
         return
-    for text in {link.text for link in in_file}:
-        ours, theirs = (
-            [link for link in links if link.text == text] for links in (in_page, in_file)
-        )
+    by_text: defaultdict[str | None, tuple[list[Occurrence], ...]] = defaultdict(lambda: ([], []))
+    for side, links in enumerate((in_page, in_file)):
+        for link in links:
+            by_text[link.text][side].append(link)
+    for ours, theirs in by_text.values():
         if len(ours) == len(theirs):
             yield from zip(ours, theirs, strict=True)

@@ -1,7 +1,9 @@
 """Reads the pages of an earlier site: from its folder, an archive, a sitemap or a list of URLs."""
 
 import asyncio
+import csv
 import gzip
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -23,9 +25,11 @@ from crawlerproj.jobs.linkcheck.places.mount import Mount
 from crawlerproj.outcomes import FetchError
 from crawlerproj.rules.sitemaps import is_index, locations
 from crawlerproj.rules.text import split_lines
-from crawlerproj.rules.urls import WEB_PREFIXES, join, split_url
+from crawlerproj.rules.urls import join, split_url
 from crawlerproj.workers.pool import Parser
 
+_URL_OR_PATH = re.compile(r"(?:https?:)?/.*|[^\s#]+(?:/\S*|\.html?(?:[?#]\S*)?)", re.IGNORECASE)
+_STARTS_WITH_A_HOST = re.compile(r"(?:[a-z0-9-]+\.)+[a-z]{2,}/")
 _READ_AT_ONCE = 16
 _FEWEST_PAGES_TO_SEE_A_THEME = 5
 
@@ -102,7 +106,7 @@ def _listed(path: Path, met: set[Path]) -> list[str]:
         urls = [each.url for each in locations(text) or ()]
     except OSError as error:
         raise RunError(f"cannot read {path}: {describe(error)}") from None
-    except (ValueError, EOFError, zlib.error) as error:
+    except (ValueError, csv.Error, EOFError, zlib.error) as error:
         raise RunError(f"cannot read {path}: {error}") from None
     if not is_index(text):
         return urls
@@ -112,13 +116,12 @@ def _listed(path: Path, met: set[Path]) -> list[str]:
 
 def _lines(path: Path, text: str) -> Iterator[str]:
     """A table, as analytics tools export one, gives the first cell of each row that is a URL."""
-    is_table = path.suffix.lower() in (".csv", ".tsv")
-    for line in split_lines(text):
-        cells = line.replace(";", ",").replace("\t", ",").split(",") if is_table else [line]
-        stripped = (cell.strip().strip('"') for cell in cells)
-        yield from islice(
-            (cell for cell in stripped if cell.lower().startswith(("/", *WEB_PREFIXES))), 1
-        )
+    rows: Iterable[list[str]] = ([line] for line in split_lines(text))
+    if path.suffix.lower() in (".csv", ".tsv"):
+        rows = csv.reader(split_lines(text), delimiter=max(",;\t", key=text[:10_000].count))
+    for cells in rows:
+        for cell in islice(filter(_URL_OR_PATH.fullmatch, map(str.strip, cells)), 1):
+            yield f"//{cell}" if _STARTS_WITH_A_HOST.match(cell) else cell
 
 
 def _listed_pages(urls: Iterable[str]) -> list[OldPage]:

@@ -16,6 +16,7 @@ from crawlerproj.jobs.linkcheck.places.live import Place
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.rows import REMOVED, Verdict
 from crawlerproj.jobs.linkcheck.verdicts import Finding
+from crawlerproj.net.redirects import MAX_REDIRECTS
 from crawlerproj.rules.urls import split_url
 
 
@@ -24,6 +25,8 @@ class Migration:
         self._old, self._place, self._policy, self._ledger = old, place, policy, ledger
         self._pages: dict[str, OldPage] = {}
         """By the URL that each would have on the new site."""
+        self._ends: dict[str, str] = {}
+        """Where each of those leads after any stubs."""
         self._moves: dict[str, str] = {}
 
     async def check(self, walk: Walk) -> list[tuple[str, Finding]]:
@@ -36,7 +39,15 @@ class Migration:
                 needs_no_link(url) or place.is_excluded(url) or self._policy.ignores((url, ""))
             ):
                 self._pages[url] = page
-        await walk.cover([*self._pages], found_on=place.root)
+        ends = {url: url for url in self._pages}
+        for _ in range(MAX_REDIRECTS):
+            await walk.cover([*ends.values()], found_on=place.root)
+            self._ends |= ends
+            stubs = (
+                (url, ledger.anchors.pages.get(ledger.anchors.end_of(end) or ""))
+                for url, end in ends.items()
+            )
+            ends = {url: page.leads_to for url, page in stubs if page and page.leads_to}
         links = [(url, name) for url, page in self._pages.items() for name in page.anchors]
         links = [
             link for link in links if not (self._policy.ignores(link) or self._is_gone(link[0]))
@@ -59,7 +70,7 @@ class Migration:
         write_whole(path, "".join(lines).encode(), "redirect map")
 
     def _is_gone(self, url: str) -> bool:
-        finding = self._ledger.findings.get(url)
+        finding = self._ledger.findings.get(self._ends[url])
         return finding is not None and finding.verdict is not Verdict.REDIRECTED
 
     def _page_findings(self) -> Iterator[tuple[str, Finding]]:
@@ -75,7 +86,7 @@ class Migration:
             (mark, url) for url in gone for mark in (*self._pages[url].marks, _name(url))
         )
         for url in gone:
-            finding = self._ledger.findings[url]
+            finding = self._ledger.findings[self._ends[url]]
             if finding.verdict is Verdict.BROKEN:
                 marks = (*self._pages[url].marks, _name(url))
                 homes = (

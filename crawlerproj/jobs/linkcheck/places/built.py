@@ -168,5 +168,7 @@ class BuiltSite(OnDisk):
         rules, faults = read_rules(decode(body, "text/plain")[1])
         for line, fault in faults:
             self.run.say(f"{name}:{line}: this line is no rule, because {fault}")
+        if own := self.mount.public_origin:
+            rules = [rule._replace(source=rule.source.removeprefix(own)) for rule in rules]
         self._redirects = Redirects(under_prefix(rules, self.mount.prefix), self.mount.prefix)
         self._side_documents["/_redirects"] = Form.REDIRECTS

@@ -20,6 +20,10 @@ from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.media import SOURCE_TYPES, is_unread_source, type_by_name
 from crawlerproj.rules.urls import without_credentials
 
+_INDEX_NAMES = (
+    *(f"{name}.{end}" for end in ("md", "markdown") for name in ("README", "Readme", "readme")),
+    "index.html",
+)
 # On GitHub, ../../issues leads from a file at the root to a page of the project.
 _PROJECT_PAGE = re.compile(
     r"/\.\./\.\./(?:$|(?:actions|blob|branches|commits?|compare|discussions|fork|graphs|issues"
@@ -37,7 +41,7 @@ class SourceFiles(OnDisk):
         paths = [Path(os.path.abspath(each.name)) for each in given if not each.is_url]  # noqa: PTH100
         root = _root(paths, arguments.directory)
         site = DirectorySite(from_here(root), arguments.max_bytes, TreeMount())
-        site.index_names, site.shows_folders = ("README.md", "readme.md", "index.html"), True
+        site.index_names, site.shows_folders = _INDEX_NAMES, True
         site.hidden_suffixes = (".html", ".md") if arguments.clean_urls else ()
         super().__init__(crawler, arguments, scope, site)
         self._unread_sources = 0
@@ -88,8 +92,13 @@ class SourceFiles(OnDisk):
         return {
             f"{folder}/{name}": str(shown / name)
             for name in names
-            if type_by_name(name) in SOURCE_TYPES
+            if type_by_name(name) in SOURCE_TYPES and not _is_second_name(folder / name, folder)
         }
+
+
+def _is_second_name(path: Path, folder: Path) -> bool:
+    """Such a file is checked where it really is, since its links start there."""
+    return path.is_symlink() and path.exists() and path.resolve().is_relative_to(folder.resolve())
 
 
 def _root(paths: list[Path], directory: Path | None) -> Path:

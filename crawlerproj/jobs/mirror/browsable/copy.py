@@ -42,7 +42,10 @@ class _File:
 
 
 class Copy:
-    def __init__(self, store: PageStore, spool: Spool, parser: Parser) -> None:
+    def __init__(
+        self, store: PageStore, spool: Spool, parser: Parser, masked: Callable[[str], str]
+    ) -> None:
+        self._masked = masked
         self._store, self._spool, self._parser = store, spool, parser
         self._names: Names | None = None
         self._waiting: deque[_File | SavedRow] = deque()
@@ -53,7 +56,9 @@ class Copy:
     def add(self, row: SavedRow, parts: Parts, body: bytes) -> str:
         """Call it in the order of the walk. Gives the name of the file."""
         self._names = self._names or Names(row.url)
-        row.file, is_new = self._names.give(row.url, media_type(parts.content_type), body)
+        row.file, is_new = self._names.give(
+            self._masked(row.url), media_type(parts.content_type), body
+        )
         self.files[row.url] = row.file
         put = self._spool.put
         self._waiting.append(
@@ -73,7 +78,7 @@ class Copy:
             [(each.row, each.parts.loaded) for each in self._waiting if isinstance(each, _File)]
         )
 
-    async def write(self, masked: Callable[[str], str]) -> AsyncIterator[SavedRow]:
+    async def write(self) -> AsyncIterator[SavedRow]:
         """Gives every row in order, each after its file is written."""
         first = next((each.row for each in self._waiting if isinstance(each, _File)), None)
         working: deque[tuple[SavedRow, asyncio.Task[bytes] | None]] = deque()
@@ -87,7 +92,7 @@ class Copy:
                 row, task = working.popleft()
                 if task is not None:
                     self._sizes[row.file] = len(body := await task)
-                    self._store.save(masked(row.url), body, row.file)
+                    self._store.save(self._masked(row.url), body, row.file)
                 row.bytes = self._sizes.get(row.file)
                 yield row
         finally:
@@ -96,7 +101,7 @@ class Copy:
                     task.cancel()
         if first is not None and first.file != HOME:
             opener = _OPENER.format(escape(quote(first.file or "")))
-            self._store.save(masked(first.url), opener.encode(), HOME)
+            self._store.save(self._masked(first.url), opener.encode(), HOME)
 
     async def _body(self, file: _File) -> bytes:
         body, plan, parts = self._spool.take(file.body), self._spool.take(file.plan), file.parts

@@ -8,7 +8,7 @@ from mimetypes import MimeTypes
 from urllib.parse import unquote
 
 from crawlerproj.jobs.mirror.store import INDEX
-from crawlerproj.rules.urls import split_url
+from crawlerproj.rules.urls import MASK, split_url
 
 HOME = "index.html"
 _OTHER_HOSTS = "_hosts"
@@ -46,7 +46,7 @@ class Names:
         return self._free(self._natural(url, media_type), content)
 
     def _natural(self, url: str, media_type: str) -> str:
-        origin, target = split_url(url)
+        origin, target = split_url(url.replace(MASK, "redacted"))
         path, _, query = target.partition("?")
         *segments, last = path.split("/")[1:]
         folder = ""

@@ -17,7 +17,7 @@ from crawlerproj.rules.respelling import is_absolute, relative
 from crawlerproj.rules.robots_meta import Wishes, wishes
 from crawlerproj.rules.spans import attribute_spans, css_spans, edited, spans_in_tag, spelling
 from crawlerproj.rules.text import ExactText
-from crawlerproj.rules.urls import WEB_PREFIXES, LinkResolver, is_well_formed
+from crawlerproj.rules.urls import WEB_PREFIXES, LinkResolver, is_well_formed, split_url
 from crawlerproj.workers.source import Source
 
 Planned = tuple[tuple[str, ...], tuple[str, ...], tuple[bool, bool], bytes]
@@ -50,6 +50,9 @@ def planned(source: Source, robots_headers: list[str], crawler: str | None) -> P
         {offset_of(node) for node, _ in loading},
     )
     linked = [written for written, offsets in places.items() if not loads.issuperset(offsets)]
+    own = f"{split_url(source.url)[0].text}/"
+    frames = (unmarked(node.attrs["src"] or "") for node in tree.css("frame[src], iframe[src]"))
+    loaded += [each for each in frames if resolved.get(each, ("",))[0].startswith(own)]
     guarded = [offset_of(node) for node in tree.css("[integrity], [crossorigin]")]
     bases = [offset_of(node) for node in tree.css("base[href]")]
     asked = wishes(tree, robots_headers, crawler) if crawler is not None else Wishes()
