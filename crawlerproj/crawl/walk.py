@@ -35,6 +35,7 @@ _SECONDS_BEFORE_RUNNING_AHEAD = 0.01
 class Walker(Protocol):
     scope: Scope
     stripper: Stripper
+    max_depth: int
     settles_past_gaps: bool
 
     def target(self, url: str, depth: int) -> str: ...
@@ -184,7 +185,7 @@ class Walk:
     def _arrived(self, fetch: Fetch) -> None:
         if fetch is self._awaited:
             self._wake.set()
-        elif self._runs_ahead:
+        elif self._runs_ahead and fetch.entry.depth < self._walker.max_depth:
             # Most pages are settled in a moment, and their links need not be looked at twice.
             if not self._early:
                 asyncio.get_running_loop().call_later(

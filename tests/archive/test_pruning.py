@@ -61,7 +61,7 @@ def test_a_kill_at_any_step_of_pruning_loses_nothing(site, crawl, tmp_path, monk
             except StopIteration:
                 pass
         pages = Replaying(folder, Settings(), pytest.fail).pages()
-        assert sorted(each.text for each in pages) == sorted(site.texts.values())
+        assert sorted(each.body.decode() for each in pages) == sorted(site.texts.values())
     assert survived > 5
     crawl(*site.search, "--archive", tmp_path / f"a{survived - 2}", "--keep=1")
     assert crawl(*site.search, "--replay", tmp_path / f"a{survived - 2}").stdout == live.stdout

@@ -25,20 +25,20 @@ class Assets:
         self.scope, self.stripper = Scope("web"), spider.stripper
         self._spider, self._copy, self._tried = spider, copy, tried
         self._filter = UrlFilter((), spider.arguments.exclude)
-        self._deepest = _DEEPEST_IMPORTS
+        self.max_depth = _DEEPEST_IMPORTS
 
     async def fetch_all(self) -> None:
         walk = Walk(self._spider.crawler, self, MOST_FILES, runs_ahead=False)
         for row, urls in self._copy.loads():
             walk.accept([url for url in urls if url not in self._tried], row.depth + 1, row.url)
-            self._deepest = row.depth + _DEEPEST_IMPORTS
+            self.max_depth = row.depth + _DEEPEST_IMPORTS
         try:
             await walk.cover(())
         finally:
             await walk.close()
 
     def target(self, url: str, depth: int) -> str:
-        if depth > self._deepest:
+        if depth > self.max_depth:
             raise FetchError(Reason.DEPTH)
         if len(url) > MAX_URL_LENGTH:
             raise FetchError(Reason.URL_TOO_LONG)
