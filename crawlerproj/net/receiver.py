@@ -107,6 +107,7 @@ class Receiver:
         body = b""
         if self._body is not None:
             body = self._body.finish() if is_whole else self._body.so_far()
+            self._body = None  # An idle handle still refers to us, and must not keep the body.
         if self._is_untyped and body and not self._settle_type(body):
             body = b""
         return new_response(self._request, self.measured.status, self.headers, body)
