@@ -68,6 +68,11 @@ def _origin(text: str) -> Origin:
     return Origin(scheme, host, port, authority, f"{scheme}://{authority}")
 
 
+def written_origin(url: str) -> str:
+    """The scheme and authority, also of a malformed URL. It is empty for a path."""
+    return "/".join(url.split("/")[:3]) if has_scheme(url) else ""
+
+
 def is_well_formed(url: str) -> bool:
     return ada_url.URL.can_parse(url)
 

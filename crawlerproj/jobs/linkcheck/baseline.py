@@ -10,12 +10,11 @@ from pathlib import Path
 from crawlerproj.errors import RunError
 from crawlerproj.files import check_writable
 from crawlerproj.jobs.linkcheck.baseline_file import EXPORTERS, PAGES, read_baseline, write_baseline
-from crawlerproj.jobs.linkcheck.rows import Change, LinkRow, Verdict
-from crawlerproj.rules.urls import has_scheme
+from crawlerproj.jobs.linkcheck.rows import BROKEN, Change, LinkRow, Verdict
+from crawlerproj.rules.urls import written_origin
 from crawlerproj.run.secrets import Secrets
 
 _NOT_FINDINGS = (Verdict.OK, Verdict.SKIPPED)
-_BROKEN = (Verdict.BROKEN, Verdict.BROKEN_ANCHOR)
 Key = tuple[str | None, str, Verdict]
 Pair = tuple[str | None, str]
 """A source and a target. Lines move with every edit, so they play no part."""
@@ -36,7 +35,7 @@ class Baseline:
         """How many its run read; 0 for a baseline that does not say."""
         self._rows = [row for row in rows if row.verdict not in _NOT_FINDINGS]
         homes = [row.url for row in rows if row.is_page] + [row.source or "" for row in self._rows]
-        self._old_origin = self._origin = _origin_of(homes[0]) if homes else ""
+        self._old_origin = self._origin = written_origin(homes[0]) if homes else ""
         self._pages_by_file: Mapping[str, str] = {}
         self._old: dict[Key, LinkRow] = {}
         self._everywhere: set[tuple[str, Verdict]] = set()
@@ -47,7 +46,7 @@ class Baseline:
 
     def begin(self, home: str, pages: int, pages_by_file: Mapping[str, str]) -> None:
         """The site's own pages are matched by path, wherever it is served today."""
-        self._origin, self._pages_by_file = _origin_of(home), pages_by_file
+        self._origin, self._pages_by_file = written_origin(home), pages_by_file
         for row in self._rows:
             row.url, row.source = self._here(row.url), row.source and self._here(row.source)
         self._old = {self._key(row): row for row in self._rows}
@@ -87,7 +86,7 @@ class Baseline:
             )
             if was_read and not is_open:
                 yield LinkRow(target, Verdict.OK, source=old.source, change=Change.FIXED)
-            elif not (was_read and now.intersection(_BROKEN)):
+            elif not (was_read and now.intersection(BROKEN)):
                 self._unchecked.append(old)
 
     def save(self, start: str, pages: int) -> None:
@@ -100,7 +99,7 @@ class Baseline:
         """A known broken link that now times out is no news; the other way round it is."""
         return any(
             (source, target, each) in self._old or (target, each) in self._everywhere
-            for each in ([verdict] if verdict in _BROKEN else Verdict)
+            for each in ([verdict] if verdict in BROKEN else Verdict)
         )
 
     def _key(self, row: LinkRow) -> Key:
@@ -120,8 +119,3 @@ class Baseline:
 def _pages_in(row: LinkRow) -> int:
     """A feed has a row for each page. `save` writes one row for all, so that diffs stay small."""
     return int(re.sub(r"\D", "", row.text or "") or 0) if row.reason == PAGES else row.is_page
-
-
-def _origin_of(url: str) -> str:
-    """It is empty for a path in a directory."""
-    return "/".join(url.split("/")[:3]) if has_scheme(url) else ""

@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from importlib.resources import files
 
-from crawlerproj.jobs.linkcheck.rows import Change, LinkRow, Verdict
+from crawlerproj.jobs.linkcheck.rows import BROKEN, Change, LinkRow, Verdict
 from crawlerproj.outcomes import UNREACHED
 from crawlerproj.reports.html.coverage import MEANINGS
 from crawlerproj.reports.html.findings import SKIPPED, Detail, Finding, Kind, Results, Tone
 from crawlerproj.reports.summary import counted
-from crawlerproj.rules.urls import has_scheme
+from crawlerproj.rules.urls import has_scheme, written_origin
 
 # The gravest first.
 _KINDS = {
@@ -31,8 +31,7 @@ def link_results(all_rows: list[LinkRow]) -> Results:
     for row in rows:
         groups[row.verdict, row.target, row.reason].append(row)
     findings = sorted(map(_finding, groups.values()), key=_urgency)
-    kinds = (Verdict.BROKEN, Verdict.BROKEN_ANCHOR)
-    broken = [row for row in rows if row.verdict in kinds and row.change is not Change.KNOWN]
+    broken = [row for row in rows if row.verdict in BROKEN and row.change is not Change.KNOWN]
     changes = Counter(row.change for row in rows if row.change)
     remarks = [f"{counted(sum(row.is_page for row in all_rows), 'page')} checked."]
     if sources := {row.source for row in broken if row.source}:
@@ -52,7 +51,7 @@ def link_results(all_rows: list[LinkRow]) -> Results:
     fails = any(row.fails for row in rows)
     tone = Tone.BAD if fails else Tone.WARN if unsure or broken else Tone.GOOD
     home = next((row.url for row in all_rows if row.is_page), "/")
-    origin = "/".join(home.split("/")[:3]) if has_scheme(home) else ""
+    origin = written_origin(home)
     values = {
         "pages": Counter(row.source for row in broken if row.source).most_common(_MOST_NAMED),
         "causes": _causes(broken, origin),
@@ -70,7 +69,7 @@ def _causes(broken: list[LinkRow], origin: str) -> list[tuple[tuple[str, str], i
         page, mark, _ = row.target.partition("#")
         place = page + mark if mark else page[: page.partition("?")[0].rfind("/") + 1]
         if has_scheme(page) and not page.startswith(f"{origin}/"):
-            place = "/".join(page.split("/")[:3])
+            place = written_origin(page)
         groups[row.reason or "", place].append(row.target)
     largest = sorted(groups.items(), key=lambda group: -len(group[1]))[:_MOST_NAMED]
     return [

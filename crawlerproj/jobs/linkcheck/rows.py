@@ -19,6 +19,9 @@ class Verdict(StrEnum):
     ORPHAN = "orphan"
 
 
+BROKEN = (Verdict.BROKEN, Verdict.BROKEN_ANCHOR)
+
+
 class Change(StrEnum):
     """How a finding stands to the baseline. A fixed one, also by `fix`, has the verdict ok."""
 

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from crawlerproj import __version__
 from crawlerproj.jobs.linkcheck.formats.text import DOUBTFUL, LinkPrinter, message
 from crawlerproj.jobs.linkcheck.rows import Change, LinkRow, Verdict
+from crawlerproj.rules.urls import written_origin
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _RULES = {
@@ -81,7 +82,7 @@ class SarifPrinter(LinkPrinter):
 
     def _uri(self, row: LinkRow) -> str:
         if (file := self.repository_file_of(row)) is None:
-            origin = "/".join((url := self.file_of(row)).split("/")[:3])
+            origin = written_origin(url := self.file_of(row))
             path = url.removeprefix(origin)
             return origin + _LONE_PERCENT.sub(
                 "%25", quote(path, "%/:?@!$&'()*+,;=", errors="replace")

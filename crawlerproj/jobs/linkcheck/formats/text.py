@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from crawlerproj.jobs.linkcheck.places.live import Place
 from crawlerproj.jobs.linkcheck.repository import path_in_repository
-from crawlerproj.jobs.linkcheck.rows import REMOVED, Change, LinkRow, Verdict
+from crawlerproj.jobs.linkcheck.rows import BROKEN, REMOVED, Change, LinkRow, Verdict
 from crawlerproj.reports.printer import Printer
 from crawlerproj.rules.urls import has_scheme
 from crawlerproj.run.console import Console
@@ -17,7 +17,7 @@ LABELS = {
     Verdict.SKIPPED: "not checked",
     Verdict.ORPHAN: "orphan page",
 }
-DOUBTFUL = (Verdict.BROKEN, Verdict.BROKEN_ANCHOR, Verdict.UNSURE)
+DOUBTFUL = (*BROKEN, Verdict.UNSURE)
 """These are warnings where they do not fail the run. The other verdicts are then notes."""
 
 

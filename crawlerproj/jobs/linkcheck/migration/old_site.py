@@ -71,7 +71,7 @@ async def read_old_site(path: Path, crawler: Crawler, place: Place, parser: Pars
 def _files_of(site: DirectorySite, place: Place) -> Iterator[Response]:
     for url in site.pages():
         try:
-            yield site.answer(url, lambda url, media_type: True)
+            yield site.read(url)
         except FetchError as error:
             place.run.say(f"{site.root}{site.mount.shown(url)} is left out: {error}")
 

@@ -105,8 +105,7 @@ class BuiltSite(OnDisk):
         ):
             return None
         path = visit.url.removeprefix(mount.origin)
-        exists = self.site.has_page if self.site.hidden_suffixes else self.site.has_file
-        if not exists(path):
+        if not self.site.serves(path):
             return None
         return Finding(Verdict.BROKEN, LACKS_PREFIX, suggestion=mount.prefix + path[1:])
 
@@ -131,7 +130,7 @@ class BuiltSite(OnDisk):
     def side_documents(self) -> Iterator[tuple[Form, Response]]:
         for path, form in self._side_documents.items():
             with suppress(FetchError):
-                yield form, self.site.answer(self.root + path[1:], lambda url, media_type: True)
+                yield form, self.site.read(self.url_of_file(path))
 
     def pages(self) -> list[str]:
         return [url for url in self.site.pages() if self.scope.admits(url)]
@@ -161,7 +160,7 @@ class BuiltSite(OnDisk):
     def _read_redirects(self) -> None:
         name = self.file_of("/_redirects")
         try:
-            body = self.site.answer(f"{self.root}_redirects", lambda url, media_type: True).body
+            body = self.site.read(self.url_of_file("/_redirects")).body
         except FetchError as error:
             self.run.fall_short(f"incomplete: cannot read {name}: {error}")
             return

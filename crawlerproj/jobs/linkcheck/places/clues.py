@@ -117,7 +117,7 @@ async def _sitemaps(site: DirectorySite, parser: Parser) -> tuple[tuple[str, ...
 
 
 def _open(site: DirectorySite, url: str) -> Response:
-    return site.answer(site.own_url(url), lambda url, media_type: True)
+    return site.read(site.own_url(url))
 
 
 def _origin(url: str) -> str:

@@ -73,6 +73,13 @@ class DirectorySite:
             return bool(self._find(self.mount.root + uri[1:], suffixes=(".html",)))
         return False
 
+    def serves(self, uri: str) -> bool:
+        return self.has_page(uri) if self.hidden_suffixes else self.has_file(uri)
+
+    def read(self, url: str) -> Response:
+        """The answer with its body, whatever its type."""
+        return self.answer(url, lambda url, media_type: True)
+
     def answer(self, url: str, wants: Wants) -> Response:
         """Each file has one URL, and every other way to name it redirects there."""
         try:
@@ -112,9 +119,8 @@ class DirectorySite:
         for name in filter(None, path.split("/")):
             key = lookalike_key(name)
             found = [f"{uri}/{each}" for uri in found for each in self._names_like(uri, key)]
-        exists = self.has_page if self.hidden_suffixes else self.has_file
         uris = [quoted(uri) + "/" * path.endswith("/") for uri in found]
-        if len(uris := [*filter(exists, uris)]) != 1 or uris[0] == f"/{path}":
+        if len(uris := [*filter(self.serves, uris)]) != 1 or uris[0] == f"/{path}":
             return None
         return self.mount.root + uris[0][1:] + mark + query
 
