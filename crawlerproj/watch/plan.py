@@ -47,6 +47,10 @@ class Job:
         table: Table = self.table[self.spider]
         return table
 
+    @property
+    def keep(self) -> int:
+        return int(self.own["keep"])
+
     def overlaps(self, other: "Job") -> bool:
         return self.hosts is None or other.hosts is None or bool(self.hosts & other.hosts)
 

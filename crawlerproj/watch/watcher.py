@@ -99,7 +99,7 @@ class Watcher:
             night.status, night.headline = Exit.DONE, f"accepted {counted(len(lines), 'finding')}"
             state.changes.append(Message(_now(), f"{job.name}: {night.headline}", lines[:5]))
             state.baseline, state.rows = state.candidate, []
-            state.trim(self._folder(job), self._plan.keep)
+            state.trim(self._folder(job), job.keep)
             _say(f"{job.name}: {night.headline}")
         write_page(self._plan, self._states)
         return Exit.DONE
@@ -184,7 +184,7 @@ class Watcher:
             if line not in night.headline:
                 _say(f"  {line}")
         try:
-            state.trim(self._folder(job), int(job.own["keep"]))
+            state.trim(self._folder(job), job.keep)
             (files / layout.FEED).unlink(missing_ok=True)
             write_page(self._plan, self._states)
             self._send(job)
