@@ -2,12 +2,10 @@
 
 import fcntl
 import os
-import shutil
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
-from typing import IO
 
 from crawlerproj.errors import RunError, describe
 
@@ -24,13 +22,13 @@ def check_writable(path: Path, what: str) -> None:
         raise _error(path, what, error) from None
 
 
-def write_whole(path: Path, data: bytes | IO[bytes], what: str) -> None:
+def write_whole(path: Path, data: bytes | Iterable[bytes], what: str) -> None:
     """A file that is replaced keeps its permissions."""
-    source = BytesIO(data) if isinstance(data, bytes) else data
+    pieces = [data] if isinstance(data, bytes) else data
     try:
         if _is_special(path):
             with path.open("ab") as stream:
-                shutil.copyfileobj(source, stream)
+                stream.writelines(pieces)
             return
         target = path.resolve()
         partial = target.with_name(f".{target.name}.part")
@@ -39,7 +37,7 @@ def write_whole(path: Path, data: bytes | IO[bytes], what: str) -> None:
             with partial.open("xb") as stream:
                 if target.exists():
                     _take_over(stream.fileno(), target.stat())
-                shutil.copyfileobj(source, stream)
+                stream.writelines(pieces)
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

@@ -19,7 +19,7 @@ class Row:
         return list(_columns(cls))
 
     def identity(self) -> Hashable:
-        """Rows with equal identities and positions are one row."""
+        """Rows with equal identities and positions are one row. Its repr is what is compared."""
         raise NotImplementedError
 
     def position(self) -> int:

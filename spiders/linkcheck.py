@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import aclosing
+from itertools import chain
 from typing import Any
 
 from scrapy.http import Response
@@ -40,7 +41,7 @@ from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.rules.sitemaps import is_index
 from crawlerproj.rules.text import TEXT_TYPES
 from crawlerproj.run.journal import Journal
-from crawlerproj.run.store import store_of
+from crawlerproj.store.queue import Queue
 
 _ERROR_TYPES = TEXT_TYPES | {"", "application/json", "application/xml", "text/xml"}
 
@@ -52,18 +53,16 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
 
     def prepare(self) -> None:
         super().prepare()
-        given, store = self.arguments, store_of(self.crawler)
+        given = self.arguments
         self._place = place = place_for(self.crawler, given, self.scope)
         self._policy = Policy(given, place.shown)
         self._documents = Documents(self.parser, self._policy, needs_marks=bool(given.against))
         self._conclusion = Conclusion(place, self._policy, self._documents, self.parser)
         keepers = self.settings["FEEDS"], self.settings["ITEM_PIPELINES"], self.run.journal
         rows_are_kept = any((*keepers, given.baseline))
-        self._ledger = Ledger(
-            store, Anchors(store, place.count_lines), lists_unwanted=rows_are_kept
-        )
+        self._ledger = Ledger(Anchors(place.count_lines), lists_unwanted=rows_are_kept)
         self._migration: Migration | None = None
-        self._pages: list[str] = []
+        self._pages: Queue[str] = Queue()
         self._counts = LinkCounts()
         self._unchecked = Unchecked()
         self._missing = MissingPages(self.parser)
@@ -107,9 +106,9 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         await self._follow_suggestions()
         orphans, is_deep_enough = None, not self.run.tally.endings[Reason.DEPTH]
         if self.run.is_whole and is_deep_enough and not ledger.has_unread:
-            orphans = self._wanted(place.orphans([*ledger.existing, *ledger.failing]))
+            orphans = Queue(place.orphans([ledger.existing, ledger.failing]))
         if given.all_pages and not self.run.stopped:
-            await self.walk.cover(await place.more_starts(self._pages, self._wanted))
+            await self.walk.cover(await place.more_starts(self._pages))
             await self._follow_suggestions()
         elif orphans:
             self._unchecked.counts["orphan"] = len(orphans)
@@ -174,12 +173,14 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         return self._place.way_to_read(url, media_type) is not None
 
     async def read(self, response: Response) -> Reading[Document]:
-        if response.body and await self._missing.means_missing(response):
+        missing = self._missing
+        is_suspect = missing.may_mean_missing(response.url, response.status) and response.body
+        if is_suspect and await missing.means_missing(response):
             raise FetchError(Reason.SOFT_404)
         if (way := self._place.way_to_read(response.url, media_type_of(response))) is None:
             return Reading()  # Its headers show that it exists.
         if way == (Form.PAGE, Role.FOLLOWED) and not self.arguments.starts_on_disk:
-            await self._missing.note_start(response)
+            await missing.note_start(response)
         if way[0] is Form.SITEMAP and response.body.startswith(b"\x1f\x8b"):
             (body := Body("gzip", self.arguments.max_bytes)).feed(response.body)
             response = response.replace(body=body.finish())
@@ -248,9 +249,6 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
             return None
         return recording.recently_fine(hop.request(Purpose(wants_body=self._wants_body)), max_age)
 
-    def _wanted(self, urls: list[str]) -> list[str]:
-        return [url for url in urls if not self._place.is_excluded(url)]
-
     def _suggest(self) -> list[str]:
         return self._ledger.suggest(lambda: self._place.lookalikes(self._ledger.existing))
 
@@ -271,7 +269,7 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
             self._ledger.record(Visit(url, 1, None, url, reading=reading), None, is_inside=False)
             await self.walk.cover(reading.links, found_on=url)
 
-    async def _report(self, removed: list[tuple[str, Finding]], orphans: list[str] | None) -> None:
+    async def _report(self, removed: list[tuple[str, Finding]], orphans: Queue[str] | None) -> None:
         ledger, run, conclusion = self._ledger, self.run, self._conclusion
         hosts, unreached = self._unchecked.cut_off()
         if hosts and not run.stopped:
@@ -282,8 +280,8 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
             )
             run.say(why) if self.arguments.warn_external else run.fall_short(f"incomplete: {why}")
         self._suggest()
-        others = [*ledger.unlinked_findings(), *removed]
-        others += [(url, Finding(Verdict.ORPHAN, None)) for url in orphans or ()]
+        lonely = ((url, Finding(Verdict.ORPHAN, None)) for url in orphans or ())
+        others = chain(ledger.unlinked_findings(), removed, lonely)
         async with aclosing(conclusion.rows(ledger, self._pages, others)) as batches:
             async for rows in batches:
                 await self.emit_all(map(self._counted, rows), to_the_end=True)

@@ -31,7 +31,7 @@ from crawlerproj.rules.robots import product_token
 from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.urls import LinkResolver, is_plainly_no_page, split_url
 from crawlerproj.run.journal import Journal
-from crawlerproj.run.store import store_of
+from crawlerproj.store.keys import Keys
 from crawlerproj.workers.source import Source
 
 # noindex pages do not count towards COUNT, so a calendar of them needs a limit of its own.
@@ -77,11 +77,9 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
         count = None if given.browsable else given.max_pages
         self._store = PageStore(given.directory, count, overwrite=given.overwrite, archive=archive)
         self._copy = (
-            Copy(self._store, store_of(self.crawler).spool, self.parser, self.run.secrets.masked)
-            if given.browsable
-            else None
+            Copy(self._store, self.parser, self.run.secrets.masked) if given.browsable else None
         )
-        self._tried: set[str] = set()
+        self._tried = Keys()
         self._wants_pages = True
         if given.depth is not None:
             self.max_depth = given.depth
@@ -99,7 +97,7 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
     async def crawl(self) -> None:
         await super().crawl()
         if not (self._has_start or self.run.stopped):
-            for row in self._copy.failures() if self._copy else ():
+            for row in self._copy.failures if self._copy else ():
                 await self.emit(row)
             raise StartError("no start URL could be fetched")
         if self._copy is not None:
@@ -108,7 +106,7 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
             is_whole = self.gaps.are_none and not self.run.stopped
             if self._store.has_earlier and not (self.arguments.overwrite or is_whole):
                 self.run.say("the earlier copy is left as it was; overwrite=true replaces it")
-                for row in self._copy.failures():
+                for row in self._copy.failures:
                     await self.emit(row)
             elif self.run.error is None:
                 async for row in self._copy.write():

@@ -1,26 +1,39 @@
 """Reads the text files that users hand us."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from crawlerproj.errors import RunError, describe
 from crawlerproj.rules.text import decode
 
 MAX_FILE_BYTES = 1024**3
+START_BYTES = 4096
 
 
-def read_text_file(path: Path) -> tuple[str, int]:
-    """The text, and the size in bytes. The path `-` is standard input."""
-    try:
+def read_text_file(path: Path) -> str:
+    """The path `-` is standard input."""
+    with reading(path):
         data = _read(path)
-    except OSError as error:
-        raise RunError(f"cannot read {path}: {describe(error)}") from None
     if data is None or len(data) > MAX_FILE_BYTES:
         raise RunError(f"cannot read {path}: it is over the limit of 1 GB")
-    text = decode(data, "text/plain")[1]
-    if data.startswith((b"PK\x03\x04", b"\x1f\x8b")) or text.count("\0", 0, 4096) > 4:
+    check_is_text(path, data[:START_BYTES])
+    return decode(data, "text/plain")[1]
+
+
+def check_is_text(path: Path, start: bytes) -> None:
+    is_packed = start.startswith((b"PK\x03\x04", b"\x1f\x8b"))
+    if is_packed or decode(start, "text/plain")[1].count("\0") > 4:
         raise RunError(f"cannot read {path}: it is not plain text; save it as UTF-8 text or CSV")
-    return text, len(data)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunError(f"cannot read {path}: {describe(error)}") from None
 
 
 def _read(path: Path) -> bytes | None:

@@ -1,59 +1,56 @@
 """The answer for each URL that was asked for, and the readings that wait for their visit."""
 
-from collections.abc import Awaitable, Callable, Hashable
-from typing import Any
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, cast
 
 from crawlerproj.crawl.records import Answer, Reading
 from crawlerproj.net.once import Once
 from crawlerproj.net.redirects import Hop
-from crawlerproj.run.store import Store
+from crawlerproj.store.keys import Keys
+from crawlerproj.store.queue import Queue
+from crawlerproj.store.table import Table
 
-Fetch = Callable[[Hop], Awaitable[Answer]]
+Ask = Callable[[Hop], Awaitable[Answer]]
 
 
 class Answers:
-    def __init__(self, store: Store, fetch: Fetch) -> None:
-        self._fetch = fetch
-        self._spool = store.spool
-        self._answers = store.table()
-        self._once: Once[Answer] = Once(self._answers)
-        self._readings = store.table()
-        self.settled = store.keys()
+    def __init__(self, ask: Ask) -> None:
+        self._ask = ask
+        self._once: Once[Answer] = Once()
+        self._readings: Table[Reading[Any]] = Table(Reading.size)
+        self._settled = Keys()
+        self.pages: Queue[str] = Queue()
         """The final URLs whose reading has been handed over."""
 
-    async def get(self, hop: Hop) -> Answer:
+    def get(self, hop: Hop) -> Awaitable[Answer]:
         """A URL is fetched once, and once more for each Cookie header that it is sent with."""
-        key = (hop.url, hop.cookie) if hop.cookie else hop.url
-        return await self._once.get(key, lambda: self._ask(key, hop))
+        return self._once.get(hop.key, partial(self._fetch, hop))
 
     def known(self, url: str) -> Answer | None:
-        return self._answers.get(url)
+        return cast(Answer | None, self._once.results.get(url))
 
     def replace(self, url: str, answer: Answer) -> None:
-        self._answers[url] = answer
+        self._once.results[url] = answer
 
     def is_settled(self, answer: Answer) -> bool:
-        return answer.url in self.settled
+        return answer.url in self._settled
 
     def links_of(self, answer: Answer) -> tuple[str, ...]:
-        waiting = self._readings.get(answer.reading_key)
-        links: tuple[str, ...] = waiting[0] if waiting else ()
-        return links
+        reading = self._readings.get(answer.reading_key)
+        return reading.links if reading else ()
 
     def take_reading(self, answer: Answer) -> Reading[Any] | None:
         """Only the first to ask for a page gets its reading."""
-        if (waiting := self._readings.pop(answer.reading_key, None)) is None:
+        reading = self._readings.pop(answer.reading_key) if answer.reading_key else None
+        if reading is None or not self._settled.add(answer.url):
             return None
-        links, content, ticket = waiting
-        body = self._spool.take(ticket)
-        if answer.url in self.settled:
-            return None
-        self.settled.add(answer.url)
-        return Reading(links, content, body)
+        self.pages.append(answer.url)
+        return reading
 
-    async def _ask(self, key: Hashable, hop: Hop) -> Answer:
-        answer = await self._fetch(hop)
-        if (reading := answer.reading) is None:
+    async def _fetch(self, hop: Hop) -> Answer:
+        answer = await self._ask(hop)
+        if answer.reading is None:
             return answer
-        self._readings[key] = reading.links, reading.content, self._spool.put(reading.body)
-        return answer._replace(reading=None, reading_key=key)
+        self._readings[key := hop.key] = answer.reading
+        return Answer(answer.url, answer.status, look=answer.look, reading_key=key)

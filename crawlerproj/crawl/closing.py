@@ -67,7 +67,7 @@ class Closing:
                 from crawlerproj.reports.html.page import render  # Only a report pays for Jinja.
 
                 page = render(self._run, self._job.arguments, partial(self._job.results, journal))
-                write_whole(self._report, page.encode(), "report")
+                write_whole(self._report, map(str.encode, page), "report")
                 return True
         return False
 

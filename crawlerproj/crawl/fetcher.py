@@ -52,7 +52,7 @@ class Fetcher:
 
     def start(self, entry: Entry, target: str) -> Fetch:
         fetch = Fetch(entry, Chain(target), split_url(target)[0].host)
-        if not entry.depth:
+        if not entry[1]:
             self._cookies.begin(fetch.chain, fetch.host)
         self._submit(fetch)
         return fetch
@@ -61,17 +61,17 @@ class Fetcher:
         await self._dispatcher.aclose()
 
     async def _advance(self, fetch: Fetch) -> None:
-        chain, entry, status = fetch.chain, fetch.entry, None
+        chain, (_, depth, found_on), status = fetch.chain, fetch.entry, None
         try:
-            if entry.found_on and not chain.redirects:
-                await self._boundary.check_step(entry.found_on, chain.url)
+            if found_on and not chain.redirects:
+                await self._boundary.check_step(found_on, chain.url)
             while (answer := await self._answer(fetch)).redirect is not None:
                 status = answer.status
                 chain.follow(self._stripped(answer.redirect, chain))
-                if answer.redirect.cookies and not entry.depth:
+                if answer.redirect.cookies and not depth:
                     cookies = Session().take(answer.url, answer.redirect.cookies)
                     self._secrets.add(cookie_secrets(cookies, by_looks_only=True))
-                if entry.depth and (reason := self._refusal(chain.url)):
+                if depth and (reason := self._refusal(chain.url)):
                     raise FetchError(reason, f"redirect to {chain.url}")
                 await self._boundary.check_step(answer.url, chain.url)
                 if (host := split_url(chain.url)[0].host) != fetch.host:
@@ -81,14 +81,17 @@ class Fetcher:
         except FetchError as error:
             answer = Answer.of_fault(chain.url, error, status)
         fetch.answer = answer
-        if not entry.depth:
+        if not depth:
             self._cookies.end(chain)
         self._on_done(fetch)
 
     def _submit(self, fetch: Fetch, *, first: bool = False) -> None:
+        if not (self._cookies.are_open and fetch.entry[1] and self._hold(fetch, first=first)):
+            self._dispatcher.submit(fetch.host, fetch, first=first)
+
+    def _hold(self, fetch: Fetch, *, first: bool) -> bool:
         submit = partial(self._dispatcher.submit, fetch.host, fetch, first=first)
-        if not (fetch.entry.depth and self._cookies.hold(fetch.host, submit)):
-            submit()
+        return self._cookies.hold(fetch.host, submit)
 
     def _stripped(self, redirect: Redirect, chain: Chain) -> Redirect:
         """A site that sends us back to add its session id to the URL gets its way."""

@@ -1,45 +1,31 @@
-"""The URLs that a crawl has accepted, in breadth-first order. Plain data only."""
+"""The URLs that a crawl has accepted, in breadth-first order."""
 
-from collections.abc import Iterable, Iterator
-from itertools import filterfalse
-from typing import NamedTuple
+from crawlerproj.store.keys import Keys
+from crawlerproj.store.queue import Queue
 
-from crawlerproj.run.store import Store
-
-
-class Entry(NamedTuple):
-    url: str
-    depth: int
-    found_on: str | None
+Entry = tuple[str, int, str | None]
+"""A URL, its depth, and the page that it was found on."""
 
 
 class Frontier:
     """Pages are settled in the order of this queue, so a URL's first offer is its nearest."""
 
-    def __init__(self, store: Store) -> None:
-        self._seen = store.keys()
-        self._announced = store.queue()
-        self._unannounced = store.queue()
+    def __init__(self) -> None:
+        self.seen = Keys()
+        self.announced: Queue[Entry] = Queue()
+        """The front of the queue, which the fetcher has been told of."""
+        self.unannounced: Queue[Entry] = Queue()
 
-    def __len__(self) -> int:
-        return len(self._announced) + len(self._unannounced)
+    def add(self, entry: Entry) -> bool:
+        """Says whether the URL is new."""
+        if is_new := self.seen.add(entry[0]):
+            self.unannounced.append(entry, len(entry[0]))
+        return is_new
 
-    def add(self, urls: Iterable[str], depth: int, found_on: str | None) -> int:
-        """Accept those of the distinct `urls` that are new, and say how many they were."""
-        new = self.unseen(urls)
-        self._seen.update(new)
-        self._unannounced.extend([Entry(url, depth, found_on) for url in new])
-        return len(new)
-
-    def unseen(self, urls: Iterable[str]) -> list[str]:
-        return [*filterfalse(self._seen.__contains__, urls)]
-
-    def upcoming(self, within: int) -> Iterator[Entry]:
-        """Yield each entry once, as soon as it is among the next `within` of the queue."""
-        while self._unannounced and len(self._announced) < within:
-            self._announced.append(entry := self._unannounced.popleft())
-            yield entry
+    def announce(self) -> Entry:
+        self.announced.append(entry := self.unannounced.popleft(), len(entry[0]))
+        return entry
 
     def pop(self) -> Entry | None:
-        queue = self._announced or self._unannounced
+        queue = self.announced or self.unannounced
         return queue.popleft() if queue else None

@@ -1,6 +1,5 @@
 """What a crawl learns about a URL."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -9,6 +8,7 @@ from crawlerproj.net.redirects import Redirect
 from crawlerproj.outcomes import PASSING, UNREACHED, FetchError, Reason, is_unwanted
 
 C = TypeVar("C")
+_BYTES_OF_A_LINK = 120
 
 
 class Reading(NamedTuple, Generic[C]):
@@ -19,6 +19,10 @@ class Reading(NamedTuple, Generic[C]):
     content: C | None = None
     body: bytes = b""
     """Bytes that the visit needs. They wait on disk when there are many."""
+
+    def size(self) -> int:
+        """A rough count of its bytes in memory."""
+        return _BYTES_OF_A_LINK * len(self.links) + len(self.body)
 
 
 class Look(Enum):
@@ -39,7 +43,7 @@ class Answer(NamedTuple):
     look: Look | None = None
     redirect: Redirect | None = None
     reading: Reading[Any] | None = None
-    reading_key: Hashable = None
+    reading_key: str = ""
     """Where the crawl's state keeps the reading, once it has taken that out."""
 
     @classmethod

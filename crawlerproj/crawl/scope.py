@@ -1,5 +1,7 @@
 """The part of the web in which a crawl follows links."""
 
+from collections.abc import Mapping
+
 from crawlerproj.rules.urls import without_dot_segments
 
 
@@ -10,6 +12,12 @@ class Scope:
         self._kind = kind
         self._prefixes: tuple[str, ...] = ()
         self.settled = kind == "web"
+
+    def settle(self, ends: Mapping[str, str]) -> None:
+        """`ends` has each start, and where it leads."""
+        for url, final_url in ends.items():
+            self.add_start(url, final_url)
+        self.settled = True
 
     def add_start(self, url: str, final_url: str) -> None:
         # A server that adds the slash to /docs says that the start is that folder.

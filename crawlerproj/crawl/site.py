@@ -98,7 +98,7 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         return [without_credentials(url) for url in self.arguments.start_urls]
 
     async def crawl(self) -> None:
-        await self.walk.cover(self.starts())
+        await self.walk.begin(self.starts())
 
     def refusal(self, url: str) -> str | None:
         """Why a link or a redirect is not followed, if it is not."""

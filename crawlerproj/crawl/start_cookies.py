@@ -25,6 +25,10 @@ class StartCookies:
         """Starts that come after the first answer, such as a sitemap, set no cookies."""
 
     @property
+    def are_open(self) -> bool:
+        return bool(self._open)
+
+    @property
     def is_one_start_open(self) -> bool:
         return len(self._domains) == 1 and bool(self._open)
 
@@ -36,8 +40,6 @@ class StartCookies:
 
     def hold(self, host: str, submit: Callable[[], None]) -> bool:
         """Whether a link must wait. `submit` is then called when it may go."""
-        if not self._open:
-            return False
         domain = next(iter(self._chains)) if len(self._chains) == 1 else _domain_of(host)
         if domain in self._open:
             self._held[domain].append(submit)

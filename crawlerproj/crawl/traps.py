@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from random import Random
 
 from crawlerproj.rules.parameters import WELL_KNOWN
 from crawlerproj.rules.urls import split_url
+from crawlerproj.store.queue import Queue
 
+_SAMPLE = 5000
 _FEWEST_URLS = 5
 _LEAST_SHARE = 0.2
 _MOST_PATTERNS = 3
@@ -14,20 +17,22 @@ _VARYING = re.compile(r"(?<=/)[^/]*[0-9][^/]*")
 _SPECIAL = re.compile(r"[.^$*+?()\[\]{}|\\]")
 
 
-def culprits(urls: Collection[str], stripped: Sequence[str] | None) -> str:
+def culprits(urls: Queue[str], stripped: Sequence[str] | None) -> str:
     """A sentence about them, or nothing if no kind stands out.
 
     `stripped` is the run's `strip_params`, or None for a spider that has no use for it.
     """
+    chance = Random(0)  # Every nth URL could well be of one kind.
+    sample = [split_url(url)[1] for url in urls if chance.random() * len(urls) < _SAMPLE]
     groups: defaultdict[str, list[str]] = defaultdict(list)
-    for target in (split_url(url)[1] for url in urls):
+    for target in sample:
         for pattern in _patterns(target):
             groups[pattern].append(target)
-    least, named, parts = max(_FEWEST_URLS, _LEAST_SHARE * len(urls)), set[str](), list[str]()
+    least, named, parts = max(_FEWEST_URLS, _LEAST_SHARE * len(sample)), set[str](), list[str]()
     # Of two patterns that cover nearly the same URLs, the longer says more.
     ranked = sorted(
         groups.items(),
-        key=lambda each: (-round(10 * len(each[1]) / len(urls)), -len(each[0]), each[0]),
+        key=lambda each: (-round(10 * len(each[1]) / len(sample)), -len(each[0]), each[0]),
     )
     for pattern, targets in ranked:
         if len(set(targets) - named) < least or len(parts) == _MOST_PATTERNS:
@@ -37,8 +42,9 @@ def culprits(urls: Collection[str], stripped: Sequence[str] | None) -> str:
         if stripped is not None and (name := _repeating_parameter(targets)):
             name = " ".join([*stripped, name]).replace(WELL_KNOWN, "default").replace(" ", ",")
             remedy += f", or strip_params={name} if that makes no other page"
+        count = sum(pattern in _patterns(split_url(url)[1]) for url in urls)
         parts.append(
-            f"{len(targets):,} like {min(targets, key=lambda each: (len(each), each))} ({remedy})"
+            f"{count:,} like {min(targets, key=lambda each: (len(each), each))} ({remedy})"
         )
     return f"the limit was used up by URLs of these kinds: {'; '.join(parts)}" if parts else ""
 

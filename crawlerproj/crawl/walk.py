@@ -8,7 +8,8 @@ leaves no connection idle.
 
 import asyncio
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 from scrapy.crawler import Crawler
@@ -24,12 +25,22 @@ from crawlerproj.rules.parameters import Stripper
 from crawlerproj.rules.urls import split_url
 from crawlerproj.run.journal import Step
 from crawlerproj.run.status import run_of
-from crawlerproj.run.store import store_of
+from crawlerproj.store.queue import Queue
+from crawlerproj.store.table import Table
 
+MOST_UNDER_WAY = 8000
+"""Fetches that wait for their host or their reply. They are held in memory."""
+MOST_AHEAD = 100_000
+"""How far fetching may run ahead of a URL that is slow. What has arrived waits on disk."""
+# With more fetches under way than this, no connection is likely to idle.
+_RUNNING_AHEAD_BELOW = 2000
 # This close to max_pages, a page fetched ahead of its turn could well fall beyond the cut.
 _NO_RUNNING_AHEAD_WITHIN = 1000
 _VISITS_BETWEEN_YIELDS = 256
 _SECONDS_BEFORE_RUNNING_AHEAD = 0.01
+
+_Arrival = tuple[str | None, Answer, tuple[Redirect, ...]]
+"""The page that a URL was fetched for, its answer, and the redirects on the way."""
 
 
 class Walker(Protocol):
@@ -53,48 +64,59 @@ class Walk:
         self._run = run = run_of(crawler)
         self._stats = crawler.stats
         self._walker = walker
-        self._frontier = Frontier(store_of(crawler))
-        self._answers = Answers(store_of(crawler), walker.fetch)
+        self._frontier = Frontier()
+        self._answers = Answers(walker.fetch)
         self._fetcher = Fetcher(
             crawler, self._answers, walker.refusal, walker.stripper, self._arrived
         )
-        self._fetches: dict[str, Fetch] = {}
+        self._under_way: dict[str, Fetch] = {}
+        self._arrivals: Table[_Arrival] = Table()
+        self._ahead = 0
+        """How many are in those two."""
         self._room = max_pages or sys.maxsize
         self._awaited: Fetch | None = None
         self._wake = asyncio.Event()
         self._has_gap = False
-        self._runs_ahead = runs_ahead
-        self._early: list[Fetch] = []
-        """Those that have arrived before their turn to be settled."""
+        self._deepest = -1
+        self._early: deque[tuple[Answer, int]] = deque(maxlen=MOST_UNDER_WAY * runs_ahead)
+        """Those that have arrived before their turn to be settled, with their depth."""
+        self._timer: asyncio.TimerHandle | None = None
         run.on_stop(self._wake.set)
 
     @property
-    def pages(self) -> Collection[str]:
+    def pages(self) -> Queue[str]:
         """The final URLs whose bodies were read."""
-        return self._answers.settled
+        return self._answers.pages
 
     def accept(self, urls: Iterable[str], depth: int, found_on: str | None) -> None:
-        self._run.tally.accepted += self._frontier.add(dict.fromkeys(urls), depth, found_on)
+        for url in urls:
+            self._run.tally.accepted += self._frontier.add((url, depth, found_on))
 
-    async def cover(self, starts: Sequence[str], found_on: str | None = None) -> None:
-        """Settle every URL that can be reached from `starts`. May be called again with more.
+    async def begin(self, starts: Sequence[str]) -> None:
+        """Settle every URL that can be reached from the starts."""
+        self.accept(starts, 0, None)
+        # The scope and the session depend on all of them, so they are fetched together.
+        self._request_upcoming(len(starts) + MOST_UNDER_WAY)
+        if not self._walker.scope.settled:
+            await self._settle_scope(starts)
+        await self.cover(())
+
+    async def cover(self, urls: Iterable[str], found_on: str | None = None) -> None:
+        """Settle every URL that can be reached from these further starts.
 
         With `found_on` they are no starts, but the links of a document from outside the walk.
         """
-        tally = self._run.tally
-        self.accept(starts, int(bool(found_on)), found_on)
+        tally, frontier, settled = self._run.tally, self._frontier, 0
+        self.accept(urls, int(bool(found_on)), found_on)
         self._request_upcoming()
-        if not self._walker.scope.settled:
-            await self._settle_scope(starts)
-        settled = 0
-        while (entry := self._frontier.pop()) is not None:
+        while (entry := frontier.pop()) is not None:
             visit = await self._visit(entry)
             tally.endings[visit.reason] += 1
-            if visit.was_tried:
+            if visit.depth > self._deepest and visit.was_tried:
+                self._deepest = visit.depth
                 self._stats.max_value("request_depth_max", visit.depth)
-            if visit.reading is not None:
-                links = visit.reading.links
-                tally.accepted += self._frontier.add(links, visit.depth + 1, visit.final_url)
+            if visit.reading is not None and (new := frontier.seen.lacking(visit.reading.links)):
+                self.accept(new, visit.depth + 1, visit.final_url)
             if self._run.journal is not None:
                 self._run.journal.steps.append(self._step(visit))
             await self._walker.settle(visit)
@@ -106,7 +128,7 @@ class Walk:
 
     async def peek(self, url: str) -> tuple[Answer | None, tuple[Redirect, ...]]:
         """Fetch a URL that is no part of the crawl. The answer is None if the run has stopped."""
-        await self._wait_for(fetch := self._fetcher.start(Entry(url, 1, None), url))
+        await self._wait_for(fetch := self._fetcher.start((url, 1, None), url))
         return fetch.answer, fetch.chain.redirects
 
     def cut(self) -> None:
@@ -114,9 +136,11 @@ class Walk:
         self._room = 0
 
     async def close(self) -> None:
-        """After an error, the URLs that are still in the frontier count as interrupted."""
+        """After an error, the URLs that are not settled count as interrupted."""
         await self._fetcher.close()
-        self._run.tally.endings[Reason.INTERRUPTED] += len(self._frontier)
+        tally = self._run.tally
+        if sys.exception() is not None:
+            tally.endings[Reason.INTERRUPTED] += tally.accepted - tally.ended
 
     def _step(self, visit: Visit[Any]) -> Step:
         shown = self._walker.shown
@@ -127,40 +151,47 @@ class Walk:
     async def _settle_scope(self, starts: Sequence[str]) -> None:
         ends = {}
         for url in starts:
-            if (fetch := self._fetches.get(url)) is not None:
+            if (fetch := self._under_way.get(url)) is not None:
                 await self._wait_for(fetch)
                 ends[self._walker.target(url, 0)] = (fetch.answer or fetch.chain).url
-        for start, end in ends.items():
-            self._walker.scope.add_start(start, end)
-        self._walker.scope.settled = True
+            elif (arrival := self._arrivals.get(url)) is not None:
+                ends[self._walker.target(url, 0)] = arrival[1].url
+        self._walker.scope.settle(ends)
 
     async def _visit(self, entry: Entry) -> Visit[Any]:
-        visit: Visit[Any] = Visit(*entry, final_url=entry.url)
-        fetch = self._fetches.pop(entry.url, None)
-        if fetch is not None and not _same_host(fetch.entry.found_on, entry.found_on):
-            fetch = None  # Whether a link may lead to a private address depends on its page.
+        url, depth, found_on = entry
+        visit: Visit[Any] = Visit(url, depth, found_on, url)
+        fetch = self._under_way.pop(url, None)
+        arrival = None if fetch else self._arrivals.pop(url)
+        if is_begun := bool(fetch or arrival):
+            self._ahead -= 1
+            # Whether a link may lead to a private address depends on its page.
+            if not _same_host(fetch.entry[2] if fetch else arrival and arrival[0], found_on):
+                is_begun, fetch, arrival = False, None, None
         try:
-            target = self._walker.target(entry.url, entry.depth) if fetch is None else ""
+            target = url if is_begun else self._walker.target(url, depth)
         except FetchError as refusal:
             visit.reason, visit.detail = refusal.reason, refusal.detail
             return visit
         if self._room <= 0:
-            answer = self._answers.known(target or entry.url)
+            answer = self._answers.known(target)
             if answer is None or not self._answers.is_settled(answer):
                 visit.reason = Reason.LIMIT
                 return visit
         else:
-            fetch = fetch or self._fetcher.start(entry, target)
-            await self._wait_for(fetch)
-            answer = fetch.answer
+            if arrival is not None:
+                _, answer, redirects = arrival
+            else:
+                await self._wait_for(fetch := fetch or self._fetcher.start(entry, target))
+                answer, redirects = fetch.answer, fetch.chain.redirects
             if answer is None or (self._has_gap and not self._walker.settles_past_gaps):
                 visit.reason, self._has_gap = Reason.INTERRUPTED, True
                 return visit
-            visit.redirects = fetch.chain.redirects
+            visit.redirects = redirects
         visit.final_url, visit.status, visit.look = answer.url, answer.status, answer.look
         visit.reason, visit.detail, visit.is_firm = answer.reason, answer.detail, answer.is_firm
-        visit.was_tried, visit.is_repeat = True, self._answers.is_settled(answer)
-        visit.reading = self._answers.take_reading(answer)
+        visit.was_tried, visit.reading = True, self._answers.take_reading(answer)
+        visit.is_repeat = visit.reading is None and self._answers.is_settled(answer)
         return visit
 
     async def _wait_for(self, fetch: Fetch) -> None:
@@ -169,39 +200,53 @@ class Walk:
             self._wake.clear()
             await self._wake.wait()
 
-    def _request_upcoming(self) -> None:
-        if not self._run.stopped:
-            for entry in self._frontier.upcoming(self._room):
-                self._request(entry)
+    def _request_upcoming(self, most: int = 0) -> None:
+        frontier, most = self._frontier, most or MOST_UNDER_WAY
+        while (
+            len(self._under_way) < most
+            and frontier.unannounced
+            and len(frontier.announced) < min(self._room, max(most, MOST_AHEAD))
+            and not self._run.stopped
+        ):
+            self._request(frontier.announce())
 
     def _request(self, entry: Entry) -> None:
-        if entry.url not in self._fetches:
+        url, depth, _ = entry
+        if url not in self._under_way and self._arrivals.get(url) is None:
             try:
-                target = self._walker.target(entry.url, entry.depth)
+                target = self._walker.target(url, depth)
             except FetchError:
                 return
-            self._fetches[entry.url] = self._fetcher.start(entry, target)
+            self._under_way[url] = self._fetcher.start(entry, target)
+            self._ahead += 1
 
     def _arrived(self, fetch: Fetch) -> None:
+        url, depth, found_on = fetch.entry
         if fetch is self._awaited:
             self._wake.set()
-        elif self._runs_ahead and fetch.entry.depth < self._walker.max_depth:
+        if self._under_way.get(url) is fetch and (answer := fetch.answer):
+            self._arrivals[url] = found_on, answer, fetch.chain.redirects
+            del self._under_way[url]
+            if answer.reading_key and depth < self._walker.max_depth:
+                self._early.append((answer, depth))
             # Most pages are settled in a moment, and their links need not be looked at twice.
-            if not self._early:
-                asyncio.get_running_loop().call_later(
-                    _SECONDS_BEFORE_RUNNING_AHEAD, self._run_ahead
-                )
-            self._early.append(fetch)
+            self._timer = self._timer or asyncio.get_running_loop().call_later(
+                _SECONDS_BEFORE_RUNNING_AHEAD, self._run_ahead
+            )
 
     def _run_ahead(self) -> None:
-        early, self._early = self._early, []
-        for fetch in early if self._walker.scope.settled and not self._run.stopped else ():
-            if (answer := fetch.answer) and (links := self._answers.links_of(answer)):
+        self._timer, early, under_way = None, self._early, self._under_way
+        if self._run.stopped or not self._walker.scope.settled:
+            return
+        with self._run.guard():
+            self._request_upcoming()
+            while early and len(under_way) < _RUNNING_AHEAD_BELOW:
+                answer, depth = early.popleft()
                 # A page's depth can only fall, so a link within the limit now stays within it.
-                spare = self._room - len(self._fetches) - _NO_RUNNING_AHEAD_WITHIN
-                with self._run.guard():
-                    for url in self._frontier.unseen(links)[: max(0, spare)]:
-                        self._request(Entry(url, fetch.entry.depth + 1, answer.url))
+                spare = min(self._room - _NO_RUNNING_AHEAD_WITHIN, MOST_AHEAD) - self._ahead
+                if spare > 0 and (links := self._answers.links_of(answer)):
+                    for url in self._frontier.seen.lacking(links)[: min(spare, MOST_UNDER_WAY)]:
+                        self._request((url, depth + 1, answer.url))
 
 
 def _same_host(url: str | None, other: str | None) -> bool:

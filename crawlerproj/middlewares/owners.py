@@ -1,15 +1,14 @@
 """Who owns a host or an address under `unique`."""
 
 from scrapy import Request
-from scrapy.crawler import Crawler
 
 from crawlerproj.net.meta import purpose_of
-from crawlerproj.run.store import store_of
+from crawlerproj.store.table import Table
 
 
 class Owners:
-    def __init__(self, crawler: Crawler) -> None:
-        self._owners = store_of(crawler).table()
+    def __init__(self) -> None:
+        self._owners: Table[object] = Table()
 
     def grant(self, key: str, request: Request) -> bool:
         """The first URL to ask gets it, and keeps it through its redirects and retries."""

@@ -24,6 +24,7 @@ from crawlerproj.rules.robots import MAX_ROBOTS_BYTES, RobotsRules
 from crawlerproj.rules.text import decode
 from crawlerproj.rules.urls import Origin
 from crawlerproj.run.per_crawler import per_crawler
+from crawlerproj.store.table import Table
 
 ROBOTS = "crawlerproj_robots"
 """In a request's meta: the RobotsStep that decided about it."""
@@ -56,8 +57,8 @@ class RobotsFiles:
         settings = crawler.settings
         self.user_agent: str = settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"] or ""
         self._no_rules = RobotsRules("", self.user_agent)
-        self._by_origin: Once[RobotsFile] = Once()
-        self._by_url: Once[RobotsFile] = Once()
+        self._by_origin: Once[RobotsFile] = Once(Table(_size_of))
+        self._by_url: Once[RobotsFile] = Once(Table(_size_of))
 
     async def read(self, page: Request, origin: Origin) -> RobotsFile:
         """By RFC 9309, a 4xx allows everything, and a server that is in trouble allows nothing."""
@@ -65,13 +66,13 @@ class RobotsFiles:
 
     async def ask_head(self, page: Request, origin: Origin) -> RobotsFile:
         """Only an origin that plainly has no robots.txt is open."""
-        return await self._by_origin.get(("HEAD", origin.text), lambda: self._head(page, origin))
+        return await self._by_origin.get(f"HEAD {origin.text}", lambda: self._head(page, origin))
 
     async def _follow(self, page: Request, origin: Origin) -> RobotsFile:
         chain = Chain(f"{origin.text}/robots.txt")
         while True:
             hop = Hop(chain.url, chain.cookie)
-            file = await self._by_url.get(hop, lambda: self._get(hop, page))  # noqa: B023
+            file = await self._by_url.get(hop.key, lambda: self._get(hop, page))  # noqa: B023
             if file.failure is not None:
                 refusal = _refusal(file.failure, is_own_host=not chain.redirects)
                 return RobotsFile(file.measured, refusal=refusal)
@@ -136,6 +137,10 @@ class RobotsFiles:
 
 
 robots_files_of = per_crawler(RobotsFiles)
+
+
+def _size_of(file: RobotsFile | FetchError) -> int:
+    return file.rules.size if isinstance(file, RobotsFile) and file.rules else 0
 
 
 def _purpose(page: Request) -> Purpose:

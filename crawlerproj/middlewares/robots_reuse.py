@@ -9,8 +9,7 @@ from crawlerproj.net.meta import MEASURED, Measured, measured_in, purpose_of
 from crawlerproj.net.receiver import size_cap
 from crawlerproj.outcomes import is_success
 from crawlerproj.rules.robots import MAX_ROBOTS_BYTES
-from crawlerproj.run.spool import Ticket
-from crawlerproj.run.store import store_of
+from crawlerproj.store.table import Table
 
 
 class ReuseRobotsReplies(Middleware):
@@ -18,23 +17,19 @@ class ReuseRobotsReplies(Middleware):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._spool = store_of(crawler).spool
         self._accepts_compression = crawler.settings.getbool("COMPRESSION_ENABLED")
-        self._kept: dict[str, tuple[int, Headers, Ticket]] = {}
+        self._kept: Table[tuple[int, Headers, bytes]] = Table(lambda reply: len(reply[2]))
 
     def process_request(self, request: Request) -> Response | None:
-        if (
-            request.url not in self._kept
-            or purpose_of(request).is_robots
-            or not _is_shared(request)
-        ):
+        kept = self._kept.get(request.url)
+        if kept is None or purpose_of(request).is_robots or not _is_shared(request):
             return None
-        status, headers, ticket = self._kept.pop(request.url)
-        response = new_response(request, status, headers, self._spool.take(ticket))
+        self._kept.pop(request.url)
+        response = new_response(request, *kept)
         if (cap := size_cap(request)) and len(response.body) > cap:
             return None  # A page has other limits than robots.txt, and the handler applies them.
         request.meta[MEASURED] = Measured(
-            status, media_type=media_type_of(response), is_stored=True
+            response.status, media_type=media_type_of(response), is_stored=True
         )
         return response
 
@@ -42,8 +37,7 @@ class ReuseRobotsReplies(Middleware):
         if purpose_of(request).is_robots and _is_shared(request):
             is_usable = self._accepts_compression or not measured_in(request.meta).encoding
             if is_usable and is_success(response.status) and len(response.body) < MAX_ROBOTS_BYTES:
-                ticket = self._spool.put(response.body)
-                self._kept[request.url] = response.status, headers_of(response), ticket
+                self._kept[request.url] = response.status, headers_of(response), response.body
         return response
 
 

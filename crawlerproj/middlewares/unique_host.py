@@ -17,7 +17,7 @@ class UniqueHost(Middleware):
         if "host" not in guards_in(crawler.settings, unique="host").unique:
             raise NotConfigured
         super().__init__(crawler)
-        self._owners = Owners(crawler)
+        self._owners = Owners()
 
     def process_request(self, request: Request) -> None:
         if (origin := origin_of(request)) is None or purpose_of(request).is_robots:

@@ -28,7 +28,7 @@ class UniqueIp(Middleware):
         super().__init__(crawler)
         self._resolver = network_of(crawler).resolver
         self._archive = archive_of(crawler)
-        self._owners = Owners(crawler)
+        self._owners = Owners()
         self._last_verdict: asyncio.Event | None = None
 
     async def process_request(self, request: Request) -> None:

@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.utils.misc import load_object
 
 from crawlerproj.arguments.settings import guards_in
-from crawlerproj.net.health import Health
+from crawlerproj.net.healths import Healths
 from crawlerproj.net.meta import PIN, Pin
 from crawlerproj.net.proxies import Proxies
 from crawlerproj.net.resolver import Resolver, system_lookup
@@ -42,8 +42,7 @@ class Network:
         )
         self.starts = Starts(getattr(crawler.spider, "start_urls", ()), guards)
         self.proxies = Proxies(reads_environment=settings.getbool("HTTPPROXY_ENABLED"))
-        self.health: dict[str, Health] = {}
-        self._say = run_of(crawler).say
+        self.health_of = Healths(self.retry_policy, run_of(crawler).say).of
 
     async def pin(self, request: Request, origin: Origin) -> Pin:
         """The addresses that the guards have left the request. Raises FetchError."""
@@ -60,11 +59,6 @@ class Network:
         """Whether we, and not a proxy, find the address. Raises FetchError."""
         proxy = self.proxies.for_request(request, origin)
         return proxy is None or proxy.needs_address
-
-    def health_of(self, origin: Origin) -> Health:
-        if (health := self.health.get(origin.text)) is None:
-            health = self.health[origin.text] = Health(origin.text, self.retry_policy, self._say)
-        return health
 
 
 network_of = per_crawler(Network)

@@ -1,10 +1,11 @@
 """Work that is done once for a key, however many tasks ask for it meanwhile."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Hashable, MutableMapping
-from typing import Any, Generic, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import Generic, TypeVar
 
 from crawlerproj.outcomes import FetchError
+from crawlerproj.store.table import Table
 
 T = TypeVar("T")
 
@@ -12,11 +13,11 @@ T = TypeVar("T")
 class Once(Generic[T]):
     """Remembers a FetchError like a result. If a task is cancelled, the next one does the work."""
 
-    def __init__(self, results: MutableMapping[Any, T | FetchError] | None = None) -> None:
-        self.results = {} if results is None else results
-        self._running: dict[Hashable, asyncio.Event | None] = {}
+    def __init__(self, results: Table[T | FetchError] | None = None) -> None:
+        self.results = results or Table()
+        self._running: dict[str, asyncio.Event | None] = {}
 
-    async def get(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> T:
+    async def get(self, key: str, work: Callable[[], Awaitable[T]]) -> T:
         while key in self._running:
             ended = self._running[key] = self._running[key] or asyncio.Event()
             await ended.wait()

@@ -58,6 +58,11 @@ class Hop(NamedTuple):
     owner: object = None
     depth: int = 0
 
+    @property
+    def key(self) -> str:
+        """Equal for hops that get the same reply."""
+        return f"{self.url} {self.cookie!r}" if self.cookie else self.url
+
     def request(self, purpose: Purpose) -> Request:
         if self.cookie:
             purpose = purpose._replace(has_cookies=True)

@@ -17,6 +17,7 @@ from crawlerproj.outcomes import is_success
 Send = Callable[[], Awaitable[Response | None]]
 _CAREFUL_REQUESTS = 10
 _HOSTS_TO_AN_ADDRESS = 4
+_MOST_RESTED_HOSTS = 4096
 
 
 class Host(Slot):
@@ -79,6 +80,7 @@ class Turns:
         self._per_host = per_host
         self._rest = delay
         self._by_host = by_host
+        self._most_hosts = _MOST_RESTED_HOSTS
 
     def key_of(self, request: Request, host: str) -> str:
         chosen: str | None = request.meta.get("download_slot")
@@ -186,9 +188,17 @@ class Turns:
 
     def _host(self, key: str) -> Host:
         if key not in self.hosts:
+            if len(self.hosts) > self._most_hosts:
+                self._forget_rested_hosts()
             rest = self._by_host.get(key, {}).get("delay", self._rest)
             self.hosts[key] = Host(self.limit_of(key), self.first_delay, rest)
         return self.hosts[key]
+
+    def _forget_rested_hosts(self) -> None:
+        for key, host in [*self.hosts.items()]:
+            if not host.active and host.seconds_to_wait() <= 0:
+                del self.hosts[key]
+        self._most_hosts = max(_MOST_RESTED_HOSTS, 2 * len(self.hosts))
 
 
 def _awaits_parser(request: Request, response: Response | None) -> bool:

@@ -1,5 +1,4 @@
 from collections.abc import Mapping, Set
-from hashlib import blake2b
 from typing import Any, Self
 from uuid import uuid4
 
@@ -8,7 +7,8 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
 from crawlerproj.items import Row
-from crawlerproj.run.store import store_of
+from crawlerproj.store.keys import Keys
+from crawlerproj.store.table import Table
 
 
 class Deduplicate:
@@ -16,24 +16,29 @@ class Deduplicate:
 
     def __init__(self, crawler: Crawler) -> None:
         self._stats = crawler.stats
+        self._seen = Keys()
         # A page's lines come in order, so the last position stands for all the earlier ones.
-        self._last_positions = store_of(crawler).table()
+        self._last_positions: Table[int] = Table()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     def process_item(self, item: Any) -> Any:
-        if isinstance(item, Row):
-            identity, position = item.identity(), item.position()
-        else:
-            text = repr(_comparable(item)).encode(errors="backslashreplace")
-            identity, position = blake2b(text, digest_size=16).digest(), 0
-        if position <= self._last_positions.get(identity, -1):
+        if not self._is_new(item):
             self._stats.inc_value("crawlerproj/dropped/duplicate-item")
             raise DropItem("duplicate item", log_level="DEBUG")
-        self._last_positions[identity] = position
         return item
+
+    def _is_new(self, item: Any) -> bool:
+        if not isinstance(item, Row):
+            return self._seen.add(repr(_comparable(item)))
+        identity, position = repr(item.identity()), item.position()
+        if not position:
+            return self._seen.add(identity)
+        if is_new := position > (self._last_positions.get(identity) or 0):
+            self._last_positions[identity] = position
+        return is_new
 
 
 def _comparable(value: Any) -> Any:

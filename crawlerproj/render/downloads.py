@@ -10,13 +10,11 @@ from scrapy.http import Response
 from crawlerproj.net.client import client_of
 from crawlerproj.net.internals import headers_of
 from crawlerproj.net.messages import media_type_of, new_response
-from crawlerproj.net.meta import BodyFilter, measured_in, purpose_of
+from crawlerproj.net.meta import measured_in, purpose_of
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.render.setup import Setup
-from crawlerproj.run.spool import Spool, Ticket
+from crawlerproj.store.table import Table
 
-Key = tuple[str, bytes | None, bytes | None, str]
-"""The URL, and what else can change the reply: the Cookie, the Origin and a script's variant."""
 _TEXT_MARKS = ("text/", "script", "json", "xml")
 
 
@@ -30,27 +28,19 @@ class _Kept(NamedTuple):
     status: int
     headers: dict[bytes, list[bytes]]
     media_type: str
-    body: Ticket | None
+    body: bytes | None
     seconds: float
 
 
 class Downloads:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._spool = Spool(memory_bytes=0)  # What is in its file can be taken many times.
-        self._kept: dict[Key, _Kept] = {}
-        # One caller may fail on a body that another does not want.
-        self._failures: dict[tuple[Key, BodyFilter], FetchError] = {}
-        self._locks: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
+        self._kept: Table[_Kept] = Table(lambda kept: len(kept.body or b""))
+        self._failures: Table[FetchError] = Table()
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def get(self, request: Request, *, for_script: bool) -> Download:
-        wants_body, headers = purpose_of(request).wants_body, request.headers
-        key = (
-            request.url,
-            headers.get(b"Cookie"),
-            headers.get(b"Origin"),
-            purpose_of(request).variant,
-        )
+        wants_body = purpose_of(request).wants_body
         try:
             if local := self._setup.site.local_answer(
                 request.url, lambda url, kind: wants_body(url, 200, kind)
@@ -58,35 +48,43 @@ class Downloads:
                 return Download(local, 0)
         except FetchError as error:
             return Download(error, 0)
+        return await self.download(request, for_script)
+
+    async def download(self, request: Request, for_script: bool) -> Download:
+        # All of these can change the reply.
+        sent = map(request.headers.get, (b"Cookie", b"Origin"))
+        key = repr((request.url, *sent, purpose_of(request).variant))
+        # One caller may fail on a body that the other does not want.
+        failure_key = f"{key} {for_script}"
         async with self._locks.setdefault(key, asyncio.Lock()):
             if (known := self._recall(key, request)) is not None:
                 return known
-            if (key, wants_body) not in self._failures:
+            if self._failures.get(failure_key) is None:
                 try:
                     response = await client_of(self._setup.crawler).download(request)
                     return self._keep(key, request, response, for_script)
                 except FetchError as error:
-                    self._failures[key, wants_body] = error.copy()
-            failure = self._failures[key, wants_body].copy()
+                    self._failures[failure_key] = error.copy()
+            failure = self._failures[failure_key].copy()
         is_slow = failure.reason == Reason.TIMEOUT
         return Download(failure, self._setup.arguments.max_seconds if is_slow else 0)
 
-    def _recall(self, key: Key, request: Request) -> Download | None:
+    def _recall(self, key: str, request: Request) -> Download | None:
         if (kept := self._kept.get(key)) is None:
             return None
         body = b""
         if purpose_of(request).wants_body(request.url, kept.status, kept.media_type):
             if kept.body is None:
                 return None
-            body = self._spool.take(kept.body)
+            body = kept.body
         response = new_response(request, kept.status, kept.headers, body)
         return Download(response, kept.seconds)
 
-    def _keep(self, key: Key, request: Request, response: Response, for_script: bool) -> Download:
+    def _keep(self, key: str, request: Request, response: Response, for_script: bool) -> Download:
         measured, kind = measured_in(response.meta), media_type_of(response)
         is_whole = purpose_of(request).wants_body(request.url, response.status, kind)
         is_useful = for_script or any(mark in kind for mark in _TEXT_MARKS)
-        body = self._spool.put(response.body) if is_whole and is_useful else None
+        body = response.body if is_whole and is_useful else None
         seconds = ((measured.connect_ms or 0) + (measured.load_ms or 0)) / 1000
         self._kept[key] = _Kept(response.status, headers_of(response), kind, body, seconds)
         return Download(response, seconds)

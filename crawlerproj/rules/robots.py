@@ -12,6 +12,7 @@ _ALLOWED_INDEX = re.compile(r"^([ \t]*allow[ \t]*:[ \t]*\S*/index\.html)(?![^\s#
 
 class RobotsRules:
     def __init__(self, text: str, user_agent: str) -> None:
+        self.size = len(text)
         self._token = product_token(user_agent)
         # Protego takes "crawler" to name "crawlerproj" too, and misses "crawlerproj/1.0".
         text = _AGENT_LINE.sub(self._exact_agent, text.replace("\r", "\n"))

@@ -1,1 +1,1 @@
-"""What a run keeps and says: its status, counts, console and stored state."""
+"""What a run keeps and says: its status, counts and console."""

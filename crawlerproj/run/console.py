@@ -5,14 +5,16 @@ import logging
 import os
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import TextIO
 
 from crawlerproj.errors import mend_closed_stderr
 from crawlerproj.escaping import printable
 
 _FLUSH_BYTES = 64 * 1024
+_LINES_AT_ONCE = 1000
 _FLUSH_SECONDS = 0.05
 _CLEAR_LINE = "\r\x1b[K"
 _HIGHLIGHT = "\x1b[1;31m{}\x1b[0m"
@@ -44,6 +46,11 @@ class Console:
         if not "".join(lines).isprintable():
             lines = [printable(line, terminal=terminal) for line in lines]
         self.write("\n".join([*lines, ""]).encode())
+
+    def many_results(self, lines: Iterable[str]) -> None:
+        rest = iter(lines)
+        while some := [*islice(rest, _LINES_AT_ONCE)]:
+            self.results(some)
 
     def highlighted(self, pieces: Sequence[str]) -> None:
         """One line, with every second piece in colour."""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from crawlerproj.store.queue import Queue
+
 
 class Step(NamedTuple):
     """One accepted URL. `found_on` is the `final_url` of an earlier step, or None for a start."""
@@ -17,6 +19,6 @@ class Step(NamedTuple):
 
 @dataclass
 class Journal:
-    steps: list[Step] = field(default_factory=list)
+    steps: Queue[Step] = field(default_factory=Queue)
     """In breadth-first order. probe has none."""
-    rows: list[Any] = field(default_factory=list)
+    rows: Queue[Any] = field(default_factory=Queue)

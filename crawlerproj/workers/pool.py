@@ -21,6 +21,7 @@ from scrapy.http import Response
 from crawlerproj.errors import RunError
 from crawlerproj.net.messages import content_type, header
 from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.workers.file_response import FileResponse
 from crawlerproj.workers.messages import OUT_OF_MEMORY
 from crawlerproj.workers.process import Ended, WorkerProcess
 from crawlerproj.workers.source import Source
@@ -58,16 +59,22 @@ class Parser:
 
         Raises FetchError for a body that takes more than its allowance.
         """
-        size = len(response.body)
+        body: bytes | str
+        if isinstance(response, FileResponse):
+            body, size = response.path, response.size
+        else:
+            body, size = response.body, len(response.body)
         seconds = self._max_seconds + size // _SLOWEST_HONEST_BYTES_PER_SECOND
         memory = _LEAST_MEMORY + _MEMORY_PER_BYTE * size
         refresh = header(response, b"Refresh")
-        source = response.url, content_type(response), response.body, refresh, self.follows_routes
+        source = response.url, content_type(response), body, refresh, self.follows_routes
         call = _address(reader), source, arguments, options, seconds, memory
         try:
             result, fault = await self._ask(call, size)
         except Ended as ended:
             raise _cause(ended.status, seconds, memory) from None
+        if isinstance(fault, tuple):
+            raise FetchError(*fault)
         if fault:
             raise RuntimeError(f"{reader.__name__} failed on {response.url}:\n{fault}")
         answer: T = result

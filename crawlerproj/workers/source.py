@@ -2,6 +2,7 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser
 
+from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.links import Kind, checkable, links, refresh_url, targets
 from crawlerproj.rules.markup import parse_html
 from crawlerproj.rules.text import HTML_TYPES, decode, media_type
@@ -12,11 +13,17 @@ class Source:
     """A body, and its text and tree where those are asked for."""
 
     def __init__(
-        self, url: str, content_type: str, body: bytes, refresh: str = "", has_routes: bool = False
+        self,
+        url: str,
+        content_type: str,
+        body: bytes | str,
+        refresh: str = "",
+        has_routes: bool = False,
     ) -> None:
+        """A string for the body is the path of a file. Raises FetchError if that is unreadable."""
         self.url = url
         self.content_type = content_type
-        self.body = body
+        self.path, self.body = (body, read_file(body)) if isinstance(body, str) else ("", body)
         self.refresh = refresh
         """The Refresh header, which a browser follows like a meta refresh."""
 
@@ -53,3 +60,11 @@ class Source:
     @cached_property
     def _decoded(self) -> tuple[str, str]:
         return decode(self.body, self.content_type)
+
+
+def read_file(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            return file.readall()
+    except OSError as error:
+        raise FetchError(Reason.UNREADABLE_FILE, error.strerror or "") from None

@@ -15,6 +15,7 @@ from typing import Any
 
 from selectolax.lexbor import SelectolaxError
 
+from crawlerproj.outcomes import FetchError
 from crawlerproj.workers.messages import LENGTH, OUT_OF_MEMORY, packed, unpacked
 from crawlerproj.workers.source import Source
 
@@ -35,6 +36,8 @@ def serve(channel: int) -> None:
             except (MemoryError, SelectolaxError):
                 # Lexbor accepts any markup that it has room for.
                 os._exit(OUT_OF_MEMORY)
+            except FetchError as error:
+                answers.writelines(packed((None, error.args)))
             except Exception:
                 answers.writelines(packed((None, traceback.format_exc())))
             answers.flush()

@@ -1,7 +1,7 @@
 """Whether the page that a link ends at has the anchor that the link asks for."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, MutableMapping
+from collections.abc import Callable, Iterable, Iterator
 
 from crawlerproj.crawl.records import Visit
 from crawlerproj.jobs.linkcheck.documents import Document
@@ -13,32 +13,37 @@ from crawlerproj.jobs.linkcheck.verdicts import Finding
 from crawlerproj.net.redirects import MAX_REDIRECTS
 from crawlerproj.outcomes import Reason
 from crawlerproj.rules.fragments import is_met, last_line_of, needed_anchor
-from crawlerproj.run.store import Store
+from crawlerproj.store.keys import Keys
+from crawlerproj.store.table import Table
 
 
 class Anchors:
-    def __init__(self, store: Store, count_lines: Callable[[str], int | None]) -> None:
+    def __init__(self, count_lines: Callable[[str], int | None]) -> None:
         """`count_lines` gives None unless a URL is a source file, whose lines are anchors too."""
-        self.pages: MutableMapping[str, Document] = store.table()
+        self.pages: Table[Document] = Table(lambda page: len(page.anchors or ""))
         self._count_lines = count_lines
-        self._ends_at: dict[str, str | None] = {}
-        self._too_large: set[str] = set()
+        self._ends_at: Table[str] = Table()
+        self._too_large = Keys()
 
     def record(self, visit: Visit[Document], document: Document | None) -> None:
         # A redirect's own fragment replaces the link's.
         if visit.reason not in (None, Reason.TOO_LARGE) or any(
             redirect.fragment for redirect in visit.redirects
         ):
-            self._ends_at[visit.url] = None
+            self._ends_at[visit.url] = ""
         elif visit.final_url != visit.url:
             self._ends_at[visit.url] = visit.final_url
         if visit.reason == Reason.TOO_LARGE:
             self._too_large.add(visit.final_url)
         if document is not None and document.anchors is not None:
-            self.pages[visit.final_url] = document
+            has_links = document.fragment_links or document.ignored
+            self.pages[visit.final_url] = (
+                document._replace(fragment_links=(), ignored=()) if has_links else document
+            )
 
     def end_of(self, url: str) -> str | None:
-        return self._ends_at.get(url, url)
+        end = self._ends_at.get(url)
+        return url if end is None else end or None
 
     def missing(self, links: Iterable[Link]) -> Iterator[tuple[Link, Finding]]:
         """A finding's suggestion is a fragment alone, with its #."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -13,6 +13,7 @@ from crawlerproj.jobs.linkcheck.baseline_file import EXPORTERS, PAGES, read_base
 from crawlerproj.jobs.linkcheck.rows import BROKEN, Change, LinkRow, Verdict
 from crawlerproj.rules.urls import written_origin
 from crawlerproj.run.secrets import Secrets
+from crawlerproj.store.keys import Keys
 
 _NOT_FINDINGS = (Verdict.OK, Verdict.SKIPPED)
 Key = tuple[str | None, str, Verdict]
@@ -70,7 +71,7 @@ class Baseline:
             self._current.append(row)
         return row
 
-    def fixed(self, checked: Container[str], *, knows_orphans: bool) -> Iterator[LinkRow]:
+    def fixed(self, checked: Keys, *, knows_orphans: bool) -> Iterator[LinkRow]:
         """Call after every `compared`. `checked` holds the documents that this run read."""
         for (source, target, verdict), old in self._old.items():
             now = self._found.get((source, target), set())

@@ -30,7 +30,7 @@ Record = tuple[str, Mapping[str, Any]]
 
 
 def read_baseline(path: Path) -> list[LinkRow]:
-    text = read_text_file(path)[0]
+    text = read_text_file(path)
     try:
         return [_row(*record) for record in _records(text.strip())]
     except (ValueError, csv.Error, RecursionError) as error:

@@ -12,6 +12,8 @@ from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.rows import Change, LinkRow, Verdict
 from crawlerproj.jobs.linkcheck.verdicts import Finding
 from crawlerproj.rules.positions import Occurrence
+from crawlerproj.store.keys import Keys
+from crawlerproj.store.queue import Queue
 from crawlerproj.workers.pool import Parser
 
 
@@ -29,15 +31,16 @@ class Conclusion:
             )
 
     async def rows(
-        self, ledger: Ledger, pages: list[str], others: Iterable[tuple[str, Finding]]
+        self, ledger: Ledger, pages: Queue[str], others: Iterable[tuple[str, Finding]]
     ) -> AsyncGenerator[list[LinkRow], None]:
         """`others` are the findings that stand on no link, such as orphans."""
         if self._baseline and pages:
             renamed = self._sources.names_of(pages) if self._sources else {}
-            self._baseline.begin(self._place.shown(pages[0]), len(pages), renamed)
+            self._baseline.begin(self._place.shown(next(iter(pages))), len(pages), renamed)
         async for placed in ledger.placed(self._documents, self._policy):
             yield self._compared(await self._link_rows(placed))
-        yield self._compared([self._row(url, finding) for url, finding in others])
+        for url, finding in others:
+            yield self._compared([self._row(url, finding)])
         for part in (self._sources, self._fixer):
             for remark in part.remarks() if part else ():
                 self._run.say(remark)
@@ -45,15 +48,15 @@ class Conclusion:
     def fixed(self, ledger: Ledger, *, knows_orphans: bool) -> Iterator[LinkRow]:
         """The findings of the baseline that are gone."""
         if self._baseline is not None:
-            read = {self._run.secrets.masked(self._place.shown(url)) for url in ledger.read}
+            read = Keys(self._run.secrets.masked(self._place.shown(url)) for url in ledger.read)
             yield from self._baseline.fixed(read, knows_orphans=knows_orphans)
 
-    def settle_baseline(self, pages: list[str]) -> None:
+    def settle_baseline(self, pages: Queue[str]) -> None:
         """Call this after a complete run only."""
         if (baseline := self._baseline) is None:
             return
         if self._place.arguments.update_baseline:
-            baseline.save(self._place.shown(pages[0]), len(pages))
+            baseline.save(self._place.shown(next(iter(pages))), len(pages))
         elif 2 * len(pages) < baseline.pages and not self._place.arguments.files:
             self._run.fall_short(
                 f"incomplete: the pages read fell from {baseline.pages:,} to {len(pages):,}; "

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from isal import isal_zlib
 from scrapy.http import Response
 
 from crawlerproj.crawl.records import Reading
@@ -14,6 +15,7 @@ from crawlerproj.net.messages import content_type
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.links import targets
 from crawlerproj.rules.positions import Occurrence
+from crawlerproj.workers.file_response import FileResponse
 from crawlerproj.workers.pool import Parser
 
 
@@ -35,6 +37,8 @@ class Document(NamedTuple):
     """The stub's script takes a link's fragment along."""
     marks: tuple[str, ...] = ()
     """What a page is recognised by after it has moved."""
+    path: str = ""
+    """Of the file that it was read from. Any other body is kept, compressed, in its reading."""
 
     @property
     def is_visited_page(self) -> bool:
@@ -56,7 +60,7 @@ class Documents:
             return Reading()
         if isinstance(contents, str):
             raise FetchError(Reason.BAD_REPLY, contents)
-        wanted, links, fields = contents
+        wanted, links, fields, packed = contents
         if policy.ignores_some:
             ignored = dict.fromkeys(policy.ignored_among(response.url, links))
             links = [link for link in links if link not in ignored]
@@ -65,7 +69,13 @@ class Documents:
         if self._needs_marks and form is Form.PAGE and role is not Role.OUTSIDE:
             fields["marks"] = await run(outlines.marks, response)
         document = Document(form, role, content_type(response), tuple(links), **fields)
-        return Reading(wanted, document, response.body if wanted or document.ignored else b"")
+        return Reading(wanted, document, packed)
+
+    def reopened(self, url: str, document: Document, packed: bytes) -> Response:
+        if document.path:
+            return FileResponse(url, document.content_type, document.path)
+        headers = {"Content-Type": document.content_type.encode("latin-1")}
+        return Response(url, headers=headers, body=isal_zlib.decompress(packed))
 
     async def occurrences(
         self, form: Form, source: Response, to_targets: set[str] | None, to_anchors: set[Link]

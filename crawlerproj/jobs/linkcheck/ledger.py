@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, MutableMapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from scrapy.http import Response
@@ -17,12 +17,16 @@ from crawlerproj.jobs.linkcheck.rows import Verdict
 from crawlerproj.jobs.linkcheck.verdicts import Finding
 from crawlerproj.outcomes import Reason, is_unwanted
 from crawlerproj.rules.positions import Occurrence
-from crawlerproj.run.spool import Ticket
-from crawlerproj.run.store import Store
+from crawlerproj.store.keys import Keys
+from crawlerproj.store.queue import Queue
+from crawlerproj.store.table import Table
 
 _MISSING = (Reason.MISSING_FILE, Reason.SOFT_404, *map(Reason.http, (403, 404, 410)))
 _IGNORED = Finding(Verdict.SKIPPED, Reason.IGNORED)
-_PLACED_AT_ONCE = 8
+_PLACED_AT_ONCE = 32
+_ANCHORS_AT_ONCE = 30_000
+_SOURCES_AT_ONCE = 1000
+_BYTES_OF_A_LINK = 250
 
 
 class Placed(NamedTuple):
@@ -33,29 +37,28 @@ class Placed(NamedTuple):
     findings: list[tuple[Occurrence, Finding]]
 
 
-class _Source(NamedTuple):
-    url: str
-    targets: tuple[str, ...]
-    document: Document
-    body: Ticket
+_Source = tuple[str, tuple[str, ...], Document, bytes]
+"""A document's URL, its targets, what else was read from it, and its compressed body."""
+_Faults = dict[Link, Finding]
 
 
 class Ledger:
-    def __init__(self, store: Store, anchors: Anchors, *, lists_unwanted: bool) -> None:
+    def __init__(self, anchors: Anchors, *, lists_unwanted: bool) -> None:
         """`lists_unwanted` is for links that the arguments leave out, which only rows show."""
         self.anchors = anchors
-        self.findings: MutableMapping[str, Finding] = store.table()
+        self.findings: Table[Finding] = Table()
+        self._faulty = Keys()
+        """The keys of `findings`. Every link is looked up in them, so they stay in memory."""
         self._lists_unwanted = lists_unwanted
-        self._spool = store.spool
-        self._sources: deque[_Source] = store.queue()
-        self._shared_links: dict[Link, Link] = {}
-        self._unlinked: list[str] = []
-        self.existing: list[str] = []
+        self._sources: Queue[_Source] = Queue()
+        self._has_anchors_to_check = False
+        self._unlinked: Queue[str] = Queue()
+        self.existing: Queue[str] = Queue()
         """The final URLs on the site that answered."""
-        self.failing: list[str] = []
-        self.read: list[str] = []
+        self.failing: Queue[str] = Queue()
+        self.read: Queue[str] = Queue()
         """The documents whose links were taken."""
-        self.ignored: set[Link] = set()
+        self.ignored = Keys()
         self.has_unread = False
         """Something on the site may hold links that nobody saw."""
 
@@ -66,22 +69,22 @@ class Ledger:
             return
         if finding:
             self.findings[visit.url] = finding
+            self._faulty.add(visit.url)
             if visit.is_start:
                 self._unlinked.append(visit.url)
         if is_inside and visit.was_tried and not visit.is_repeat:
             (self.failing if visit.reason else self.existing).append(visit.final_url)
             self.has_unread |= finding is not None and finding.verdict is Verdict.UNSURE
-        if (document := visit.content) is not None:
-            links = document.fragment_links
-            shared = tuple(map(self._shared_links.setdefault, links, links))
-            document = document._replace(fragment_links=shared)
-        self.anchors.record(visit, document)
-        if visit.reading and document and document.role is Role.FOLLOWED:
+        self.anchors.record(visit, document := visit.content)
+        if (reading := visit.reading) and document and document.role is Role.FOLLOWED:
             self.read.append(visit.final_url)
-            self.ignored.update(document.ignored)
-            if visit.reading.body:
-                body = self._spool.put(visit.reading.body)
-                self._sources.append(_Source(visit.final_url, visit.reading.links, document, body))
+            for link in document.ignored:
+                self.ignored.add("#".join(link))
+            if anchors := len(document.fragment_links) + len(document.ignored):
+                self._has_anchors_to_check = True
+            if reading.links or anchors:
+                size = reading.size() + _BYTES_OF_A_LINK * anchors + len(document.anchors or "")
+                self._sources.append((visit.final_url, reading.links, document, reading.body), size)
 
     def doubt(self, urls: Iterable[str]) -> None:
         """The faults of these URLs may be ours, and not theirs."""
@@ -97,55 +100,69 @@ class Ledger:
 
     def suggest(self, lookalikes: Callable[[], Callable[[str], str | None]]) -> list[str]:
         """Give each missing URL the one that is nearly it. Returns the new suggestions."""
-        missing = [
+        missing = Queue(
             url
             for url, finding in self.findings.items()
             if finding.reason in _MISSING and finding.verdict is Verdict.BROKEN
             if not finding.suggestion
-        ]
-        found = [*zip(missing, map(lookalikes(), missing), strict=True)] if missing else []
-        for url, near in found:
+        )
+        suggested = []
+        for url, near in zip(missing, map(lookalikes(), missing), strict=True) if missing else ():
             self.findings[url] = self.findings[url]._replace(suggestion=near, is_safe=bool(near))
-        return [near for _, near in found if near]
+            suggested += [near] if near else []
+        return suggested
 
     async def placed(self, documents: Documents, policy: Policy) -> AsyncIterator[Placed]:
         """Each source that has a finding, in order."""
-        links = {link for source in self._sources for link in source.document.fragment_links}
-        by_anchor = self.anchor_findings(links)
         placing: deque[asyncio.Task[Placed]] = deque()
 
-        async def place(source: _Source, to_targets: set[str], to_anchors: set[Link]) -> Placed:
-            url, _, document, ticket = source
-            headers = {"Content-Type": document.content_type.encode("latin-1")}
-            page = Response(url, headers=headers, body=self._spool.take(ticket))
+        async def place(source: _Source, to_targets: set[str], faults: _Faults) -> Placed:
+            url, _, document, body = source
+            page, to_anchors = documents.reopened(url, document, body), set(faults)
+            to_anchors.update(document.ignored if self._lists_unwanted else ())
             by_rule, findings = set(policy.ignored_among(url, document.ignored)), []
             for each in await documents.occurrences(document.form, page, to_targets, to_anchors):
                 if each.is_ignored or each[:2] in by_rule:
                     findings.append((each, _IGNORED))
-                elif finding := by_anchor.get(each[:2]) or self._finding_with(each[:2]):
+                elif finding := faults.get(each[:2]) or self._finding_with(each[:2]):
                     findings.append((each, finding))
             return Placed(page, document.form, findings)
 
         try:
-            for source in self._sources:
-                to_targets = self.findings.keys() & source.targets
-                to_anchors = by_anchor.keys() & source.document.fragment_links
-                to_anchors.update(source.document.ignored if self._lists_unwanted else ())
-                if to_targets or to_anchors:
-                    placing.append(asyncio.create_task(place(source, to_targets, to_anchors)))
-                if len(placing) == _PLACED_AT_ONCE:
-                    yield await placing.popleft()
+            for sources, by_anchor in self._batches():
+                for source in sources:
+                    _, targets, document, _ = source
+                    to_targets = self._faulty.among(targets)
+                    unmet = by_anchor.keys() & document.fragment_links
+                    if to_targets or unmet or (self._lists_unwanted and document.ignored):
+                        faults = {link: by_anchor[link] for link in unmet}
+                        placing.append(asyncio.create_task(place(source, to_targets, faults)))
+                    if len(placing) == _PLACED_AT_ONCE:
+                        yield await placing.popleft()
+                await asyncio.sleep(0)
             while placing:
                 yield await placing.popleft()
         finally:
             for task in placing:
                 task.cancel()
 
+    def _batches(self) -> Iterator[tuple[list[_Source], _Faults]]:
+        """The sources, a few at a time, with the findings about the anchors that they ask for."""
+        sources: list[_Source] = []
+        links: set[Link] = set()
+        for source in self._sources if self._faulty or self._has_anchors_to_check else ():
+            sources.append(source)
+            links.update(source[2].fragment_links)
+            if len(links) > _ANCHORS_AT_ONCE or len(sources) == _SOURCES_AT_ONCE:
+                yield sources, self.anchor_findings(links)
+                sources, links = [], set()
+        yield sources, self.anchor_findings(links)
+
     def anchor_findings(self, links: Iterable[Link]) -> dict[Link, Finding]:
         """A link to a missing URL is judged by its lookalike, so that a suggestion is whole."""
         asked: dict[Link, list[Link]] = {}
         for link in links:
-            of_url = self.findings.get(link[0])
+            of_url = self.findings.get(link[0]) if link[0] in self._faulty else None
             if of_url is None or of_url.verdict is Verdict.REDIRECTED:
                 asked.setdefault(link, []).append(link)
             elif of_url.is_safe and of_url.suggestion:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from isal import isal_zlib
+
 from crawlerproj.jobs.linkcheck.dead_ends import FOR_SALE
 from crawlerproj.jobs.linkcheck.forms import PARSERS, Form, Role
 from crawlerproj.rules.fragments import is_met
@@ -14,8 +16,8 @@ from crawlerproj.workers.source import Source
 
 Link = tuple[str, str]
 """A target and a fragment."""
-Contents = tuple[tuple[str, ...], list[Link], dict[str, Any]]
-"""The targets, the links with an anchor to check, and the other fields of a Document."""
+Contents = tuple[tuple[str, ...], list[Link], dict[str, Any], bytes]
+"""The targets, the links with an anchor to check, a Document's other fields, and its body."""
 PageClues = tuple[str, list[str], list[str], bool]
 _LARGEST_PARKING_PAGE = 100_000
 # GitHub and its kin give this start to the ids in a user's text, and a script takes it off.
@@ -52,7 +54,12 @@ def contents(source: Source, form: str, role: str, *, lists_all: bool) -> Conten
         fields["anchors"] = "\0".join(names)
     own, url = set(names or ()), source.url
     unmet = [link for link in links if link[1] and not (link[0] == url and is_met(link[1], own))]
-    return targets(links), links if lists_all else unmet, fields
+    packed = b""
+    if source.path:
+        fields["path"] = source.path
+    elif links or "ignored" in fields:
+        packed = isal_zlib.compress(source.body, 1)
+    return targets(links), links if lists_all else unmet, fields, packed
 
 
 def occurrences(

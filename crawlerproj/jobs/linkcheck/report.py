@@ -10,6 +10,7 @@ from crawlerproj.reports.html.coverage import MEANINGS
 from crawlerproj.reports.html.findings import SKIPPED, Detail, Finding, Kind, Results, Tone
 from crawlerproj.reports.summary import counted
 from crawlerproj.rules.urls import has_scheme, written_origin
+from crawlerproj.store.queue import Queue
 
 # The gravest first.
 _KINDS = {
@@ -25,7 +26,7 @@ _MOST_NAMED = 5
 _GRAVITY = {kind: place for place, kind in enumerate(_KINDS.values())}
 
 
-def link_results(all_rows: list[LinkRow]) -> Results:
+def link_results(all_rows: Queue[LinkRow]) -> Results:
     rows = [row for row in all_rows if _is_finding(row)]
     groups: defaultdict[tuple[Verdict, str, str | None], list[LinkRow]] = defaultdict(list)
     for row in rows:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
+from crawlerproj.store.table import Table
+
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)[-_. ]+(?=\d)")
 # Not + and #, which tell C from C++ and C#; nor what gives a URL its structure.
 _PUNCTUATION = re.compile(r"[-_. ,;'()!~]")
@@ -11,14 +13,15 @@ _PUNCTUATION = re.compile(r"[-_. ,;'()!~]")
 
 class Lookalikes:
     def __init__(self, names: Iterable[str]) -> None:
-        self._by_key: dict[str, str | None] = {}
+        self._by_key: Table[str] = Table()
+        """A key that several names have leads to the empty string."""
         for name in names:
             if self._by_key.setdefault(key := lookalike_key(name), name) != name:
-                self._by_key[key] = None
+                self._by_key[key] = ""
 
     def of(self, missing: str) -> str | None:
         found = self._by_key.get(key) if (key := lookalike_key(missing)) else None
-        return None if found == missing else found
+        return None if found == missing else found or None
 
 
 def lookalike_key(name: str) -> str:

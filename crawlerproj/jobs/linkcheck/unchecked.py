@@ -1,6 +1,7 @@
 """What a run left unchecked, and whether it could reach the outside at all."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from crawlerproj.crawl.records import Visit
 from crawlerproj.jobs.linkcheck.documents import Document
@@ -8,6 +9,8 @@ from crawlerproj.jobs.linkcheck.rows import Verdict
 from crawlerproj.jobs.linkcheck.verdicts import Finding
 from crawlerproj.outcomes import Reason
 from crawlerproj.rules.urls import split_url
+from crawlerproj.store.keys import Keys
+from crawlerproj.store.queue import Queue
 
 _ARGUMENTS = {
     Reason.OUT_OF_SCOPE: "external=true",
@@ -38,7 +41,7 @@ class Unchecked:
         self.counts: Counter[str] = Counter()
         """The number of URLs for each cause."""
         self._has_reached_outside = False
-        self._silent: list[Visit[Document]] = []
+        self._silent: Queue[Visit[Document]] = Queue()
 
     def record(self, visit: Visit[Document], finding: Finding | None, *, is_own: bool) -> None:
         if visit.reason and finding and finding.verdict in (Verdict.SKIPPED, Verdict.UNSURE):
@@ -48,18 +51,18 @@ class Unchecked:
         if visit.reason in _NO_CONTACT and visit.status is None:
             self._silent.append(visit)
         elif visit.status or visit.reason in (Reason.ROBOTS, Reason.TLS):
-            self._has_reached_outside, self._silent = True, []
+            self._has_reached_outside, self._silent = True, Queue()
 
-    def cut_off(self) -> tuple[int, list[str]]:
+    def cut_off(self) -> tuple[int, Iterable[str]]:
         """If no outside host answered, the number of hosts and their URLs. Call it once."""
-        hosts = len({_host(visit.final_url) for visit in self._silent})
+        hosts = len(Keys(_host(visit.final_url) for visit in self._silent))
         if hosts < _FEWEST_HOSTS_TO_BLAME_THE_NETWORK:
             return 0, []
         firm = (each for each in self._silent if each.is_firm)
         self.counts.update(
             str(each.reason) for each in firm if each.reason in (Reason.DNS, Reason.REFUSED)
         )
-        return hosts, [visit.url for visit in self._silent]
+        return hosts, (visit.url for visit in self._silent)
 
     def line(self) -> str:
         causes = [

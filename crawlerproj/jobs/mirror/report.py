@@ -5,11 +5,12 @@ from crawlerproj.reports.html.findings import SKIPPED, Finding, Kind, Results, T
 from crawlerproj.reports.html.misses import with_misses
 from crawlerproj.reports.summary import counted, readable_size
 from crawlerproj.run.journal import Step
+from crawlerproj.store.queue import Queue
 
 _SAVED = Kind("saved", Tone.GOOD)
 
 
-def saved_results(rows: list[SavedRow], steps: list[Step], noun: str) -> Results:
+def saved_results(rows: Queue[SavedRow], steps: Queue[Step], noun: str) -> Results:
     saved = [
         Finding(_SAVED, row.url, row.file, readable_size(row.bytes or 0))
         for row in rows

@@ -8,6 +8,7 @@ from crawlerproj.outcomes import Outcome, outcome_of
 from crawlerproj.reports.html.findings import FAILED, SKIPPED, Detail, Finding, Kind, Results, Tone
 from crawlerproj.reports.summary import counted
 from crawlerproj.rules.urls import typed_url
+from crawlerproj.store.queue import Queue
 
 _KINDS = {
     Outcome.FAILED: FAILED,
@@ -17,7 +18,7 @@ _KINDS = {
 _ORDER = list(_KINDS.values())
 
 
-def probe_results(rows: list[ProbeRow], seconds: float, robots_mode: str) -> Results:
+def probe_results(rows: Queue[ProbeRow], seconds: float, robots_mode: str) -> Results:
     groups: dict[tuple[str, str | None], Finding] = {}
     for row in rows:
         if (finding := groups.get((row.url, row.error))) is None:

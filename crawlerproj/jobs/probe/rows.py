@@ -29,4 +29,7 @@ class ProbeRow(Row):
     detail: str = field(default="", metadata=NOT_A_COLUMN)
 
     def identity(self) -> Hashable:
+        return "probe"
+
+    def position(self) -> int:
         return self.line

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from crawlerproj.jobs.probe.funnel import Funnel
 from crawlerproj.jobs.probe.rows import ProbeRow
+from crawlerproj.store.queue import Queue
 
 STEP_TIMES = {
     "dns_ms": "DNS",
@@ -39,7 +40,7 @@ class Stages(NamedTuple):
     lines: list[str]
 
 
-def stages_of(rows: list[ProbeRow], seconds: float, robots_mode: str) -> Stages:
+def stages_of(rows: Queue[ProbeRow], seconds: float, robots_mode: str) -> Stages:
     funnel = Funnel()
     dropped: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:
@@ -51,7 +52,7 @@ def stages_of(rows: list[ProbeRow], seconds: float, robots_mode: str) -> Stages:
     return Stages(len(rows), stages, _timings(rows), lines)
 
 
-def _timings(rows: list[ProbeRow]) -> list[Timing]:
+def _timings(rows: Queue[ProbeRow]) -> list[Timing]:
     timings = []
     for column, step in STEP_TIMES.items():
         if times := sorted(time for row in rows if (time := getattr(row, column)) is not None):

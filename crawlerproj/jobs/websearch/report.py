@@ -11,10 +11,11 @@ from crawlerproj.reports.html.misses import with_misses
 from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.reports.summary import counted
 from crawlerproj.run.journal import Step
+from crawlerproj.store.queue import Queue
 
 
 def match_results(
-    rows: list[MatchRow], steps: list[Step], given: WebsearchArguments, redactor: Redactor
+    rows: Queue[MatchRow], steps: Queue[Step], given: WebsearchArguments, redactor: Redactor
 ) -> Results:
     matcher = Matcher(given.pattern, regex=given.regex, ignore_case=given.ignore_case)
     pages: defaultdict[str, list[Detail]] = defaultdict(list)

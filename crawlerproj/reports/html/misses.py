@@ -4,13 +4,14 @@ from crawlerproj.outcomes import SKIPS, UNREACHED, Reason, is_unwanted
 from crawlerproj.reports.html.findings import FAILED, SKIPPED, Detail, Finding, Results, Tone
 from crawlerproj.reports.summary import counted
 from crawlerproj.run.journal import Journal, Step
+from crawlerproj.store.queue import Queue
 
 
 def listed_results(journal: Journal) -> Results:
     return with_misses(f"{counted(len(journal.rows), 'URL')} listed", [], journal.steps)
 
 
-def with_misses(headline: str, gathered: list[Finding], steps: list[Step]) -> Results:
+def with_misses(headline: str, gathered: list[Finding], steps: Queue[Step]) -> Results:
     misses = sorted(map(_miss, filter(_is_miss, steps)), key=lambda miss: miss.kind != FAILED)
     remarks = [f"{counted(len(misses), 'URL')} could not be retrieved."] if misses else []
     return Results(headline, Tone.WARN if misses else Tone.GOOD, remarks, misses + gathered)

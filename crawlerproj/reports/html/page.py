@@ -1,7 +1,7 @@
 """Puts the report together: one HTML file that loads nothing."""
 
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from hashlib import sha256
 from importlib.resources import files
 
@@ -30,13 +30,13 @@ _STATES = {
 }
 
 
-def render(run: Run, given: Arguments, results_of: Callable[[Redactor], Results]) -> str:
+def render(run: Run, given: Arguments, results_of: Callable[[Redactor], Results]) -> Iterator[str]:
     journal, redactor = run.journal, Redactor(given, run.secrets.values)
     assert journal is not None
     results = with_fate(results_of(redactor), run)
     script = "\n".join(['"use strict";', *(_resource(f"{name}.js") for name in _SCRIPTS)])
     environment = _environment(redactor)
-    return environment.from_string(_resource("report.html")).render(
+    return environment.from_string(_resource("report.html")).generate(
         run=run,
         version=__version__,
         subject=given.subject,
@@ -47,7 +47,7 @@ def render(run: Run, given: Arguments, results_of: Callable[[Redactor], Results]
         cards=Markup(environment.from_string(results.template).render(results.values)),
         state=_STATES[run.exit_status] if results.is_a_check else "",
         style=Markup(_resource("report.css")),
-        data=Markup(payload(results.findings, journal.steps, redactor)),
+        data=map(Markup, payload(results.findings, journal.steps, redactor)),
         script=Markup(script),
         script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
     )

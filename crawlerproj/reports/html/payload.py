@@ -5,8 +5,8 @@ the filter look at each distinct text once.
 """
 
 import json
-from collections import defaultdict
-from itertools import count
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from crawlerproj.outcomes import outcome_of
 from crawlerproj.reports.html.coverage import MEANINGS
@@ -14,27 +14,38 @@ from crawlerproj.reports.html.findings import Finding
 from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.reports.html.tree import home_origin, nodes
 from crawlerproj.run.journal import Step
+from crawlerproj.store.queue import Queue
+
+_MOST_REMEMBERED_TEXTS = 50_000
+_RECORDS_IN_A_PIECE = 1000
 
 
-def payload(findings: list[Finding], steps: list[Step], redactor: Redactor) -> str:
-    table: defaultdict[str, int] = defaultdict(count().__next__)
+def payload(findings: list[Finding], steps: Queue[Step], redactor: Redactor) -> Iterator[str]:
+    """In pieces, since a large crawl's would not fit in memory."""
+    texts, places = Queue([""]), {"": 0}
 
-    def indexes(*texts: str | None) -> list[int]:
-        return [table[text or ""] for text in texts]
+    def index(text: str | None) -> int:
+        nonlocal places
+        if (place := places.get(text := text or "")) is None:
+            if len(places) > _MOST_REMEMBERED_TEXTS:
+                places = {"": 0}
+            place = places[text] = len(texts)
+            texts.append(text, len(text))
+        return place
 
-    indexes("")  # So that 0 is the empty text.
-    data = {
-        "home": redactor.clean(home_origin(steps)),
-        "meanings": MEANINGS,
-        "findings": [
+    def indexes(*values: str | None) -> list[int]:
+        return [*map(index, values)]
+
+    arrays: dict[str, Iterable[object]] = {
+        "findings": (
             [
                 *indexes(*each.kind, each.target, each.reason, each.note),
                 *indexes(each.suggestion, each.change),
                 [[*indexes(*detail[:-1]), *detail.marks] for detail in each.details],
             ]
             for each in findings
-        ],
-        "nodes": [
+        ),
+        "nodes": (
             [
                 parent,
                 *indexes(step.url, None if step.final_url == step.url else step.final_url),
@@ -42,8 +53,20 @@ def payload(findings: list[Finding], steps: list[Step], redactor: Redactor) -> s
                 *indexes(step.reason, step.detail),
             ]
             for step, parent, is_local in nodes(steps)
-        ],
-        "texts": list(map(redactor.clean, table)),
+        ),
+        "texts": map(redactor.clean, texts),
     }
-    # With no "<" in it, nothing can end the script element that holds it.
+    yield _json({"home": redactor.clean(home_origin(steps)), "meanings": MEANINGS})[:-1]
+    for name, records in arrays.items():
+        yield f',"{name}":['
+        rest, comma = iter(records), ""
+        while piece := [*islice(rest, _RECORDS_IN_A_PIECE)]:
+            yield comma + _json(piece)[1:-1]
+            comma = ","
+        yield "]"
+    yield "}"
+
+
+def _json(data: object) -> str:
+    """With no "<" in it, nothing can end the script element that holds it."""
     return json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from crawlerproj.rules.urls import split_url
 from crawlerproj.run.journal import Step
+from crawlerproj.store.queue import Queue
+from crawlerproj.store.table import Table
 
 NO_PARENT = -1
 _ON_DISK = ""
@@ -17,17 +19,18 @@ class Node(NamedTuple):
     is_local: bool
 
 
-def nodes(steps: list[Step]) -> Iterator[Node]:
-    starts = [step for step in steps if step.found_on is None]
+def nodes(steps: Queue[Step]) -> Iterator[Node]:
+    starts = (step for step in steps if step.found_on is None)
     homes = {_host(url) for step in starts for url in (step.url, step.final_url)} - {None}
-    pages: dict[str | None, int] = {}
+    pages: Table[int] = Table()
     for index, step in enumerate(steps):
-        yield Node(step, pages.get(step.found_on, NO_PARENT), _host(step.url) in homes)
+        parent = pages.get(step.found_on or "")
+        yield Node(step, NO_PARENT if parent is None else parent, _host(step.url) in homes)
         if step.reason is None:
             pages.setdefault(step.final_url, index)
 
 
-def home_origin(steps: list[Step]) -> str:
+def home_origin(steps: Queue[Step]) -> str:
     """The origin that goes without saying, if all start URLs end on one."""
     try:
         origins = {split_url(step.final_url)[0].text for step in steps if step.found_on is None}

@@ -1,6 +1,7 @@
 """linkcheck's text and `lines` formats, and what all its formats share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from crawlerproj.jobs.linkcheck.places.live import Place
 from crawlerproj.jobs.linkcheck.repository import path_in_repository
@@ -8,6 +9,8 @@ from crawlerproj.jobs.linkcheck.rows import BROKEN, REMOVED, Change, LinkRow, Ve
 from crawlerproj.reports.printer import Printer
 from crawlerproj.rules.urls import has_scheme
 from crawlerproj.run.console import Console
+from crawlerproj.store.keys import Keys
+from crawlerproj.store.queue import Queue
 
 LABELS = {
     Verdict.BROKEN: "broken link",
@@ -28,14 +31,15 @@ class LinkPrinter(Printer[LinkRow]):
         super().__init__(console)
         self.place = place
         self.arguments = place.arguments
-        self.pages: list[str] = []
-        self._findings: list[LinkRow] = []
-        self.fixed: list[LinkRow] = []
+        self.pages: Queue[str] = Queue()
+        self._new: Queue[LinkRow] = Queue()
+        self._known: Queue[LinkRow] = Queue()
+        self.fixed: Queue[LinkRow] = Queue()
 
     @property
-    def findings(self) -> list[LinkRow]:
+    def findings(self) -> Iterator[LinkRow]:
         """Those that the baseline knew come last."""
-        return sorted(self._findings, key=lambda row: row.change is Change.KNOWN)
+        return chain(self._new, self._known)
 
     def add(self, row: LinkRow) -> None:
         if row.is_page:
@@ -43,7 +47,7 @@ class LinkPrinter(Printer[LinkRow]):
         elif row.change is Change.FIXED:
             self.fixed.append(row)
         elif not row.is_left_out:
-            self._findings.append(row)
+            (self._known if row.change is Change.KNOWN else self._new).append(row)
 
     def file_of(self, row: LinkRow) -> str:
         """Where an editor finds the row: a path on disk, or a URL."""
@@ -72,22 +76,21 @@ class TextPrinter(LinkPrinter):
         self._section("Broken anchors:", self._pairs(Verdict.BROKEN_ANCHOR))
         self._section("Could not check:", self._pairs(Verdict.UNSURE, Verdict.SKIPPED))
         self._section("Orphan pages:", self._pairs(Verdict.ORPHAN))
-        known = (row for row in self._findings if row.change is Change.KNOWN)
-        self._section("Known findings:", dict.fromkeys(_pair(row, row.verdict) for row in known))
+        known = (_pair(row, row.verdict) for row in self._known)
+        self._section("Known findings:", filter(Keys().add, known))
         self._section("Fixed:", map(_pair, self.fixed))
 
     def _pairs(self, *verdicts: Verdict) -> Iterable[str]:
-        rows = (row for row in self._findings if row.change is not Change.KNOWN)
+        rows = (row for row in self._new if row.verdict in verdicts)
         # Only where a heading covers several verdicts does a line need its reason.
-        return dict.fromkeys(
-            _pair(row, row.reason if verdicts[1:] else None)
-            for row in rows
-            if row.verdict in verdicts
+        return filter(
+            Keys().add, (_pair(row, row.reason if verdicts[1:] else None) for row in rows)
         )
 
     def _section(self, heading: str, entries: Iterable[str], *, always: bool = False) -> None:
-        if (lines := [f"  {entry}" for entry in entries]) or always:
-            self.console.results([heading, *lines])
+        lines = (f"  {entry}" for entry in entries)
+        if (first := [*islice(lines, 1)]) or always:
+            self.console.many_results(chain([heading], first, lines))
 
 
 def _pair(row: LinkRow, remark: str | None = None) -> str:
@@ -99,4 +102,4 @@ def _pair(row: LinkRow, remark: str | None = None) -> str:
 
 class LinesPrinter(LinkPrinter):
     def finish(self) -> None:
-        self.console.results([self.located_message(row) for row in self.findings])
+        self.console.many_results(map(self.located_message, self.findings))

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -49,7 +49,7 @@ class Sources:
             raise RunError(f"sources {folder} holds no Markdown file")
         self._has_tried = self._has_matched = False
 
-    def names_of(self, pages: list[str]) -> dict[str, str]:
+    def names_of(self, pages: Iterable[str]) -> dict[str, str]:
         """From each file, as rows name it, to its page."""
         named = ((self._file_for(url), url) for url in pages)
         return {str(self._path(name)): self._place.shown(url) for name, url in named if name}

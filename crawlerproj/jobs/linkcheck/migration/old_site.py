@@ -100,7 +100,7 @@ def _listed(path: Path, met: set[Path]) -> list[str]:
     met.add(path)
     try:
         text = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else None
-        text = text or read_text_file(path)[0].encode()
+        text = text or read_text_file(path).encode()
         if not text.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
             return [*_lines(path, text.decode(errors="replace"))]
         urls = [each.url for each in locations(text) or ()]

@@ -1,8 +1,9 @@
 """A built site in a directory, served as its host will serve it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, filterfalse
 
 from scrapy.crawler import Crawler
 from scrapy.http import Response
@@ -14,7 +15,6 @@ from crawlerproj.jobs.linkcheck.documents import Document
 from crawlerproj.jobs.linkcheck.forms import Form
 from crawlerproj.jobs.linkcheck.places.clues import best_prefix, read_clues
 from crawlerproj.jobs.linkcheck.places.directory import DirectorySite, Wants, redirect_to
-from crawlerproj.jobs.linkcheck.places.live import UrlsFilter
 from crawlerproj.jobs.linkcheck.places.on_disk import OnDisk
 from crawlerproj.jobs.linkcheck.rows import Verdict
 from crawlerproj.jobs.linkcheck.verdicts import Finding
@@ -23,6 +23,8 @@ from crawlerproj.reports.summary import counted
 from crawlerproj.rules.media import SOURCE_TYPES, is_unread_source, type_by_name
 from crawlerproj.rules.redirects_file import Redirects, read_rules, under_prefix
 from crawlerproj.rules.text import decode
+from crawlerproj.store.keys import Keys
+from crawlerproj.store.queue import Queue
 from crawlerproj.workers.pool import Parser
 
 LACKS_PREFIX = "lacks-prefix"
@@ -39,13 +41,20 @@ def needs_no_link(url: str) -> bool:
     return _NEEDS_NO_LINK.search(url) is not None
 
 
+def names_a_start(given: LinkcheckArguments, site: DirectorySite) -> bool:
+    return bool(given.start) or site.has_file("/index.html")
+
+
+def lists_all_pages(given: LinkcheckArguments, site: DirectorySite) -> bool:
+    return given.all_pages and any(site.pages())
+
+
 class BuiltSite(OnDisk):
     def __init__(
         self, crawler: Crawler, arguments: LinkcheckArguments, scope: Scope, site: DirectorySite
     ) -> None:
         super().__init__(crawler, arguments, scope, site)
-        self._has_start = bool(arguments.start) or site.has_file("/index.html")
-        self._has_start |= not (arguments.all_pages and site.pages())
+        self._has_start = names_a_start(arguments, site) or not lists_all_pages(arguments, site)
         self._redirects: Redirects | None = None
         self._side_documents: dict[str, Form] = {}
         self._mended_by_clean_urls = 0
@@ -109,31 +118,28 @@ class BuiltSite(OnDisk):
             return None
         return Finding(Verdict.BROKEN, LACKS_PREFIX, suggestion=mount.prefix + path[1:])
 
-    def orphans(self, reached: list[str]) -> list[str]:
-        known = set(reached)
-        others = [url for url in self.pages() if url not in known] if self._has_start else []
-        # A file that was reached through a symbolic link is no orphan under its own name.
-        files = (
-            {self.site.identity(url) for url in known if self.mount.holds(url)} if others else ()
-        )
-        return [
-            url
-            for url in others
-            if self.site.identity(url) not in files
-            and not needs_no_link(url)
-            and not _REFRESH.search(self.site.start_of(url, _STUB_BYTES))
-        ]
+    def orphans(self, reached: Sequence[Queue[str]]) -> Iterator[str]:
+        known, files = Keys(chain(*reached)), None
+        for url in self.pages() if self._has_start else ():
+            if url in known or needs_no_link(url) or self.is_excluded(url):
+                continue
+            # A file that was reached through a symbolic link is no orphan under its own name.
+            if files is None:
+                files = Keys(map(self.site.identity, filter(self.mount.holds, chain(*reached))))
+            is_known = self.site.identity(url) in files
+            if not (is_known or _REFRESH.search(self.site.start_of(url, _STUB_BYTES))):
+                yield url
 
-    async def more_starts(self, pages: list[str], wanted: UrlsFilter) -> list[str]:
-        return wanted(self.pages())
+    async def more_starts(self, pages: Iterable[str]) -> Iterable[str]:
+        return filterfalse(self.is_excluded, self.pages())
 
     def side_documents(self) -> Iterator[tuple[Form, Response]]:
         for path, form in self._side_documents.items():
             with suppress(FetchError):
                 yield form, self.site.read(self.url_of_file(path))
 
-    def pages(self) -> list[str]:
-        return [url for url in self.site.pages() if self.scope.admits(url)]
+    def pages(self) -> Iterator[str]:
+        return filter(self.scope.admits, self.site.pages())
 
     def url_of_file(self, path: str) -> str:
         return self.root + path[1:]

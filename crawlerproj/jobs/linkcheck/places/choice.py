@@ -4,7 +4,7 @@ from crawlerproj.arguments.file_lists import Listed
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.crawl.scope import Scope
 from crawlerproj.errors import RunError
-from crawlerproj.jobs.linkcheck.places.built import BuiltSite
+from crawlerproj.jobs.linkcheck.places.built import BuiltSite, lists_all_pages, names_a_start
 from crawlerproj.jobs.linkcheck.places.directory import DirectorySite
 from crawlerproj.jobs.linkcheck.places.live import Place
 from crawlerproj.jobs.linkcheck.places.mount import Mount
@@ -21,7 +21,7 @@ def place_for(crawler: Crawler, given: LinkcheckArguments, scope: Scope) -> Plac
     if given.directory is None:
         return Place(crawler, given, scope)
     site = DirectorySite(given.directory, given.max_bytes, Mount())
-    if not (given.start or site.has_file("/index.html") or (given.all_pages and site.pages())):
+    if not (names_a_start(given, site) or lists_all_pages(given, site)):
         tree = SourceFiles(crawler, given, scope, [Listed(str(given.directory))])
         if tree.names:
             count = counted(

@@ -2,27 +2,29 @@
 
 import errno
 import os
-from collections import deque
-from collections.abc import Callable, Iterator
+import re
+import stat
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from scrapy import Request
 from scrapy.http import Response
 
 from crawlerproj.errors import RunError, describe
+from crawlerproj.jobs.linkcheck.places.listings import Entry, Listings, files_below, identity_of
 from crawlerproj.jobs.linkcheck.places.mount import Mount
 from crawlerproj.jobs.linkcheck.suggestions import lookalike_key
-from crawlerproj.net.messages import new_response
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.media import UNKNOWN, served_type, type_by_name
 from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.urls import join
+from crawlerproj.workers.file_response import FileResponse
 
 _SAFE_IN_PATHS = "/!$&'()*+,;=:@~"
-Entry = os.DirEntry[str]
-
+_NEEDS_NO_QUOTES = re.compile(r"[\w/.~-]*", re.ASCII).fullmatch
+_RECENT_FOLDERS = 64
 
 Wants = Callable[[str, str], bool]
 """From a URL and its media type."""
@@ -38,11 +40,11 @@ class DirectorySite:
         """A folder exists even without an index."""
         self._root = str(root)
         self._max_bytes = max_bytes
-        self._listings: dict[str, dict[str, Entry]] = {}
-        self._alike: dict[str, dict[str, list[str]]] = {}
+        self._listings = Listings()
+        self._alike = lru_cache(maxsize=_RECENT_FOLDERS)(self._by_lookalike_key)
         try:
-            self._listing(self._root)
-            self._root_identity = _identity(root.stat())
+            self._listings.read(self._root)
+            self._root_identity = identity_of(root.stat())
         except OSError as error:
             raise RunError(f"cannot read the directory {root}: {describe(error)}") from None
 
@@ -78,7 +80,7 @@ class DirectorySite:
 
     def read(self, url: str) -> Response:
         """The answer with its body, whatever its type."""
-        return self.answer(url, lambda url, media_type: True)
+        return self.answer(url, lambda url, media_type: True).replace()
 
     def answer(self, url: str, wants: Wants) -> Response:
         """Each file has one URL, and every other way to name it redirects there."""
@@ -86,29 +88,30 @@ class DirectorySite:
             path, entry = self._find(url)
             if (own_url := self.url_of(path)) != url:
                 return redirect_to(url, own_url, 302)
-            kind, body = served_type(entry.name) if entry else UNKNOWN, b""
+            kind = served_type(entry.name) if entry else UNKNOWN
             if entry is not None:
-                is_disguised = entry.is_symlink() and served_type(os.path.realpath(entry)) != kind
-                kind = UNKNOWN if is_disguised else kind
-                with open(entry, "rb", buffering=0) as file:  # noqa: PTH123
-                    # A link to another kind of file may lead to any private one.
-                    if not is_disguised and wants(url, kind):
-                        if entry.stat().st_size > self._max_bytes:
-                            detail = f"more than {self._max_bytes} bytes"
-                            raise FetchError(Reason.TOO_LARGE, detail, 200)
-                        body = file.readall()
+                # A link to another kind of file may lead to any private one.
+                if entry.is_link and served_type(os.path.realpath(entry.path)) != kind:
+                    kind = UNKNOWN
+                elif wants(url, kind):
+                    if (size := os.stat(entry.path).st_size) > self._max_bytes:  # noqa: PTH116
+                        raise FetchError(
+                            Reason.TOO_LARGE, f"more than {self._max_bytes} bytes", 200
+                        )
+                    return FileResponse(url, kind, entry.path, size)
+                os.close(os.open(entry.path, os.O_RDONLY))
         except (FileNotFoundError, NotADirectoryError):
             raise FetchError(Reason.MISSING_FILE) from None
         except OSError as error:
             if error.errno == errno.ELOOP:
                 raise FetchError(Reason.SYMLINK_LOOP) from None
             raise FetchError(Reason.UNREADABLE_FILE, describe(error)) from None
-        return new_response(_request(url), 200, {b"Content-Type": [kind.encode()]}, body)
+        return Response(url, headers={b"Content-Type": kind})
 
     def start_of(self, url: str, size: int) -> bytes:
         with suppress(OSError):
             if entry := self._find(url)[1]:
-                with open(entry, "rb") as file:  # noqa: PTH123
+                with open(entry.path, "rb") as file:  # noqa: PTH123
                     return file.read(size)
         return b""
 
@@ -118,122 +121,75 @@ class DirectorySite:
         found = [""]
         for name in filter(None, path.split("/")):
             key = lookalike_key(name)
-            found = [f"{uri}/{each}" for uri in found for each in self._names_like(uri, key)]
+            found = [f"{uri}/{each}" for uri in found for each in self._alike(uri).get(key, ())]
         uris = [quoted(uri) + "/" * path.endswith("/") for uri in found]
         if len(uris := [*filter(self.serves, uris)]) != 1 or uris[0] == f"/{path}":
             return None
         return self.mount.root + uris[0][1:] + mark + query
 
     def files(self) -> Iterator[str]:
-        """The URL of every file. A folder with several names is listed under its real one."""
-        seen = {self._root_identity}
-        folders, linked = deque([(self._root, "/")]), deque[tuple[Entry, str]]()
-        while folders or linked:
-            if not folders:
-                entry, uri = linked.popleft()
-                if _identity(entry.stat()) in seen:
-                    continue
-                folders.append((entry.path, uri))
-            folder, uri = folders.popleft()
-            try:
-                seen.add(_identity(Path(folder).stat()))
-                entries = sorted(self._listing(folder).items())
-            except OSError:
-                continue  # A link into it is a finding; with none, nobody misses it.
-            for name, entry in entries:
-                if not _is_folder(entry):
-                    yield self.url_of(uri + name)
-                elif entry.is_symlink():
-                    linked.append((entry, f"{uri}{name}/"))
-                else:
-                    folders.append((entry.path, f"{uri}{name}/"))
+        """The URL of every file."""
+        return map(self.url_of, files_below(self._root))
 
-    def pages(self) -> list[str]:
-        return [url for url in self.files() if type_by_name(url) in HTML_TYPES]
+    def pages(self) -> Iterator[str]:
+        return (url for url in self.files() if type_by_name(url) in HTML_TYPES)
 
-    def identity(self, url: str) -> object:
+    def identity(self, url: str) -> str:
         """Equal for the names of one file."""
         with suppress(OSError):
             if entry := self._find(url)[1]:
-                return _identity(entry.stat())
+                return identity_of(os.stat(entry.path))  # noqa: PTH116
         return url
 
     def _find(self, url: str, suffixes: tuple[str, ...] | None = None) -> tuple[str, Entry | None]:
-        """Names are looked up in listings, so that their case matters on every file system."""
+        """The path from the root, and the file. Raises OSError."""
         written = url[len(self.mount.root) - 1 :].partition("?")[0]
+        if "%" not in written and (path := self._root + written) in self._listings.plain_files:
+            return written, Entry(written.rpartition("/")[2], path)
         names = [unquote(each, errors="surrogateescape") for each in written.split("/") if each]
         trail = [(self._root_identity, self._root, "/")]
         suffixes = self.hidden_suffixes if suffixes is None else suffixes
         for index, name in enumerate([*names, ""]):
             _, folder, uri = trail[-1]
-            listing = self._listing(folder)
-            entry = listing.get(name)
-            if not name:
-                entry = next(filter(None, map(listing.get, self.index_names)), None)
-                if entry is None and self.shows_folders:
-                    return uri, None
-            elif suffixes and index == len(names) - 1 and written[-1] != "/":
-                hidden = next(filter(None, (listing.get(name + each) for each in suffixes)), entry)
-                entry = hidden if entry is None or entry.is_dir() else entry
+            entry = self._first_of(folder, [name] if name else self.index_names)
+            if not name and entry is None and self.shows_folders:
+                return uri, None
+            is_last = index == len(names) - 1 and written[-1] != "/"
+            if is_last and (entry is None or entry.is_folder):
+                entry = self._first_of(folder, [name + each for each in suffixes]) or entry
             if entry is None:
                 raise FileNotFoundError
-            name = entry.name
-            if not entry.is_dir():
-                if entry.is_symlink():
-                    entry.stat()  # Raises what is wrong with it.
+            if not entry.is_folder:
                 if index < len(names) - (not written.endswith("/")):
                     raise NotADirectoryError
-                if not entry.is_file():
+                if not stat.S_ISREG(entry.mode):
                     raise OSError("not a regular file")
-                return uri + name, entry
-            identity = _identity(entry.stat())
+                return uri + entry.name, entry
             # A link back to a folder on the way would give its pages ever longer URIs.
             known = [step[0] for step in trail]
-            if identity in known:
-                del trail[known.index(identity) + 1 :]
+            if entry.identity in known:
+                del trail[known.index(entry.identity) + 1 :]
             else:
-                trail.append((identity, entry.path, f"{uri}{name}/"))
+                trail.append((entry.identity, entry.path, f"{uri}{entry.name}/"))
         raise FileNotFoundError
 
-    def _names_like(self, uri: str, key: str) -> list[str]:
-        if uri not in self._alike:
-            by_key = self._alike[uri] = {}
-            with suppress(OSError):
-                for name in self._listing(self._root + uri):
-                    for each in {name, *map(name.removesuffix, self.hidden_suffixes)}:
-                        if each not in (
-                            alike := by_key.setdefault(lookalike_key(quoted(each)), [])
-                        ):
-                            alike.append(each)
-        return self._alike[uri].get(key, []) if key else []
+    def _first_of(self, folder: str, names: Sequence[str]) -> Entry | None:
+        return next(filter(None, (self._listings.entry(folder, name) for name in names)), None)
 
-    def _listing(self, folder: str) -> dict[str, Entry]:
-        if folder not in self._listings:
-            with os.scandir(folder) as entries:
-                self._listings[folder] = {entry.name: entry for entry in entries}
-        return self._listings[folder]
+    def _by_lookalike_key(self, uri: str) -> dict[str, list[str]]:
+        by_key: dict[str, list[str]] = {}
+        with suppress(OSError):
+            for name in os.listdir(self._root + uri):  # noqa: PTH208
+                for each in {name, *map(name.removesuffix, self.hidden_suffixes)}:
+                    key = lookalike_key(quoted(each))
+                    if key and each not in (alike := by_key.setdefault(key, [])):
+                        alike.append(each)
+        return by_key
 
 
 def redirect_to(url: str, location: str, status: int) -> Response:
-    return new_response(
-        _request(url), status, {b"Location": [location.encode(errors="replace")]}, b""
-    )
-
-
-def _request(url: str) -> Request:
-    return Request(url, meta={"verbatim_url": True})
-
-
-def _is_folder(entry: Entry) -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:
-        return False
-
-
-def _identity(status: os.stat_result) -> tuple[int, int]:
-    return status.st_dev, status.st_ino
+    return Response(url, status, {b"Location": location.encode(errors="replace")})
 
 
 def quoted(path: str) -> str:
-    return quote(path, _SAFE_IN_PATHS, errors="surrogateescape")
+    return path if _NEEDS_NO_QUOTES(path) else quote(path, _SAFE_IN_PATHS, errors="surrogateescape")

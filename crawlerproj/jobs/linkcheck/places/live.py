@@ -1,6 +1,6 @@
 """A live site. The other places to check differ from it only where they say so."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,9 +22,9 @@ from crawlerproj.rules.media import MANIFEST, SOURCE_TYPES, type_by_name
 from crawlerproj.rules.patterns import UrlFilter
 from crawlerproj.rules.urls import join, split_url, without_credentials
 from crawlerproj.run.status import run_of
+from crawlerproj.store.queue import Queue
 from crawlerproj.workers.pool import Parser
 
-UrlsFilter = Callable[[list[str]], list[str]]
 _XML_TYPES = ("application/xml", "text/xml")
 
 
@@ -130,7 +130,7 @@ class Place:
         """Files whose links are checked although no page links to them."""
         return iter(())
 
-    def pages(self) -> list[str]:
+    def pages(self) -> Iterable[str]:
         """All of them, where they can be listed."""
         return []
 
@@ -139,13 +139,13 @@ class Place:
     def own_finding(self, visit: Visit[Document]) -> Finding | None:
         return None
 
-    def lookalikes(self, fetched: list[str]) -> Callable[[str], str | None]:
+    def lookalikes(self, fetched: Iterable[str]) -> Callable[[str], str | None]:
         return Lookalikes(fetched).of
 
     def count_lines(self, url: str) -> int | None:
         return None
 
-    def orphans(self, reached: list[str]) -> list[str]:
+    def orphans(self, reached: Sequence[Queue[str]]) -> Iterable[str]:
         return []
 
     def unread(self) -> dict[str, int]:
@@ -187,10 +187,10 @@ class Place:
             guesses = " or ".join(self.guessed_sitemaps)
             self.run.say(f"all_pages found no sitemap, in robots.txt or at {guesses}")
 
-    async def more_starts(self, pages: list[str], wanted: UrlsFilter) -> list[str]:
+    async def more_starts(self, pages: Iterable[str]) -> Iterable[str]:
         if self.reads_sources:
             return []
-        await self.find_sitemaps(pages[0])
+        await self.find_sitemaps(next(iter(pages)))
         return self._roots
 
     def may_be_sitemap(self, url: str, media_type: str) -> bool:

@@ -1,7 +1,7 @@
 """What a built folder and source files have in common."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -52,8 +52,8 @@ class OnDisk(Place):
     def answer(self, url: str, wants: Wants) -> Response | None:
         return self.site.answer(url, wants) if self.mount.holds(url) else None
 
-    def lookalikes(self, fetched: list[str]) -> Callable[[str], str | None]:
-        live = super().lookalikes([url for url in fetched if not self.mount.is_made_up(url)])
+    def lookalikes(self, fetched: Iterable[str]) -> Callable[[str], str | None]:
+        live = super().lookalikes(url for url in fetched if not self.mount.is_made_up(url))
 
         def find(url: str) -> str | None:
             url = self.request_url(url)

@@ -11,6 +11,7 @@ from crawlerproj.net.redirects import Hop
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.patterns import UrlFilter
 from crawlerproj.rules.urls import MAX_URL_LENGTH
+from crawlerproj.store.keys import Keys
 
 # Style sheets can import one another without end.
 MOST_FILES = 500_000
@@ -20,7 +21,7 @@ _DEEPEST_IMPORTS = 20
 class Assets:
     settles_past_gaps = False
 
-    def __init__(self, spider: SiteSpider[Any, Any], copy: Copy, tried: set[str]) -> None:
+    def __init__(self, spider: SiteSpider[Any, Any], copy: Copy, tried: Keys) -> None:
         """`tried` has the URLs that the walk over the pages has requested."""
         self.scope, self.stripper = Scope("web"), spider.stripper
         self._spider, self._copy, self._tried = spider, copy, tried
@@ -29,8 +30,8 @@ class Assets:
 
     async def fetch_all(self) -> None:
         walk = Walk(self._spider.crawler, self, MOST_FILES, runs_ahead=False)
-        for row, urls in self._copy.loads():
-            walk.accept([url for url in urls if url not in self._tried], row.depth + 1, row.url)
+        for row, urls in self._copy.loads:
+            walk.accept(self._tried.lacking(urls), row.depth + 1, row.url)
             self.max_depth = row.depth + _DEEPEST_IMPORTS
         try:
             await walk.cover(())

@@ -2,8 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable
 from html import escape
 from typing import NamedTuple
 from urllib.parse import quote
@@ -15,7 +14,7 @@ from crawlerproj.jobs.mirror.browsable.relinking import relinked
 from crawlerproj.jobs.mirror.rows import SavedRow
 from crawlerproj.jobs.mirror.store import PageStore
 from crawlerproj.rules.text import media_type
-from crawlerproj.run.spool import Spool, Ticket
+from crawlerproj.store.queue import Queue
 from crawlerproj.workers.pool import Parser
 
 _RELINKED_AT_ONCE = 8
@@ -33,22 +32,21 @@ class Parts(NamedTuple):
     plan: bytes = b""
 
 
-@dataclass(slots=True)
-class _File:
+class _File(NamedTuple):
     row: SavedRow
     parts: Parts
-    body: Ticket
-    plan: Ticket
+    body: bytes
 
 
 class Copy:
-    def __init__(
-        self, store: PageStore, spool: Spool, parser: Parser, masked: Callable[[str], str]
-    ) -> None:
+    def __init__(self, store: PageStore, parser: Parser, masked: Callable[[str], str]) -> None:
         self._masked = masked
-        self._store, self._spool, self._parser = store, spool, parser
+        self._store, self._parser = store, parser
         self._names: Names | None = None
-        self._waiting: deque[_File | SavedRow] = deque()
+        self._waiting: Queue[_File | SavedRow] = Queue()
+        self.failures: Queue[SavedRow] = Queue()
+        self.loads: Queue[tuple[SavedRow, tuple[str, ...]]] = Queue()
+        """What each file loads."""
         self._sizes: dict[str | None, int] = {}
         self.files: dict[str, str] = {}
         """From each URL that leads to something saved, to its file."""
@@ -60,23 +58,17 @@ class Copy:
             self._masked(row.url), media_type(parts.content_type), body
         )
         self.files[row.url] = row.file
-        put = self._spool.put
-        self._waiting.append(
-            _File(row, parts._replace(plan=b""), put(body), put(parts.plan)) if is_new else row
-        )
+        if is_new:
+            self._waiting.append(_File(row, parts, body), len(body) + len(parts.plan))
+            self.loads.append((row, parts.loaded))
+        else:
+            self._waiting.append(row)
         return row.file
 
     def add_row(self, row: SavedRow) -> None:
         self._waiting.append(row)
-
-    def failures(self) -> list[SavedRow]:
-        return [each for each in self._waiting if isinstance(each, SavedRow) and each.error]
-
-    def loads(self) -> Iterator[tuple[SavedRow, tuple[str, ...]]]:
-        """What each file so far loads."""
-        return iter(
-            [(each.row, each.parts.loaded) for each in self._waiting if isinstance(each, _File)]
-        )
+        if row.error:
+            self.failures.append(row)
 
     async def write(self) -> AsyncIterator[SavedRow]:
         """Gives every row in order, each after its file is written."""
@@ -104,7 +96,7 @@ class Copy:
             self._store.save(self._masked(first.url), opener.encode(), HOME)
 
     async def _body(self, file: _File) -> bytes:
-        body, plan, parts = self._spool.take(file.body), self._spool.take(file.plan), file.parts
+        body, plan, parts = file.body, file.parts.plan, file.parts
         if not plan:
             return body
         files = {

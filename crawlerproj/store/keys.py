@@ -1,0 +1,86 @@
+"""A set of strings that keeps only their hashes once it is large: about 14 bytes for each."""
+
+from collections.abc import Iterable, Sequence
+from itertools import filterfalse
+from random import getrandbits
+
+from xxhash import xxh3_128_digest
+
+from crawlerproj.store import scratch
+
+# Among a billion strings, the chance that any two share 96 bits is one in 100 billion.
+_WIDTH = 12
+_SEED = getrandbits(64)
+_LARGEST_MEAN_BUCKET = 64
+_GROWTH = 4
+
+
+class Keys:
+    """The hashes lie side by side in byte strings, and a lookup searches one of those."""
+
+    def __init__(self, keys: Iterable[str] = ()) -> None:
+        self._plain: set[str] = set()
+        self._buckets: list[bytes] = []
+        self._mask = self._hashed = 0
+        for key in keys:
+            self.add(key)
+
+    def __len__(self) -> int:
+        return self._hashed or len(self._plain)
+
+    def __contains__(self, key: str) -> bool:
+        if not self._hashed:
+            return key in self._plain
+        return (digest := _digest(key)) in self._buckets[hash(digest) & self._mask]
+
+    def lacking(self, keys: Iterable[str]) -> list[str]:
+        """Those that are not in the set, in their order."""
+        if not self._hashed:
+            return [*filterfalse(self._plain.__contains__, keys)]
+        buckets, mask = self._buckets, self._mask
+        # This runs for every link, where a call of _digest would add a third.
+        return [
+            key
+            for key in keys
+            if (digest := xxh3_128_digest(key.encode("utf-8", "surrogatepass"), _SEED)[:_WIDTH])
+            not in buckets[hash(digest) & mask]
+        ]
+
+    def among(self, keys: Sequence[str]) -> set[str]:
+        """Those that are in the set."""
+        if not self._hashed:
+            return self._plain.intersection(keys)
+        return set(keys).difference(self.lacking(keys))
+
+    def add(self, key: str) -> bool:
+        """Says whether it is new."""
+        if not self._hashed:
+            if key in self._plain:
+                return False
+            self._plain.add(key)
+            if len(self._plain) > 2 * scratch.MOST_ITEMS:
+                self._buckets, self._hashed = [*map(_digest, self._plain)], len(self._plain)
+                self._plain = set()
+                self._spread(1 << (self._hashed // 16).bit_length())
+            return True
+        if (digest := _digest(key)) in self._buckets[place := hash(digest) & self._mask]:
+            return False
+        self._buckets[place] += digest
+        self._hashed += 1
+        if self._hashed > _LARGEST_MEAN_BUCKET * len(self._buckets):
+            self._spread(_GROWTH * len(self._buckets))
+        return True
+
+    def _spread(self, count: int) -> None:
+        """The old buckets go one by one, so that memory does not double meanwhile."""
+        old, buckets, mask = self._buckets, [b""] * count, count - 1
+        while old:
+            bucket = old.pop()
+            for start in range(0, len(bucket), _WIDTH):
+                digest = bucket[start : start + _WIDTH]
+                buckets[hash(digest) & mask] += digest
+        self._buckets, self._mask = buckets, mask
+
+
+def _digest(key: str) -> bytes:
+    return xxh3_128_digest(key.encode("utf-8", "surrogatepass"), _SEED)[:_WIDTH]

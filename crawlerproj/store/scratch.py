@@ -1,0 +1,58 @@
+"""The temporary files, which have no name, so that a killed run leaves none behind."""
+
+import os
+import pickle
+import tempfile
+from typing import IO, Any
+
+from isal import isal_zlib
+
+from crawlerproj.errors import RunError, describe
+
+MOST_ITEMS = 4096
+MOST_BYTES = 8 * 1024 * 1024
+"""A container moves to disk what it holds in memory, once that passes either of these."""
+_WORTH_COMPRESSING = 2048
+_unpicklable: list[object] = []
+
+
+def folder() -> str:
+    """/tmp is memory on many systems, so /var/tmp comes first."""
+    is_default = not os.environ.get("TMPDIR") and os.access("/var/tmp", os.W_OK | os.X_OK)
+    return "/var/tmp" if is_default else os.environ.get("TMPDIR") or tempfile.gettempdir()
+
+
+def new_file() -> IO[bytes]:
+    """It has no buffer, so a full disk shows in `write`, and never again when it is closed."""
+    try:
+        return tempfile.TemporaryFile(buffering=0, dir=folder())
+    except OSError as error:
+        raise unwritable(describe(error)) from None
+
+
+def write(file: IO[bytes], data: bytes) -> None:
+    try:
+        while data:
+            data = data[file.write(data) :]
+    except OSError as error:
+        raise unwritable(describe(error)) from None
+
+
+def unwritable(cause: str) -> RunError:
+    return RunError(f"cannot write to {folder()}: {cause}; TMPDIR names another folder")
+
+
+def packed(value: object) -> bytes:
+    try:
+        data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        # A user's spider or pipeline may put anything in a row. That then stays in memory.
+        _unpicklable.append(value)
+        return b"m%d" % (len(_unpicklable) - 1)
+    return b"z" + isal_zlib.compress(data, 1) if len(data) > _WORTH_COMPRESSING else data
+
+
+def unpacked(data: bytes) -> Any:
+    if data.startswith(b"m"):
+        return _unpicklable[int(data[1:])]
+    return pickle.loads(isal_zlib.decompress(data[1:]) if data.startswith(b"z") else data)

@@ -1,0 +1,70 @@
+"""A mapping from strings that keeps its recent entries in memory, and the rest in SQLite."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from crawlerproj.store import scratch
+
+if TYPE_CHECKING:
+    from crawlerproj.store.database import Database
+
+T = TypeVar("T")
+
+
+class Table(Generic[T]):
+    """A value is never None. It may come back as a copy, so change none after it is stored."""
+
+    def __init__(self, size_of: Callable[[T], int] | None = None) -> None:
+        """Give `size_of`, in bytes, for values that may be large."""
+        self._size_of = size_of
+        self._recent: dict[str, T] = {}
+        self._bytes = 0
+        self._database: Database | None = None
+
+    def __setitem__(self, key: str, value: T) -> None:
+        if len(self._recent) >= scratch.MOST_ITEMS or self._bytes > scratch.MOST_BYTES:
+            self._spill()
+        self._recent[key] = value
+        if self._size_of is not None:
+            self._bytes += self._size_of(value)
+
+    def __getitem__(self, key: str) -> T:
+        if (value := self.get(key)) is None:
+            raise KeyError(key)
+        return value
+
+    def get(self, key: str) -> T | None:
+        value = self._recent.get(key)
+        if value is None and self._database and (data := self._database.get(key)):
+            self[key] = value = scratch.unpacked(data)
+        return value
+
+    def setdefault(self, key: str, value: T) -> T:
+        if (known := self.get(key)) is not None:
+            return known
+        self[key] = value
+        return value
+
+    def pop(self, key: str) -> T | None:
+        value = self._recent.pop(key, None)
+        if value is not None and self._size_of is not None:
+            self._bytes -= self._size_of(value)
+        if self._database and (data := self._database.pop(key)) and value is None:
+            value = scratch.unpacked(data)
+        return value
+
+    def items(self) -> Iterator[tuple[str, T]]:
+        """In the order in which the keys were first stored. Store no new key meanwhile."""
+        if self._database is None:
+            yield from [*self._recent.items()]
+        else:
+            yield from ((key, scratch.unpacked(data)) for key, data in self._spill().items())
+
+    def _spill(self) -> "Database":
+        from crawlerproj.store.database import Database
+
+        if self._database is None:
+            self._database = Database()
+        self._database.update((key, scratch.packed(each)) for key, each in self._recent.items())
+        self._recent, self._bytes = {}, 0
+        return self._database
