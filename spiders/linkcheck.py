@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import aclosing
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from scrapy.http import Response
 
@@ -21,12 +21,9 @@ from crawlerproj.jobs.linkcheck.formats import printer_for
 from crawlerproj.jobs.linkcheck.formats.text import LinkPrinter
 from crawlerproj.jobs.linkcheck.forms import Form, Role
 from crawlerproj.jobs.linkcheck.ledger import Ledger
-from crawlerproj.jobs.linkcheck.migration.old_site import read_old_site
-from crawlerproj.jobs.linkcheck.migration.removed import Migration
 from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING
 from crawlerproj.jobs.linkcheck.places.choice import place_for
 from crawlerproj.jobs.linkcheck.policy import Policy
-from crawlerproj.jobs.linkcheck.report import link_results
 from crawlerproj.jobs.linkcheck.rows import LinkRow, Verdict
 from crawlerproj.jobs.linkcheck.soft_404 import MissingPages
 from crawlerproj.jobs.linkcheck.unchecked import Unchecked
@@ -42,6 +39,9 @@ from crawlerproj.rules.sitemaps import is_index
 from crawlerproj.rules.text import TEXT_TYPES
 from crawlerproj.run.journal import Journal
 from crawlerproj.store.queue import Queue
+
+if TYPE_CHECKING:
+    from crawlerproj.jobs.linkcheck.migration.removed import Migration
 
 _ERROR_TYPES = TEXT_TYPES | {"", "application/json", "application/xml", "text/xml"}
 
@@ -72,6 +72,8 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
             check_writable(given.redirect_map, "redirect map")
 
     def results(self, journal: Journal, redactor: Redactor) -> Results:
+        from crawlerproj.jobs.linkcheck.report import link_results
+
         return link_results(journal.rows)
 
     def printer(self) -> LinkPrinter:
@@ -89,6 +91,9 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
     async def work(self) -> None:
         await self._place.open(self.parser)
         if self.arguments.against:
+            from crawlerproj.jobs.linkcheck.migration.old_site import read_old_site
+            from crawlerproj.jobs.linkcheck.migration.removed import Migration
+
             old = await read_old_site(
                 self.arguments.against, self.crawler, self._place, self.parser
             )

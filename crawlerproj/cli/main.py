@@ -57,6 +57,9 @@ def _run_spider(name: str, words: Sequence[str]) -> int:
         print_error(name, error)
         return declared.bad_argument_status if isinstance(error, ArgumentError) else Exit.FAILED
 
+    from crawlerproj.workers.spawning import start_early
+
+    start_early(f"crawlerproj.jobs.{name}.readers")
     gc.disable()  # Imports make little garbage. The crawl turns collection on again.
     from crawlerproj.cli.launch import launch
 

@@ -15,7 +15,7 @@ from crawlerproj.workers.pool import WORKERS
 Job = TypeVar("Job")
 
 # While some workers parse, others keep the host's connections busy.
-_SPARE_WORKERS_PER_HOST = 6 * WORKERS
+_SPARE_WORKERS_PER_HOST = 30 * WORKERS
 # Workers that wait for a paused host hold no connection, so there are many more of them.
 _SPARE_WORKERS = 2000
 _JOBS_BETWEEN_YIELDS = 32

@@ -1,50 +1,105 @@
-"""The URLs that a style sheet loads."""
+"""The URLs that a style sheet loads, by the tokens of CSS Syntax Level 3.
+
+A library would make an object of every token, which takes a second for each megabyte.
+"""
 
 import re
+import sys
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-_MAY_LOAD = re.compile(r"url\(|@import|image-set\(|\\", re.IGNORECASE)
-_STRING_URL_FUNCTIONS = ("url", "image-set", "-webkit-image-set")
+_ESCAPE = r"\\(?:[0-9a-f]{1,6}(?:\r\n|[ \t\n\r\f])?|[^\n\r\f]|\Z)"
+_LETTER = r"[-\w\0\x80-\U0010ffff]"
+_NAME = rf"(?:{_LETTER}++|{_ESCAPE})++"
+_COMMENT = r"/\*.*?(?:\*/|\Z)"
+_IN_STRING = rf"(?:[^{{0}}\\\n\r\f]++|{_ESCAPE.replace('{1,6}', '{{1,6}}')}|\\\r?[\n\r\f])*+"
+_DOUBLE, _SINGLE = _IN_STRING.format('"'), _IN_STRING.format("'")
+_SPACE = r"[ \t\n\r\f]*+"
+_FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
+
+_MAY_LOAD = re.compile(r"url\(|@import|image-set\(|\\", _FLAGS).search
+# It runs up to an at-rule, a function that may hold a URL, or a function's name with an escape.
+_DULL = re.compile(
+    rf"""(?:[^"'/\\(@]++|\((?<!url\()(?<!set\()|{_COMMENT}|/|"{_DOUBLE}"?|'{_SINGLE}'?"""
+    rf"""|(?=\\){_NAME}(?!\()|\\(?=[\n\r\f]))*+""",
+    _FLAGS,
+).match
+_NAME_BEFORE = re.compile(rf"#?{_LETTER}{{0,20}}\Z", _FLAGS).search
+_TOKEN = re.compile(
+    rf"""{_COMMENT}|"(?P<string>{_DOUBLE})(?:"|\Z)|'(?P<other>{_SINGLE})(?:'|\Z)|"{_DOUBLE}|'{_SINGLE}"""
+    rf"""|@(?P<rule>{_NAME})|(?P<function>{_NAME})\(|#?{_NAME}|.""",
+    _FLAGS,
+).match
+_UNQUOTED_URL = re.compile(
+    rf"""{_SPACE}(?!["'])(?:((?:[^"'()\\\x01-\x20\x7f]++|{_ESCAPE})*+){_SPACE}(?:\)|\Z)"""
+    r"|(?:[^)\\]++|\\.?)*+\)?)",
+    _FLAGS,
+).match
+_ANY_ESCAPE = re.compile(rf"{_ESCAPE}|\\\r?[\n\r\f]|\0", _FLAGS)
+_URL_FUNCTIONS = ("url", "image-set", "-webkit-image-set")
+_RULES_THAT_LOAD_NOTHING = ("namespace", "document", "-moz-document", "supports")
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
 class CssLink(NamedTuple):
     reference: str
-    line: int
-    column: int
+    start: int
+    """The offset of its function or its @import."""
 
 
 def css_links(css: str) -> list[CssLink]:
-    if not _MAY_LOAD.search(css):
-        return []
-    import tinycss2
-
-    tokens = _url_tokens(tinycss2.parse_component_value_list(css, skip_comments=True))
-    found = (CssLink(value, token.source_line, token.source_column) for value, token in tokens)
     # url(#id) names an element of whichever document uses the rule; it loads nothing.
-    return [link for link in found if link.reference.strip()[:1] not in ("", "#")]
+    return [
+        CssLink(reference, start)
+        for reference, start in (_references(css) if _MAY_LOAD(css) else ())
+        if reference.strip()[:1] not in ("", "#")
+    ]
 
 
-def _url_tokens(tokens: list[Any]) -> Iterator[tuple[str, Any]]:
-    stack = [(token, None) for token in reversed(tokens)]
-    at_rule = None
-    while stack:
-        token, function = stack.pop()
-        if token.type == "at-keyword":
-            at_rule = token
-        elif token.type == "{} block" or (token.type == "literal" and token.value == ";"):
-            at_rule = None
-        rule = at_rule.lower_value if at_rule else None
-        if token.type == "function":
-            stack.extend((inner, token) for inner in reversed(token.arguments))
-        elif token.type.endswith(" block"):
-            stack.extend((inner, None) for inner in reversed(token.content))
-        elif rule in ("namespace", "document", "-moz-document", "supports"):
-            continue
-        elif token.type == "url":
-            yield token.value, token
-        elif token.type == "string":
-            if function is not None and function.lower_name in _STRING_URL_FUNCTIONS:
-                yield token.value, function
-            elif rule == "import" and function is None:
-                yield token.value, at_rule
+def _references(css: str) -> Iterator[tuple[str, int]]:
+    at, rule, rule_start = 0, "", 0
+    blocks: list[tuple[str, str, int]] = []
+    """The closing bracket, the function's name and the offset of each open one that matters."""
+    while True:
+        if not (rule or blocks) and (dull := _DULL(css, at)):
+            name = _NAME_BEFORE(css, max(at, dull.end() - 20), dull.end())
+            at = name.start() if name else dull.end()
+        if (token := _TOKEN(css, at)) is None:
+            return
+        start, at = token.span()
+        kind, loads = token.lastgroup, rule not in _RULES_THAT_LOAD_NOTHING
+        if kind == "rule":
+            rule, rule_start = _unescaped(token[kind]).lower(), start
+            rule = rule if rule in ("import", *_RULES_THAT_LOAD_NOTHING) else ""
+        elif kind == "function":
+            function = _unescaped(token[kind]).lower()
+            if function == "url" and (url := _UNQUOTED_URL(css, at)):
+                at = url.end()
+                if loads and url[1]:
+                    yield _unescaped(url[1]), start
+            elif rule or blocks or function in _URL_FUNCTIONS:
+                blocks.append((")", function, start))
+        elif kind is not None:
+            _, function, start = blocks[-1] if blocks else ("", "", 0)
+            if loads and function in _URL_FUNCTIONS:
+                yield _unescaped(token[kind]), start
+            elif rule == "import" and not function:
+                yield _unescaped(token[kind]), rule_start
+        else:
+            rule = "" if token[0] in ("{", ";") else rule
+            if token[0] in _CLOSERS and (rule or blocks):
+                blocks.append((_CLOSERS[token[0]], "", start))
+            elif blocks and token[0] == blocks[-1][0]:
+                blocks.pop()
+
+
+def _unescaped(text: str) -> str:
+    return _ANY_ESCAPE.sub(_meant, text) if "\\" in text or "\0" in text else text
+
+
+def _meant(escape: re.Match[str]) -> str:
+    written = escape[0][1:]
+    if re.match("[0-9A-Fa-f]", written):
+        code = int(written, 16)
+        return chr(code) if 0 < code <= sys.maxunicode else "\ufffd"
+    return "\ufffd" if "\0" in escape[0] else written.strip("\n\r\f")

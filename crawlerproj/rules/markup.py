@@ -4,17 +4,24 @@ import re
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
-_FLAGS = re.IGNORECASE | re.ASCII
-_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|template)\b[^<>]*+(?<=/)>", _FLAGS)
-_FORMATTING = re.compile(r"<(?=(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)\s)", _FLAGS)
+_SELF_CLOSED = re.compile(
+    rb"<(script|style|title|textarea|iframe|template)\b[^<>]*+(?<=/)>", re.IGNORECASE
+)
+_FORMATTING = re.compile(
+    rb"<(?=(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)\s)", re.IGNORECASE
+)
 _MANY_UNCLOSED = 250
 
 
-def parse_html(text: str, content_type: str = "") -> LexborHTMLParser:
+def parse_html(html: str | bytes, content_type: str = "") -> LexborHTMLParser:
+    """Bytes must be valid UTF-8."""
+    data = html.encode(errors="ignore") if isinstance(html, str) else html
     if "xhtml" in content_type.lower():
         # HTML would take all that follows <script/> for the script.
-        text = _SELF_CLOSED.sub(r"\g<0></\1>", text)
-    if text.count("<") - 2 * text.count("</") > _MANY_UNCLOSED:
+        data = _SELF_CLOSED.sub(rb"\g<0></\1>", data)
+    if (tags := data.count(b"<")) > _MANY_UNCLOSED and tags - 2 * data.count(
+        b"</"
+    ) > _MANY_UNCLOSED:
         # The parser reopens every unclosed <font> in each later paragraph, in quadratic memory.
-        text = _FORMATTING.sub("<x-", text)
-    return LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
+        data = _FORMATTING.sub(b"<x-", data)
+    return LexborHTMLParser(data, options=LexborDocumentOptions.WO_EVENTS)

@@ -7,6 +7,7 @@ and the page is parsed again. The parser, and not a pattern, still decides what 
 import re
 import string
 from collections.abc import Callable, Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -17,11 +18,13 @@ from crawlerproj.rules.markup import parse_html
 IGNORING_ATTRIBUTE = "data-proofer-ignore"
 _MARK = "crawlerproj-offset"
 _MARK_IN_TEXT = re.compile(f" {_MARK}=[0-9]+ ")
-_TAG_START = re.compile(
-    rf"<(?:(?:base|{'|'.join(LINK_TAGS)})(?=[\s/>])"
-    # Any other tag is marked if it may have style= or background=, or holds a "<".
-    r"|[a-z][^\s/<>]*+(?!>)(?=(?:[^<=]*+=)+?(?<=yle=|und=|..\s=)|[^<>]*+<))",
-    re.IGNORECASE | re.ASCII,
+_LINK_TAG = rf"(?:base|{'|'.join(LINK_TAGS)})(?=[\s/>])"
+# Any other tag is marked if it may have style= or background=, or holds a "<".
+_OTHER_TAG = r"[a-z][^\s/<>]*+(?!>)(?=(?:[^<=]*+=)+?(?<=yle=|und=|..\s=)|[^<>]*+<)"
+_TAG_START = re.compile(rf"(<(?:{_LINK_TAG}|{_OTHER_TAG}))", re.IGNORECASE | re.ASCII)
+# The first letters rule out most tags at a fraction of the cost.
+_LINK_TAG_START = re.compile(
+    rf"(<(?=[abefilmostuv](?!pa|d|m>)){_LINK_TAG})", re.IGNORECASE | re.ASCII
 )
 START_TAG = re.compile(r"""<(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?+)*+>?""")
 _MAX_TEXT = 200
@@ -39,9 +42,14 @@ class Mention(NamedTuple):
     """The document itself asks that it is not checked."""
 
 
-def marked_tree(text: str, content_type: str = "") -> LexborHTMLParser:
-    marked = _TAG_START.sub(lambda tag: f"{tag[0]} {_MARK}={tag.start()} ", text)
-    return parse_html(marked, content_type)
+def marked_tree(
+    text: str, content_type: str = "", *, only_link_tags: bool = False
+) -> LexborHTMLParser:
+    """`only_link_tags` is faster, and leaves a link in another tag's style without an offset."""
+    pieces = (_LINK_TAG_START if only_link_tags else _TAG_START).split(text)
+    offsets = [*accumulate(map(len, pieces))][:-1:2]
+    pieces[1::2] = [f"{tag} {_MARK}={at} " for tag, at in zip(pieces[1::2], offsets, strict=True)]
+    return parse_html("".join(pieces), content_type)
 
 
 def offset_of(node: LexborNode) -> int | None:

@@ -1,6 +1,5 @@
 """From the offsets of links to their lines and columns."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -27,29 +26,35 @@ def occurrences_of(
     mentions: Iterable[Mention], text: str, resolver: LinkResolver
 ) -> Iterator[Occurrence]:
     """In source order."""
-    starts = line_starts(text)
-
-    def place(offset: int) -> tuple[int, int]:
-        line = bisect_right(starts, offset)
-        return line, offset - starts[line - 1] + 1
-
-    met = set()
+    lines = text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in text else text
+    done, place, met = 0, (1, 1), set()
     for written, start, end, label, is_ignored in sorted(mentions, key=lambda each: each.start):
         link = resolver.resolve(written)
         # The parser repeats a badly nested <a>, and all its copies have one offset.
-        if (start, link) not in met:
-            met.add((start, link))
-            line, column = place(start) if start >= 0 else (None, None)
-            last = place(end) if start >= 0 else None
-            yield Occurrence(
-                *link, line, column, short_label(label) or None, last, written, is_ignored
-            )
+        if (start, link) in met:
+            continue
+        met.add((start, link))
+        line = column = last = None
+        if start >= 0:
+            line, column = place = _moved(place, lines, done, done := start)
+            last = _moved(place, lines, start, end)
+        yield Occurrence(*link, line, column, short_label(label) or None, last, written, is_ignored)
+
+
+def _moved(place: tuple[int, int], lines: str, start: int, end: int) -> tuple[int, int]:
+    """The line and column at the offset `end`, from those at `start`."""
+    if breaks := lines.count("\n", start, end):
+        return place[0] + breaks, end - lines.rfind("\n", start, end)
+    return place[0], place[1] + end - start
 
 
 def mentions_at(located: Iterable[tuple[str, int, int]], text: str) -> Iterator[Mention]:
     """For the readers that know a link's line and column, and not where it ends."""
     starts = line_starts(text)
     for written, line, column in located:
-        start = starts[min(line, len(starts)) - 1] + column - 1
-        found = text.find(written, start, start + len(written) + 100)
-        yield Mention(written, start, found + len(written) if found >= 0 else start + 1)
+        yield mention_near(written, starts[min(line, len(starts)) - 1] + column - 1, text)
+
+
+def mention_near(written: str, start: int, text: str) -> Mention:
+    found = text.find(written, start, start + len(written) + 100)
+    return Mention(written, start, found + len(written) if found >= 0 else start + 1)

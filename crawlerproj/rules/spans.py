@@ -12,7 +12,6 @@ from selectolax.lexbor import LexborHTMLParser
 from crawlerproj.rules.css import css_links
 from crawlerproj.rules.links import Kind, references, srcset_urls
 from crawlerproj.rules.mentions import START_TAG, offset_of, unmarked
-from crawlerproj.rules.text import line_starts
 
 _ATTRIBUTE = re.compile(r"""([^\s/>=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+)))?""")
 _ONE_URL = frozenset({"href", "xlink:href", "src", "poster", "data", "background", "content"})
@@ -98,16 +97,14 @@ def spans_in_tag(text: str, owner: int, links: set[str]) -> Iterator[Span]:
 
 
 def css_spans(css: str) -> Iterator[Span]:
-    if links := css_links(css):
-        starts, done = line_starts(css.replace("\f", "\n")), 0
-        for written, line, column in links:
-            owner = starts[line - 1] + column - 1
-            # The strings of an image-set all have the position of the function.
-            if owner < done and (later := css.find(written, done)) >= 0:
-                yield Span(written, later, done := later + len(written), owner, Syntax.CSS)
-            elif (match := _CSS_URL.match(css, owner)) and match.lastindex:
-                start, done = match.span(match.lastindex)
-                yield Span(written, start, done, owner, Syntax.CSS)
+    done = 0
+    for written, owner in css_links(css):
+        # The strings of an image-set all have the position of the function.
+        if owner < done and (later := css.find(written, done)) >= 0:
+            yield Span(written, later, done := later + len(written), owner, Syntax.CSS)
+        elif (match := _CSS_URL.match(css, owner)) and match.lastindex:
+            start, done = match.span(match.lastindex)
+            yield Span(written, start, done, owner, Syntax.CSS)
 
 
 def attribute_spans(text: str, tag_start: int) -> Iterator[tuple[str, int, int]]:

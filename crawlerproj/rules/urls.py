@@ -2,7 +2,6 @@
 
 import re
 import string
-import sys
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -141,10 +140,12 @@ class LinkResolver:
 
     def resolve(self, reference: str) -> tuple[str, str]:
         """The target and its fragment as written. A malformed link is its own target."""
+        if reference[:1] == "#" and reference[-1] > " ":
+            return self._base, reference[1:]
         if self._folders and (plain := _PLAIN_REFERENCE(reference)):
             start, path, fragment = plain.groups("")
             folder = self._folders.get(start) or self._climb(start)
-            return sys.intern(folder + path), fragment
+            return folder + path, fragment
         head, mark, fragment = reference.strip(_BLANKS).partition("#")
         if not head:
             return self._base, fragment
@@ -181,7 +182,7 @@ def _with_query_in(encoding: str, reference: str) -> str:
 @lru_cache(maxsize=1 << 14)
 def _target(base: str, reference: str) -> str:
     try:
-        return sys.intern(join(base, reference).removesuffix("#"))
+        return join(base, reference).removesuffix("#")
     except ValueError:
         written = reference.removesuffix("#")
         # Without its user name, http://user@/host would become a valid URL.

@@ -9,8 +9,8 @@ from isal import isal_zlib
 
 from crawlerproj.errors import RunError, describe
 
-MOST_ITEMS = 4096
-MOST_BYTES = 8 * 1024 * 1024
+MOST_ITEMS = 6000
+MOST_BYTES = 16 * 1024 * 1024
 """A container moves to disk what it holds in memory, once that passes either of these."""
 _WORTH_COMPRESSING = 2048
 _unpicklable: list[object] = []

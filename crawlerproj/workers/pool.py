@@ -36,8 +36,8 @@ _SLOWEST_HONEST_BYTES_PER_SECOND = _MB
 # With a single worker, a slow page would hold up all others.
 WORKERS = max(2, len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 0)
 # A body may wait behind a few small ones, but never behind one that may take long.
-_MOST_QUEUED_CALLS = 8
-_MOST_QUEUED_BYTES = 256 * 1024
+_MOST_QUEUED_CALLS = 32
+_MOST_QUEUED_BYTES = 512 * 1024
 
 
 class Parser:

@@ -1,19 +1,17 @@
 """The crawl's end of one worker."""
 
 import asyncio
-import socket
-import subprocess
-import sys
 from collections import deque
 from collections.abc import Callable
 from typing import Any, cast
 
-from crawlerproj.errors import RunError, describe
 from crawlerproj.workers.messages import LENGTH, packed, unpacked
+from crawlerproj.workers.spawning import new_child
 
-# The worker gets the crawl's own import path, so that it finds the code of a scrapyd egg.
-_PROGRAM = """import sys; sys.path[:] = sys.argv[2:]
-from crawlerproj.workers.worker import serve; serve(int(sys.argv[1]))"""
+# While a worker has this many calls to do, its answers are taken in batches. Waking up for each
+# one would cost both processes more than a small page does.
+_WELL_SUPPLIED = 12
+_SECONDS_BETWEEN_BATCHES = 0.002
 
 
 class Ended(Exception):
@@ -31,19 +29,7 @@ class WorkerProcess(asyncio.Protocol):
 
     def __init__(self, on_room: Callable[[], None]) -> None:
         self._on_room = on_room
-        try:
-            self._socket, theirs = socket.socketpair()
-            with theirs:
-                self._process = subprocess.Popen(
-                    [sys.executable, "-c", _PROGRAM, str(theirs.fileno()), *sys.path],
-                    pass_fds=[theirs.fileno()],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    process_group=0,  # Ctrl-C is for the crawl.
-                )
-        except OSError as error:
-            raise RunError(f"cannot start a process to parse in: {describe(error)}") from None
+        self._process, self._socket = new_child()
         self.calls: deque[tuple[asyncio.Future[Any], int]] = deque()
         self.queued_bytes = 0
         self.has_ended = False
@@ -82,13 +68,16 @@ class WorkerProcess(asyncio.Protocol):
         while len(received) >= LENGTH.size:
             end = LENGTH.size + LENGTH.unpack_from(received)[0]
             if len(received) < end:
-                return
+                break
             answer, size = self.calls.popleft()
             self.queued_bytes, self._has_answered = self.queued_bytes - size, True
             if not answer.done():
                 answer.set_result(unpacked(received[LENGTH.size : end]))
             del received[:end]
             self._on_room()
+        if len(self.calls) >= _WELL_SUPPLIED and not received and self._transport is not None:
+            self._transport.pause_reading()
+            self._loop.call_later(_SECONDS_BETWEEN_BATCHES, self._transport.resume_reading)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.has_ended, status = True, self._process.wait()

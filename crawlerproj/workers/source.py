@@ -1,6 +1,7 @@
 from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser
+from w3lib.encoding import read_bom
 
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.links import Kind, checkable, links, refresh_url, targets
@@ -46,7 +47,9 @@ class Source:
 
     @cached_property
     def tree(self) -> LexborHTMLParser:
-        return parse_html(self.text, self.content_type)
+        encoding, text = self._decoded
+        is_exact = encoding == "utf-8" and "\ufffd" not in text and not read_bom(self.body)[1]
+        return parse_html(self.body if is_exact else text, self.content_type)
 
     def links(self, kinds: Kind) -> list[tuple[str, str]]:
         found = links(self.tree, self.url, kinds, self.resolver)

@@ -1,6 +1,7 @@
 """The process that runs readers. One that passes a limit ends it, and the crawl starts another."""
 
 import fcntl
+import gc
 import os
 import resource
 import signal
@@ -22,13 +23,20 @@ from crawlerproj.workers.source import Source
 _FOR_EVER = 1e9  # The timer refuses much more.
 
 
-def serve(channel: int) -> None:
+def serve(channel: int, readers: str) -> None:
+    """`readers` names a module to load at once, or is empty."""
     _end_with_the_crawl()
     # A service manager signals every process at once, and the crawl needs us to finish its report.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     _limit(resource.RLIMIT_CORE, 0)
+    with suppress(AttributeError, OSError):
+        # A worker that wakes up then does not push the crawl off its core.
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    if readers:
+        import_module(readers)
+    gc.freeze()
     with open(channel, "rb") as calls, open(channel, "wb", closefd=False) as answers:
         while length := calls.read(LENGTH.size):
             try:

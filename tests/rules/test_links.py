@@ -111,10 +111,10 @@ def test_css_links_and_their_places():
         "  background: URL( b\\ c.png ), image-set('d.png' 1x, 'e.png' type('image/png')) } }"
     )
     assert css_links(css) == [
-        ("a.css", 1, 9),
-        ("b c.png", 5, 15),
-        ("d.png", 5, 32),
-        ("e.png", 5, 32),
+        ("a.css", css.index("url(")),
+        ("b c.png", css.index("URL(")),
+        ("d.png", css.index("image-set")),
+        ("e.png", css.index("image-set")),
     ]
 
 

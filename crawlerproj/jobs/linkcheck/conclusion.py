@@ -2,11 +2,8 @@
 
 from collections.abc import AsyncGenerator, Iterable, Iterator
 
-from crawlerproj.jobs.linkcheck.baseline import Baseline
 from crawlerproj.jobs.linkcheck.documents import Documents
 from crawlerproj.jobs.linkcheck.ledger import Ledger, Placed
-from crawlerproj.jobs.linkcheck.mending.fixer import Fixer
-from crawlerproj.jobs.linkcheck.mending.sources import Sources
 from crawlerproj.jobs.linkcheck.places.live import Place
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.rows import Change, LinkRow, Verdict
@@ -22,10 +19,19 @@ class Conclusion:
         """Raises RunError for an input that cannot be read."""
         given, self._run = place.arguments, place.run
         self._place, self._policy, self._documents = place, policy, documents
-        self._sources = Sources(given.sources, place, documents) if given.sources else None
-        self._fixer = Fixer(place, parser) if given.fix or given.diff else None
-        self._baseline = None
+        self._sources = self._fixer = self._baseline = None
+        # Most runs need none of these, and do not wait for their imports.
+        if given.sources:
+            from crawlerproj.jobs.linkcheck.mending.sources import Sources
+
+            self._sources = Sources(given.sources, place, documents)
+        if given.fix or given.diff:
+            from crawlerproj.jobs.linkcheck.mending.fixer import Fixer
+
+            self._fixer = Fixer(place, parser)
         if given.baseline:
+            from crawlerproj.jobs.linkcheck.baseline import Baseline
+
             self._baseline = Baseline(
                 given.baseline, self._run.secrets, updates=given.update_baseline
             )

@@ -10,7 +10,7 @@ from crawlerproj.rules.css import css_links
 from crawlerproj.rules.links import Kind, anchors, base_url, checkable
 from crawlerproj.rules.manifests import manifest_mentions
 from crawlerproj.rules.mentions import IGNORING_ATTRIBUTE, Mention, html_mentions, marked_tree
-from crawlerproj.rules.positions import mentions_at
+from crawlerproj.rules.positions import mention_near, mentions_at
 from crawlerproj.rules.sitemaps import locations
 from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.urls import LinkResolver, split_url
@@ -88,14 +88,19 @@ class _Svg(Parsed):
 
     @cached_property
     def _marked(self) -> Any:
-        return marked_tree(self.source.text, self.source.content_type)
+        return marked_tree(self.source.text, self.source.content_type, only_link_tags=True)
 
     def resolver(self) -> LinkResolver:
         tree = vars(self.source).get("tree") or self._marked  # One parse is enough.
         return self.source.resolver(base_url(tree, self.source.url))
 
     def mentions(self, wanted: Wanted = _any) -> Iterable[Mention]:
-        return html_mentions(self.source.text, self._marked, wanted)
+        text = self.source.text
+        found = [*html_mentions(text, self._marked, wanted)]
+        if all(each.start >= 0 for each in found):
+            return found
+        del self._marked  # So that there is one tree at a time.
+        return html_mentions(text, marked_tree(text, self.source.content_type), wanted)
 
     def links(self) -> list[tuple[str, str]]:
         return self.source.links(Kind.ALL)
@@ -135,6 +140,10 @@ def _notebook(source: Source) -> Parsed:
     return _Text(source, Notebook(source.text))
 
 
+def _style_sheet(source: Source) -> Parsed:
+    return Parsed(source, [mention_near(*link, source.text) for link in css_links(source.text)])
+
+
 def _sitemap(source: Source) -> Parsed | None:
     try:
         listed = locations(source.body)
@@ -156,7 +165,7 @@ PARSERS: dict[Form, Callable[[Source], Parsed | None]] = {
     Form.PAGE: _Page,
     Form.MARKDOWN: _markdown,
     Form.NOTEBOOK: _notebook,
-    Form.STYLE_SHEET: lambda sheet: Parsed(sheet, mentions_at(css_links(sheet.text), sheet.text)),
+    Form.STYLE_SHEET: _style_sheet,
     Form.SVG: _Svg,
     Form.MANIFEST: lambda manifest: Parsed(manifest, manifest_mentions(manifest.text)),
     Form.SITEMAP: _sitemap,

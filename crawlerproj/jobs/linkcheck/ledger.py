@@ -1,6 +1,7 @@
 """What links where, and how each target turned out. Findings are worked out from it at the end."""
 
 import asyncio
+import marshal
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -37,8 +38,8 @@ class Placed(NamedTuple):
     findings: list[tuple[Occurrence, Finding]]
 
 
-_Source = tuple[str, tuple[str, ...], Document, bytes]
-"""A document's URL, its targets, what else was read from it, and its compressed body."""
+_Source = tuple[str, bytes, Document, bytes]
+"""A document's URL, its marshalled targets, what else was read from it, and its compressed body."""
 _Faults = dict[Link, Finding]
 
 
@@ -83,8 +84,10 @@ class Ledger:
             if anchors := len(document.fragment_links) + len(document.ignored):
                 self._has_anchors_to_check = True
             if reading.links or anchors:
-                size = reading.size() + _BYTES_OF_A_LINK * anchors + len(document.anchors or "")
-                self._sources.append((visit.final_url, reading.links, document, reading.body), size)
+                targets, body = marshal.dumps(reading.links, 2), reading.body
+                size = len(targets) + len(body) + len(document.anchors or "")
+                source = visit.final_url, targets, document, body
+                self._sources.append(source, size + _BYTES_OF_A_LINK * anchors)
 
     def doubt(self, urls: Iterable[str]) -> None:
         """The faults of these URLs may be ours, and not theirs."""
@@ -132,7 +135,7 @@ class Ledger:
             for sources, by_anchor in self._batches():
                 for source in sources:
                     _, targets, document, _ = source
-                    to_targets = self._faulty.among(targets)
+                    to_targets = self._faulty.among(marshal.loads(targets))
                     unmet = by_anchor.keys() & document.fragment_links
                     if to_targets or unmet or (self._lists_unwanted and document.ignored):
                         faults = {link: by_anchor[link] for link in unmet}

@@ -1,5 +1,6 @@
 """What linkcheck takes from a body. These run in a worker, so they deal in plain tuples."""
 
+from functools import cache
 from typing import Any
 
 from isal import isal_zlib
@@ -70,6 +71,7 @@ def occurrences(
     assert parsed is not None
     resolver = parsed.resolver()
 
+    @cache
     def is_wanted(written: str) -> bool:
         link = resolver.resolve(written)
         return to_targets is None or link[0] in to_targets or link in to_anchors
