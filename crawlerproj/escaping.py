@@ -19,6 +19,8 @@ def xml_text(text: str) -> str:
 
 
 def csv_cell(text: str) -> str:
+    if text[:1].isalnum():
+        return text
     risky = text.startswith(("\t", "\r", "\n")) or text.lstrip().startswith(_FORMULA_STARTS)
     return f"'{text}" if risky else text
 

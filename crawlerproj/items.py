@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, KeysView
 from dataclasses import dataclass, fields
+from itertools import repeat
 from typing import Any
 
 from itemadapter import ItemAdapter
@@ -26,9 +27,12 @@ class Row:
         """Rows of one identity must come in rising order of this."""
         return 0
 
+    def column_values(self) -> list[Any]:
+        return [*map(getattr, repeat(self), _columns(type(self)), repeat(None))]
+
     def cells(self) -> dict[str, Any]:
         """The columns, and then the added fields."""
-        cells = {name: getattr(self, name, None) for name in _columns(type(self))}
+        cells = dict(zip(_columns(type(self)), self.column_values(), strict=True))
         if others := vars(self):
             hidden = self.__dataclass_fields__
             cells.update((name, value) for name, value in others.items() if name not in hidden)

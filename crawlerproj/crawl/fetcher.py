@@ -45,6 +45,7 @@ class Fetcher:
         self._refusal = refusal
         self._on_done = on_done
         self._boundary = boundary_of(crawler)
+        self._named_hosts = network_of(crawler).starts.hosts
         self._dispatcher = Dispatcher(crawler, self._advance)
         self._stripper = stripper
         self._cookies = StartCookies(network_of(crawler).starts.session)
@@ -63,7 +64,7 @@ class Fetcher:
     async def _advance(self, fetch: Fetch) -> None:
         chain, (_, depth, found_on), status = fetch.chain, fetch.entry, None
         try:
-            if found_on and not chain.redirects:
+            if found_on and not chain.redirects and fetch.host not in self._named_hosts:
                 await self._boundary.check_step(found_on, chain.url)
             while (answer := await self._answer(fetch)).redirect is not None:
                 status = answer.status

@@ -65,6 +65,7 @@ class CsvExporter(_RowExporter):
     """
 
     may_grow = False
+    _row_class: type[Row] | None = None
 
     def __init__(
         self,
@@ -89,26 +90,29 @@ class CsvExporter(_RowExporter):
     def from_crawler(cls, crawler: Crawler, *arguments: Any, **options: Any) -> Self:
         exporter = super().from_crawler(crawler, *arguments, **options)
         exporter.may_grow = bool(crawler.settings["ITEM_PIPELINES"]) or not exporter.columns
+        exporter._row_class = getattr(crawler.spidercls, "row_class", None)
         exporter._say = run_of(crawler).say
         return exporter
 
     def start_exporting(self) -> None:
         self._names = self._names or header_of(self.fields_to_export or self.columns)
         self._known = set(self._names)
+        self._names_are_columns = self.fields_to_export is None and self._names == self.columns
         if self.may_grow and not (self.fields_to_export or self._is_appending):
             self._waiting = tempfile.TemporaryFile("w+")  # noqa: SIM115
         elif self._needs_header:
             self._write_header()
 
     def export_item(self, item: Any) -> None:
-        is_plain_row = isinstance(item, Row) and self.fields_to_export is None
-        values = item.cells() if is_plain_row else dict(self.get_serialized_fields(item))
-        if not self._known.issuperset(values):
-            self._admit([name for name in values if name not in self._known])
-        cells = [
-            value if value is None or type(value) is int else self._cell(value)
-            for value in map(values.get, self._names)
-        ]
+        values: Iterable[Any]
+        if type(item) is self._row_class and self._names_are_columns and not vars(item):
+            values = item.column_values()
+        else:
+            named = dict(self.get_serialized_fields(item))
+            if not self._known.issuperset(named):
+                self._admit([name for name in named if name not in self._known])
+            values = map(named.get, self._names)
+        cells = [each if each is None or type(each) is int else self._cell(each) for each in values]
         if self._waiting is None:
             self._write(cells)
         else:
@@ -130,6 +134,7 @@ class CsvExporter(_RowExporter):
             self._say(f"the CSV feed has no column for {', '.join(names)}; -O makes a new one")
         else:
             self._names += names
+            self._names_are_columns = False
 
     def _cell(self, value: Any) -> Any:
         if isinstance(value, str):

@@ -6,8 +6,11 @@ their own queue, so they need neither those nor the scheduler.
 
 import asyncio
 import logging
+from collections.abc import Callable, Container
+from functools import cached_property
 
 from scrapy import Request, signals
+from scrapy.core.engine import ExecutionEngine
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
@@ -31,24 +34,35 @@ class Client:
         self._is_for_job = hasattr(crawler.spidercls, "arguments_class")
         self._logs_each = crawler.settings["LOG_LEVEL"] in ("DEBUG", logging.DEBUG)
 
+    @cached_property
+    def _heard(self) -> Container[object]:
+        return signals_heard(self._crawler)
+
+    @cached_property
+    def _engine(self) -> ExecutionEngine:
+        return self._crawler.engine
+
+    @cached_property
+    def _count(self) -> Callable[[str], None]:
+        return self._crawler.stats.inc_value
+
     async def download(self, request: Request) -> Response:
         """Raises FetchError. A redirect is returned, not followed."""
-        engine = self._crawler.engine
+        engine = self._engine
         try:
             if not (
                 self._is_for_job and isinstance(downloader := engine.downloader, PoliteDownloader)
             ):
                 return await engine.download_async(request)
-            attempts = 0
-            while (attempts := attempts + 1) < _MOST_REPLACEMENTS + request.meta.get(
-                "retry_times", 0
-            ):
+            replacements = 0
+            while replacements < _MOST_REPLACEMENTS:
                 self._schedule(request)
                 while engine.paused:
                     await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
                 if isinstance(result := await downloader.attempt(request), Response):
                     self._receive(request, result)
                     return result
+                replacements += result.meta.get("retry_times") == request.meta.get("retry_times")
                 request = result
             raise FetchError(Reason.REDIRECT_LOOP, "a middleware keeps replacing it")
         except Exception as error:
@@ -59,7 +73,7 @@ class Client:
 
     def _schedule(self, request: Request) -> None:
         crawler = self._crawler
-        if signals.request_scheduled in signals_heard(crawler):
+        if signals.request_scheduled in self._heard:
             for _, result in crawler.signals.send_catch_log(
                 signals.request_scheduled,
                 request=request,
@@ -68,12 +82,12 @@ class Client:
             ):
                 if isinstance(result, Failure) and isinstance(result.value, IgnoreRequest):
                     raise result.value
-        crawler.stats.inc_value("scheduler/enqueued")
-        crawler.stats.inc_value("scheduler/dequeued")
+        self._count("scheduler/enqueued")
+        self._count("scheduler/dequeued")
 
     def _receive(self, request: Request, response: Response) -> None:
         crawler, spider = self._crawler, self._crawler.spider
-        crawler.stats.inc_value("response_received_count")
+        self._count("response_received_count")
         response.request = request = response.request or request
         if (
             self._logs_each
@@ -81,7 +95,7 @@ class Client:
             and (words := crawler.logformatter.crawled(request, response, spider))
         ):
             logger.log(*logformatter_adapter(words), extra={"spider": spider})
-        if signals.response_received in signals_heard(crawler):
+        if signals.response_received in self._heard:
             crawler.signals.send_catch_log(
                 signals.response_received, response=response, request=request, spider=spider
             )

@@ -26,7 +26,7 @@ _FIXED: Options = {
 
 
 class Listener(Protocol):
-    def on_connected(self, address: str) -> None: ...
+    def on_connected(self, address: str, *others: object) -> int: ...
     def on_header(self, line: bytes) -> int | None: ...
     def on_body(self, data: bytes) -> int | None: ...
 
@@ -49,6 +49,7 @@ class Handle:
         self._route: Route | None = None
         self._pinned: list[str] = []
         self._method = "GET"
+        """Empty after any request but a plain GET or HEAD."""
         self._headers: Headers = {}
         # With a name cache of its own, no transfer can use the addresses of another.
         names = pycurl.CurlShare()
@@ -60,49 +61,54 @@ class Handle:
             self._setopt(option, value)
 
     def listen(self, listener: Listener) -> None:
-        def on_connected(address: str, *others: object) -> int:
-            listener.on_connected(address)
-            return int(pycurl.PREREQFUNC_OK)
-
-        self._setopt(pycurl.PREREQFUNCTION, on_connected)
+        self._setopt(pycurl.PREREQFUNCTION, listener.on_connected)
         self._setopt(pycurl.HEADERFUNCTION, listener.on_header)
         self._setopt(pycurl.WRITEFUNCTION, listener.on_body)
 
     def aim(self, route: Route) -> None:
         if route == self._route:
             return
-        self._route = route
+        before, self._route = self._route, route
         origin, proxy = route.origin, route.proxy
+        self._setopt(pycurl.URL, f"{origin.text}/")
         # The wildcard leaves libcurl no spelling of the name that it would look up by itself.
-        pins = {f"*:{origin.port}": route.addresses} if route.addresses else {}
+        is_named = route.addresses and route.addresses[0] != origin.host
+        pins = {f"*:{origin.port}": route.addresses} if is_named else {}
         if proxy is not None:
             pins[proxy.authority] = route.proxy_addresses
-        entries = [f"{name}:{','.join(map(_bracketed, found))}" for name, found in pins.items()]
-        removals, self._pinned = [f"-{name}" for name in self._pinned], list(pins)
-        self.set(
-            {
-                pycurl.URL: f"{origin.text}/",
-                pycurl.RESOLVE: removals + entries,
-                # Wait to learn whether a new connection speaks HTTP/2, and can be shared.
-                pycurl.PIPEWAIT: origin.scheme == "https",
-                pycurl.PROXY: f"{proxy.scheme}://{proxy.authority}" if proxy else "",
-                pycurl.PROXYUSERNAME: proxy.user.encode() if proxy and proxy.user else None,
-                pycurl.PROXYPASSWORD: proxy.password.encode() if proxy and proxy.user else None,
-            }
-        )
+        if pins or self._pinned:
+            entries = [f"{name}:{','.join(map(_bracketed, found))}" for name, found in pins.items()]
+            removals, self._pinned = [f"-{name}" for name in self._pinned], list(pins)
+            self._setopt(pycurl.RESOLVE, removals + entries)
+        if before is None or (before.proxy, before.origin.scheme) != (proxy, origin.scheme):
+            user = proxy and proxy.user
+            self.set(
+                {
+                    # Wait to learn whether a new connection speaks HTTP/2, and can be shared.
+                    pycurl.PIPEWAIT: origin.scheme == "https",
+                    pycurl.PROXY: f"{proxy.scheme}://{proxy.authority}" if proxy else "",
+                    pycurl.PROXYUSERNAME: user.encode() if user else None,
+                    pycurl.PROXYPASSWORD: proxy.password.encode() if proxy and user else None,
+                }
+            )
 
     def ask(self, method: str, target: bytes, headers: Headers, body: bytes) -> None:
         self._setopt(pycurl.REQUEST_TARGET, target)
         if headers != self._headers:
             self._headers = {name: values.copy() for name, values in headers.items()}
             self._setopt(pycurl.HTTPHEADER, [_line(*each) for each in headers.items()])
-        if body or method != "GET" or self._method != "GET":
-            self._method = "" if body else method
-            self.set({pycurl.HTTPGET: 1, pycurl.CUSTOMREQUEST: method})
-            if method == "HEAD":
-                self._setopt(pycurl.NOBODY, 1)
-            elif body or method in ("POST", "PUT", "PATCH"):
-                self._setopt(pycurl.POSTFIELDS, body)
+        is_plain = not body and method in ("GET", "HEAD")
+        if is_plain and self._method:
+            if method != self._method:
+                self._method = method
+                self._setopt(pycurl.NOBODY if method == "HEAD" else pycurl.HTTPGET, 1)
+            return
+        self._method = method if is_plain else ""
+        self.set({pycurl.HTTPGET: 1, pycurl.CUSTOMREQUEST: None if is_plain else method})
+        if method == "HEAD":
+            self._setopt(pycurl.NOBODY, 1)
+        elif body or method in ("POST", "PUT", "PATCH"):
+            self._setopt(pycurl.POSTFIELDS, body)
 
 
 def trust_options(*, verifies: bool) -> Options:

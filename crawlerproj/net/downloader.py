@@ -1,7 +1,8 @@
 """Scrapy's downloader, with limits that hold as the server counts them."""
 
 import asyncio
-from functools import partial
+from collections.abc import Container
+from functools import cached_property, partial
 from time import monotonic
 from typing import Any
 
@@ -19,7 +20,7 @@ from crawlerproj.net.handler import HttpHandler
 from crawlerproj.net.health import Health
 from crawlerproj.net.internals import handler_for, signals_heard
 from crawlerproj.net.messages import origin_of
-from crawlerproj.net.meta import IS_DERIVED, MEASURED, PURPOSE, measured_in
+from crawlerproj.net.meta import IS_DERIVED, MEASURED, PIN, PURPOSE, measured_in
 from crawlerproj.net.network import network_of
 from crawlerproj.net.own_middlewares import OwnMiddlewares, are_our_own
 from crawlerproj.outcomes import FetchError, Reason
@@ -53,6 +54,14 @@ class PoliteDownloader(Downloader):
     @_delay.setter
     def _delay(self, delay: float) -> None:
         self._network.turns.first_delay = delay
+
+    @cached_property
+    def _heard(self) -> Container[object]:
+        return signals_heard(self.crawler)
+
+    @cached_property
+    def _web_handlers(self) -> dict[str, object]:
+        return {scheme: handler_for(self.handlers, scheme) for scheme in ("http", "https")}
 
     def get_slot_key(self, request: Request) -> str:
         origin = origin_of(request)
@@ -106,7 +115,8 @@ class PoliteDownloader(Downloader):
         return result
 
     async def _send(self, request: Request) -> Response:
-        self._announce(signals.request_reached_downloader, request=request)
+        if signals.request_reached_downloader in self._heard:
+            self._announce(signals.request_reached_downloader, request=request)
         try:
             if (origin := origin_of(request)) is None:
                 return await self._send_elsewhere(request)
@@ -118,7 +128,8 @@ class PoliteDownloader(Downloader):
         except FetchError as error:
             raise for_scrapy(error) from None
         finally:
-            self._announce(signals.request_left_downloader, request=request)
+            if signals.request_left_downloader in self._heard:
+                self._announce(signals.request_left_downloader, request=request)
 
     async def _send_elsewhere(self, request: Request) -> Response:
         try:
@@ -132,7 +143,9 @@ class PoliteDownloader(Downloader):
         """None if the server fell into doubt while the request waited."""
         network, address = self._network, ""
         if network.looks_up(request, origin):
-            address = min((await network.pin(request, origin)).addresses)
+            if (pin := request.meta.get(PIN)) is None or pin.host != origin.host:
+                pin = await network.pin(request, origin)
+            address = min(pin.addresses)
         key = network.turns.key_of(request, origin.host)
         send = partial(self._observed, request, key, health, is_trial)
         return await network.turns.take(request, key, address, send)
@@ -156,12 +169,12 @@ class PoliteDownloader(Downloader):
         return response
 
     async def _transfer(self, request: Request, key: str) -> Response:
-        handler = handler_for(self.handlers, request.url.partition(":")[0])
+        handler = self._web_handlers.get(request.url.partition(":")[0])
         if isinstance(handler, HttpHandler):
             response = await handler.download_request(request)
         else:
             response = await self.handlers.download_request_async(request)
-        if signals.response_downloaded in signals_heard(self.crawler):
+        if signals.response_downloaded in self._heard:
             # AutoThrottle finds the host by this key. Left there, it would stick to a redirect.
             is_ours = self.DOWNLOAD_SLOT not in request.meta
             request.meta[self.DOWNLOAD_SLOT] = key

@@ -1,6 +1,7 @@
 """One request and its reply, as libcurl reports them."""
 
 import asyncio
+from collections.abc import Container
 from time import monotonic
 
 import pycurl
@@ -13,13 +14,13 @@ from twisted.python.failure import Failure
 from crawlerproj.net.curl import Handle, Route
 from crawlerproj.net.curl_errors import fault_of, lacks_only_close_notify
 from crawlerproj.net.deadline import Deadline
-from crawlerproj.net.internals import signals_heard
-from crawlerproj.net.meta import MEASURED, milliseconds, purpose_of
+from crawlerproj.net.meta import MEASURED, milliseconds
 from crawlerproj.net.multi import Multi
 from crawlerproj.net.receiver import Receiver, headers_in
 from crawlerproj.outcomes import FetchError, Reason
 
 _ABORT = -1
+_GO_ON: int = pycurl.PREREQFUNC_OK
 # An unwanted body that arrives with its headers is read past, which saves the connection.
 _MOST_UNWANTED_BYTES = 256 * 1024
 
@@ -27,13 +28,22 @@ _MOST_UNWANTED_BYTES = 256 * 1024
 class Exchange:
     """The `on_` methods are libcurl's callbacks. They may not raise, so they keep the error."""
 
-    def __init__(self, crawler: Crawler, request: Request, *, accepts_compression: bool) -> None:
+    def __init__(
+        self,
+        crawler: Crawler,
+        request: Request,
+        heard: Container[object],
+        *,
+        accepts_compression: bool,
+    ) -> None:
+        """`heard` has the signals that anyone listens to."""
         self._crawler = crawler
         self._request = request
         self._receiver = Receiver(request, accepts_compression=accepts_compression)
         self._measured = request.meta[MEASURED] = self._receiver.measured
-        self._max_header_bytes = purpose_of(request).max_header_bytes
-        self._announces_bytes = signals.bytes_received in signals_heard(crawler)
+        self._max_header_bytes = self._receiver.purpose.max_header_bytes
+        self._announces_bytes = signals.bytes_received in heard
+        self._announces_headers = signals.headers_received in heard
         self._head: list[bytes] = []
         self._has_whole_head = False
         self._header_bytes = self._body_bytes = self._unwanted_bytes = 0
@@ -43,7 +53,7 @@ class Exchange:
         self._started = self._connected = monotonic()
         self._protocol = ""
         self.peer = ""
-        self._done: asyncio.Future[pycurl.error | None] = asyncio.get_running_loop().create_future()
+        self._done: asyncio.Future[pycurl.error | None] = asyncio.Future()
 
     async def perform(self, multi: Multi, handle: Handle, route: Route) -> Response:
         """Raises FetchError, or StopDownload if a signal's handler did."""
@@ -76,10 +86,11 @@ class Exchange:
         response.protocol = self._protocol
         return response
 
-    def on_connected(self, address: str) -> None:
+    def on_connected(self, address: str, *others: object) -> int:
         self._connected, self.peer = monotonic(), address
         self._head, self._header_bytes = [], 0  # Any headers so far were a proxy's.
         self._measured.connect_ms = milliseconds(self._connected - self._started)
+        return _GO_ON
 
     def on_header(self, line: bytes) -> int | None:
         self._header_bytes += len(line)
@@ -108,7 +119,8 @@ class Exchange:
             self._unwanted_bytes += len(data)
             return _ABORT if self._unwanted_bytes > _MOST_UNWANTED_BYTES else None
         try:
-            self._begin_if_due()
+            if self._has_whole_head:
+                self._begin_if_due()
             self._receiver.feed(data)
             if self._announces_bytes:
                 self._announce(signals.bytes_received, data=data)
@@ -120,7 +132,8 @@ class Exchange:
     def _check_end(self, error: pycurl.error | None, handle: Handle, route: Route) -> None:
         if self._error is not None:
             raise self._error
-        self._begin_if_due()
+        if self._has_whole_head:
+            self._begin_if_due()
         if error is not None and not (lacks_only_close_notify(error) and self._ends_at_close()):
             was_connected = self._measured.connect_ms is not None
             raise fault_of(error, handle.curl, route.proxy, was_connected=was_connected)
@@ -129,7 +142,7 @@ class Exchange:
 
     def _begin_if_due(self) -> None:
         is_connected = self._measured.connect_ms is not None
-        if self._has_whole_head and self._head and is_connected and self._measured.status is None:
+        if self._head and is_connected and self._measured.status is None:
             self._begin()
 
     def _begin(self) -> None:
@@ -142,14 +155,15 @@ class Exchange:
         self._protocol = "h2" if protocol == b"HTTP/2" else protocol.decode("latin-1")
         self._request.meta["download_latency"] = monotonic() - self._started
         self._receiver.begin(int(status), headers_in(lines))
-        length = self._receiver.header(b"Content-Length")
-        if self._receiver.header(b"Transfer-Encoding").lower() == "identity" and length.isdecimal():
-            self._length = int(length)
-        if signals.headers_received in signals_heard(self._crawler):
+        header = self._receiver.header
+        if header(b"Transfer-Encoding").lower() == "identity":
+            self._length = _number(header(b"Content-Length"))
+        if self._announces_headers:
+            length = _number(header(b"Content-Length"))
             self._announce(
                 signals.headers_received,
                 headers=Headers(self._receiver.headers),
-                body_length=int(length) if length.isdecimal() else -1,
+                body_length=-1 if length is None else length,
             )
         self._end_if_enough()
 
@@ -176,3 +190,7 @@ class Exchange:
     def _abort(self, error: Exception) -> int:
         self._error = error
         return _ABORT
+
+
+def _number(text: str) -> int | None:
+    return int(text) if text.isdecimal() else None

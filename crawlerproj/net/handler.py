@@ -7,7 +7,8 @@ decompression while it streams.
 import string
 from collections import defaultdict
 from functools import lru_cache
-from ipaddress import ip_address
+from ipaddress import IPv4Address, IPv6Address
+from socket import inet_aton
 from urllib.parse import quote
 
 import pycurl
@@ -21,8 +22,8 @@ from crawlerproj.net.body import ACCEPT_ENCODING
 from crawlerproj.net.curl import Handle, Route, trust_options
 from crawlerproj.net.exchange import Exchange
 from crawlerproj.net.faults import for_scrapy
-from crawlerproj.net.internals import Headers, headers_of
-from crawlerproj.net.meta import MEASURED
+from crawlerproj.net.internals import Headers, headers_of, signals_heard
+from crawlerproj.net.meta import MEASURED, PIN
 from crawlerproj.net.multi import Multi
 from crawlerproj.net.network import MAX_IDLE_CONNECTIONS, network_of
 from crawlerproj.outcomes import FetchError, Reason
@@ -31,7 +32,6 @@ from crawlerproj.rules.urls import Origin, split_url
 
 # libcurl adds these unless it is told not to.
 _UNASKED: Headers = {b"Accept": [], b"Expect": [], b"Content-Type": [], b"Proxy-Connection": []}
-_address_object = lru_cache(maxsize=256)(ip_address)
 
 
 class HttpHandler(BaseDownloadHandler):
@@ -41,6 +41,7 @@ class HttpHandler(BaseDownloadHandler):
         super().__init__(crawler)
         settings = crawler.settings
         self._network = network_of(crawler)
+        self._heard = signals_heard(crawler)
         self._accepts_compression = settings.getbool("COMPRESSION_ENABLED")
         encodings = ACCEPT_ENCODING if self._accepts_compression else b"identity"
         self._defaults = {**_UNASKED, b"Accept-Encoding": [encodings]}
@@ -62,7 +63,7 @@ class HttpHandler(BaseDownloadHandler):
         # Credentials are added only here, so that no redirect, cache or log can pass them on.
         credentials = self._network.starts.headers_for(request, origin)
         try:
-            route = await self._route(request, origin)
+            route = self._plain_route(request, origin) or await self._route(request, origin)
         except FetchError as error:
             raise for_scrapy(error) from None
         headers = {**self._defaults, **headers_of(request)}
@@ -84,7 +85,9 @@ class HttpHandler(BaseDownloadHandler):
         if not (target.isascii() and target.isprintable()) or " " in target:
             target = quote(target, string.punctuation, errors="surrogateescape")
         handle.ask(request.method, target.encode(), headers, request.body)
-        exchange = Exchange(self.crawler, request, accepts_compression=self._accepts_compression)
+        exchange = Exchange(
+            self.crawler, request, self._heard, accepts_compression=self._accepts_compression
+        )
         try:
             response = await exchange.perform(self._multi, handle, route)
         except FetchError as error:
@@ -105,6 +108,14 @@ class HttpHandler(BaseDownloadHandler):
         files = zip((pycurl.SSLCERT, pycurl.SSLKEY), certificate, strict=False)
         return Handle({**self._options, **dict(files)})
 
+    def _plain_route(self, request: Request, origin: Origin) -> Route | None:
+        """Most requests have one address by now, and no proxy."""
+        pin = request.meta.get(PIN)
+        if pin is None or pin.host != origin.host or len(pin.addresses) > 1:
+            return None
+        proxy = self._network.proxies.for_request(request, origin)
+        return None if proxy else Route(origin, pin.addresses, None, ())
+
     async def _route(self, request: Request, origin: Origin) -> Route:
         network = self._network
         proxy = network.proxies.for_request(request, origin)
@@ -118,3 +129,8 @@ class HttpHandler(BaseDownloadHandler):
         except FetchError as error:
             raise FetchError(Reason.PROXY, error.detail) from None
         return Route(origin, addresses, proxy, of_proxy)
+
+
+@lru_cache(maxsize=256)
+def _address_object(text: str) -> IPv4Address | IPv6Address:
+    return IPv6Address(text) if ":" in text else IPv4Address(inet_aton(text))

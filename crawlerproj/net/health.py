@@ -7,6 +7,7 @@ requests wait while we ask for a witness: a page that has worked before.
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import cached_property
 from time import monotonic
 
 from scrapy import Request
@@ -33,29 +34,29 @@ _NEVER = -float("inf")
 
 
 class Health:
+    has_answered = is_in_doubt = _has_best_witnesses = _has_said_pause = False
+    given_up: FetchError | None = None
+    faults_in_a_row = _trials = _failed_trials = _long_refusals = 0
+    _tolerated = _FAULTS_BEFORE_DOUBT
+    _fault = FetchError(Reason.TIMEOUT)
+    _witness_rank = 0.0
+    _first_fault = _deadline = _next_trial = _refusals_end = _first_refusal_ends = _NEVER
+    _last_good = _NEVER
+    """When the latest request that worked was sent."""
+
     def __init__(self, origin: str, policy: RetryPolicy, say: Callable[[str], None]) -> None:
         self._origin = origin
         self._policy = policy
         self._say = say
-        self.has_answered = False
-        self.is_in_doubt = False
-        self.given_up: FetchError | None = None
         self._witnesses: list[Request] = []
-        self._witness_rank = 0.0
-        self._has_best_witnesses = False
-        self._last_good = _NEVER
-        """When the latest request that worked was sent."""
-        self._fault = FetchError(Reason.TIMEOUT)
-        self.faults_in_a_row = 0
-        self._tolerated = _FAULTS_BEFORE_DOUBT
-        self._first_fault = self._deadline = self._next_trial = _NEVER
-        self._trials = 0
-        self._failed_trials = 0
-        self._refusals_end = self._first_refusal_ends = _NEVER
-        self._long_refusals = 0
-        self._has_said_pause = False
-        self._one_trial = asyncio.Lock()
-        self._recovered = asyncio.Event()
+
+    @cached_property
+    def _one_trial(self) -> asyncio.Lock:
+        return asyncio.Lock()
+
+    @cached_property
+    def _recovered(self) -> asyncio.Event:
+        return asyncio.Event()
 
     @property
     def seconds_for_a_trial(self) -> float:

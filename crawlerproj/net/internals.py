@@ -1,5 +1,6 @@
 """The uses of Scrapy that it does not promise to keep. Each has a test of its own."""
 
+from collections import ChainMap
 from collections.abc import Container
 
 from pydispatch import dispatcher
@@ -13,10 +14,13 @@ _ANY_SENDER = id(dispatcher.Any)
 
 
 def signals_heard(crawler: Crawler) -> Container[object]:
-    """Those that anyone listens to. Sending one is slow even if nobody does."""
+    """Those that anyone listens to. Sending one is slow even if nobody does.
+
+    Once the crawl has begun, the result stays up to date, and can be kept.
+    """
     tables = dispatcher.connections
     own: dict[object, object] = tables.get(id(crawler), {})
-    return {*own, *tables[_ANY_SENDER]} if _ANY_SENDER in tables else own
+    return ChainMap(own, tables[_ANY_SENDER]) if _ANY_SENDER in tables else own
 
 
 def handler_for(handlers: DownloadHandlers, scheme: str) -> object:
@@ -26,6 +30,11 @@ def handler_for(handlers: DownloadHandlers, scheme: str) -> object:
 
 def headers_of(message: Request | Response) -> Headers:
     return dict(dict.items(message.headers))
+
+
+def values_of(response: Response, name: bytes) -> list[bytes] | None:
+    values: list[bytes] | None = dict.get(response.headers, name)
+    return values
 
 
 def set_headers(response: Response, headers: Headers) -> None:

@@ -6,7 +6,7 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.responsetypes import responsetypes
 
-from crawlerproj.net.internals import Headers, set_headers
+from crawlerproj.net.internals import Headers, set_headers, values_of
 from crawlerproj.net.meta import PURPOSE, Purpose
 from crawlerproj.rules.text import media_type
 from crawlerproj.rules.urls import Origin, split_url
@@ -23,7 +23,9 @@ def new_request(url: str, purpose: Purpose, method: str = "GET") -> Request:
 def new_response(request: Request, status: int, headers: Headers, body: bytes) -> Response:
     """It has the class that Scrapy would give it, so `text` and `css()` work on a page."""
     kind = _class_for_type(headers[b"Content-Type"][-1]) if headers.get(b"Content-Type") else None
-    if kind in (None, Response):
+    if kind is None and not body and PURPOSE in request.meta:
+        kind = Response
+    elif kind is None or kind is Response:
         kind = responsetypes.from_args(url=request.url, body=body)
     response = kind(request.url, status=status, body=body, request=request)
     set_headers(response, headers)
@@ -39,7 +41,8 @@ def origin_of(request: Request) -> Origin | None:
 
 
 def header(response: Response, name: bytes) -> str:
-    values = response.headers.getlist(name)
+    """`name` is in title case."""
+    values = values_of(response, name)
     return values[-1].decode("latin-1") if values else ""
 
 

@@ -1,35 +1,29 @@
-"""Drives libcurl's transfers from the event loop.
-
-pycurl's AsyncCurlMulti gives the loop each socket anew for each request, which takes uvloop seven
-system calls. Here the loop watches one selector, and that watches libcurl's sockets.
-"""
+"""Drives libcurl's transfers from the event loop, at less cost than pycurl's AsyncCurlMulti."""
 
 import asyncio
-import selectors
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from math import inf
+from time import monotonic
 
 import pycurl
 
+from crawlerproj.net.sockets import Sockets
+
 OnEnd = Callable[[pycurl.error | None], None]
-_EVENTS = {
-    pycurl.POLL_IN: selectors.EVENT_READ,
-    pycurl.POLL_OUT: selectors.EVENT_WRITE,
-    pycurl.POLL_INOUT: selectors.EVENT_READ | selectors.EVENT_WRITE,
-}
 
 
 class Multi:
     def __init__(self, max_connections: int) -> None:
         self._loop = asyncio.get_running_loop()
-        self._selector = selectors.DefaultSelector()
-        self._watched: set[int] = set()
-        self._timer: asyncio.Handle | None = None
+        self._sockets = Sockets(self._act)
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_due = self._wanted_at = inf
+        self._is_kicked = False
         self._transfers: dict[pycurl.Curl, OnEnd] = {}
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, max_connections)
-        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
-        self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
-        self._loop.add_reader(self._selector.fileno(), self._on_ready)
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._sockets.watch)
+        self._multi.setopt(pycurl.M_TIMERFUNCTION, self._want_call)
 
     def add(self, curl: pycurl.Curl, on_end: OnEnd) -> None:
         self._transfers[curl] = on_end
@@ -43,40 +37,50 @@ class Multi:
     def close(self) -> None:
         for curl in list(self._transfers):
             self.remove(curl)
-        self._loop.remove_reader(self._selector.fileno())
         self._multi.close()
-        self._set_timer(-1)
-        self._selector.close()
+        self._sockets.close()
+        self._is_kicked, self._wanted_at = False, inf
 
-    def _watch(self, what: int, descriptor: int, *others: object) -> None:
-        if descriptor in self._watched:
-            self._watched.remove(descriptor)
-            self._selector.unregister(descriptor)
-        if events := _EVENTS.get(what):
-            self._watched.add(descriptor)
-            self._selector.register(descriptor, events)
+    def _want_call(self, milliseconds: int) -> None:
+        """libcurl changes its mind several times for each request, so a timer is left to run."""
+        self._wanted_at = monotonic() + milliseconds / 1000 if milliseconds > 0 else inf
+        if not (milliseconds or self._is_kicked):
+            self._is_kicked = True
+            self._loop.call_soon(self._on_kick)
+        elif self._wanted_at < self._timer_due:
+            self._arm()
 
-    def _set_timer(self, milliseconds: int) -> None:
+    def _arm(self) -> None:
         if self._timer is not None:
             self._timer.cancel()
-        self._timer = None
-        if milliseconds >= 0:
-            self._timer = self._loop.call_later(milliseconds / 1000, self._on_timer)
+        self._timer_due = self._wanted_at
+        self._timer = self._loop.call_later(
+            max(self._timer_due - monotonic(), 0.001), self._on_timer
+        )
+
+    def _on_kick(self) -> None:
+        if self._is_kicked:
+            self._is_kicked = False
+            self._act([(pycurl.SOCKET_TIMEOUT, 0)])
 
     def _on_timer(self) -> None:
-        self._timer = None
-        self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
-        self._report_ends()
+        self._timer, self._timer_due = None, inf
+        if self._wanted_at <= monotonic():
+            self._wanted_at = inf
+            self._act([(pycurl.SOCKET_TIMEOUT, 0)])
+        elif self._wanted_at < inf:
+            self._arm()
 
-    def _on_ready(self) -> None:
-        for key, _ in self._selector.select(0):
-            self._multi.socket_action(key.fd, 0)
-        self._report_ends()
-
-    def _report_ends(self) -> None:
+    def _act(self, ready: Iterable[tuple[int, int]]) -> None:
+        for socket, flags in ready:
+            self._multi.socket_action(socket, flags)
         _, worked, failed = self._multi.info_read()
-        ends = [(curl, None) for curl in worked]
-        for curl, error in ends + [(curl, pycurl.error(*cause)) for curl, *cause in failed]:
-            on_end = self._transfers[curl]
-            self.remove(curl)
-            on_end(error)
+        for curl in worked:
+            self._end(curl, None)
+        for curl, *cause in failed:
+            self._end(curl, pycurl.error(*cause))
+
+    def _end(self, curl: pycurl.Curl, error: pycurl.error | None) -> None:
+        on_end = self._transfers.pop(curl)
+        self._multi.remove_handle(curl)
+        on_end(error)

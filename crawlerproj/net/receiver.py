@@ -49,8 +49,8 @@ class Receiver:
 
     def __init__(self, request: Request, *, accepts_compression: bool) -> None:
         self._request = request
-        self._purpose = purpose_of(request)
-        self._accepts_compression = accepts_compression or self._purpose.is_robots
+        self.purpose = purpose_of(request)
+        self._accepts_compression = accepts_compression or self.purpose.is_robots
         self._body: Body | None = None
         self._is_untyped = False
         self.headers: Headers = {}
@@ -67,7 +67,7 @@ class Receiver:
         measured.encoding = b",".join(headers.pop(b"Content-Encoding", ()))
         if self._request.method == "HEAD" or status in (204, 304):
             return
-        is_ours = self._purpose is not NO_PURPOSE
+        is_ours = self.purpose is not NO_PURPOSE
         self._is_untyped = is_ours and measured.media_type in UNKNOWN_TYPES and is_success(status)
         if not (self._is_untyped or self._is_wanted()):
             self.drop_body()
@@ -76,9 +76,9 @@ class Receiver:
         is_partial = status == 206 and self.header(b"Content-Range").rpartition("/")[2] != length
         if is_partial and b"Range" not in self._request.headers:
             raise FetchError(Reason.BAD_REPLY, "only a part of the body")
-        encoding = measured.encoding.decode("latin-1")
-        self.check_encoding(encoding)
-        self._body = Body(encoding, size_cap(self._request), bool(self._purpose.prefix))
+        if encoding := measured.encoding.decode("latin-1"):
+            self.check_encoding(encoding)
+        self._body = Body(encoding, size_cap(self._request), bool(self.purpose.prefix))
         if length.isascii() and length.isdigit() and not self._is_untyped:
             self._body.expect(int(length))
 
@@ -126,7 +126,7 @@ class Receiver:
 
     def _is_wanted(self) -> bool:
         status, kind = self.measured.status or 0, self.measured.media_type
-        if self._purpose.wants_body(self._request.url, status, kind):
+        if self.purpose.wants_body(self._request.url, status, kind):
             return True
-        self.is_optional = self._purpose.likes_body(self._request.url, status, kind)
+        self.is_optional = self.purpose.likes_body(self._request.url, status, kind)
         return self.is_optional

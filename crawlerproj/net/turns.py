@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
+from functools import cached_property
+from math import inf
 from time import monotonic
 from typing import Any
 
@@ -17,7 +19,7 @@ from crawlerproj.outcomes import is_success
 Send = Callable[[], Awaitable[Response | None]]
 _CAREFUL_REQUESTS = 10
 _HOSTS_TO_AN_ADDRESS = 4
-_MOST_RESTED_HOSTS = 4096
+_MOST_RESTED_HOSTS = 256
 
 
 class Host(Slot):
@@ -28,15 +30,15 @@ class Host(Slot):
 
     def __init__(self, limit: int, delay: float, rest: float) -> None:
         super().__init__(limit, delay, 0.0)
-        self.slots = asyncio.Semaphore(limit)
-        self.single_file = asyncio.Lock()
+        self.slots = Slots(limit)
         self.rest = rest
-        self.lastseen = self.last_end = self.paused_until = -float("inf")
+        self.lastseen = self.last_end = self.paused_until = -inf
         self.careful_for = 0
 
-    @property
-    def takes_one_at_a_time(self) -> bool:
-        return bool(self.rest or self.careful_for)
+    @cached_property
+    def single_file(self) -> asyncio.Lock:
+        """With a `rest`, and while we are careful, the host gets one request at a time."""
+        return asyncio.Lock()
 
     def seconds_to_wait(self) -> float:
         opens = max(self.lastseen + self.delay, self.last_end + self.rest, self.paused_until)
@@ -92,25 +94,26 @@ class Turns:
 
     async def take(self, request: Request, key: str, address: str, send: Send) -> Response | None:
         """Call `send` when it is the request's turn. `address` is empty if a proxy looks it up."""
-        host = self._host(key)
+        host = self.hosts.get(key) or self._host(key)
         host.active.add(request)
         try:
-            async with host.slots:
-                while True:
-                    if host.takes_one_at_a_time:
-                        async with host.single_file:
-                            shared = await self._wait(host, address, request)
-                            host.careful_for = max(0, host.careful_for - 1)
-                            return await self._send(host, address, shared, request, send)
+            if not host.slots.take_if_free():
+                await host.slots.acquire()
+            try:
+                while not (host.rest or host.careful_for):
                     shared = await self._wait(host, address, request)
-                    if not host.takes_one_at_a_time:
+                    if not (host.rest or host.careful_for):
                         return await self._send(host, address, shared, request, send)
                     self._release(address, shared)
                     self._slots.release()
+                async with host.single_file:
+                    shared = await self._wait(host, address, request)
+                    host.careful_for = max(0, host.careful_for - 1)
+                    return await self._send(host, address, shared, request, send)
+            finally:
+                host.slots.release()
         finally:
             host.active.discard(request)
-            if not (host.active or host.delay or host.takes_one_at_a_time):
-                self.hosts.pop(key, None)
 
     def space_out(self, key: str, rest: float) -> None:
         """Keep at least this rest from now on, starting after the request that just ended."""
@@ -150,17 +153,25 @@ class Turns:
             limit = _HOSTS_TO_AN_ADDRESS * host.concurrency
             if shared is None and address and limit < self._concurrency:
                 shared = self._by_address[address] = Slots(limit)
-            if shared is not None:
+            has_waited = False
+            if shared is not None and (has_waited := not shared.take_if_free()):
                 await shared.acquire(begun)
-            try:
-                await self._slots.acquire(begun)
-            except asyncio.CancelledError:
-                self._release(address, shared)
-                raise
+            if self._slots.take_if_free():
+                if not has_waited:
+                    return shared
+            else:
+                await self._acquire(begun, address, shared)
             if host.seconds_to_wait() <= 0:
                 return shared
             self._release(address, shared)
             self._slots.release()
+
+    async def _acquire(self, begun: float, address: str, shared: Slots | None) -> None:
+        try:
+            await self._slots.acquire(begun)
+        except asyncio.CancelledError:
+            self._release(address, shared)
+            raise
 
     async def _send(
         self, host: Host, address: str, shared: Slots | None, request: Request, send: Send

@@ -29,6 +29,14 @@ _NO_PAGE = re.compile(
 _PLAIN_REFERENCE = re.compile(
     r"(/|(?:\.\.?/)*+)((?:[\w~-][\w.~-]*+/?)++)(?:#([!-~]*+))?", re.ASCII
 ).fullmatch
+_BYTE = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+# An origin that the standard leaves as it is, so that ada need not be asked.
+_NORMAL_ORIGIN = (
+    rf"(https?)://((?:{_BYTE}\.){{3}}{_BYTE}|(?![^/]*xn--)(?:[a-z0-9-]{{1,63}}\.){{0,3}}[a-z][a-z0-9-]{{0,60}})"
+    r"(?::(?!80\b|443\b)([1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}))?"
+)
+_PLAIN_ORIGIN = re.compile(_NORMAL_ORIGIN, re.ASCII).fullmatch
+is_plainly_normal = re.compile(_NORMAL_ORIGIN + r"/(?:[\w~-][\w.~-]*+/?)*+", re.ASCII).fullmatch
 _BLANKS = "".join(map(chr, range(0x21)))
 
 
@@ -57,14 +65,24 @@ def split_url(url: str) -> tuple[Origin, str]:
 
 @lru_cache(maxsize=4096)
 def _origin(text: str) -> Origin:
+    if plain := _PLAIN_ORIGIN(text):
+        scheme, host, port = plain.groups("")
+        return Origin(
+            scheme, host, int(port or _DEFAULT_PORTS[scheme]), text[len(scheme) + 3 :], text
+        )
     parsed = ada_url.URL(text)
     scheme = parsed.protocol[:-1]
     if scheme not in _DEFAULT_PORTS:
         raise ValueError("not an http or https URL")
     host = parsed.hostname.strip("[]").removesuffix(".")
-    port = int(parsed.port or _DEFAULT_PORTS[scheme])
     authority = parsed.host
-    return Origin(scheme, host, port, authority, f"{scheme}://{authority}")
+    return Origin(
+        scheme,
+        host,
+        int(parsed.port or _DEFAULT_PORTS[scheme]),
+        authority,
+        f"{scheme}://{authority}",
+    )
 
 
 def written_origin(url: str) -> str:
@@ -73,7 +91,7 @@ def written_origin(url: str) -> str:
 
 
 def is_well_formed(url: str) -> bool:
-    return ada_url.URL.can_parse(url)
+    return bool(is_plainly_normal(url)) or ada_url.URL.can_parse(url)
 
 
 def is_plainly_no_page(url: str) -> bool:

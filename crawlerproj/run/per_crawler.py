@@ -12,9 +12,9 @@ def per_crawler(make: Callable[[Crawler], T]) -> Callable[[Crawler], T]:
     key = f"_{make.__module__}.{make.__qualname__}"
 
     def get(crawler: Crawler) -> T:
-        if key not in vars(crawler):
-            vars(crawler)[key] = make(crawler)
-        made: T = vars(crawler)[key]
+        if key not in (known := crawler.__dict__):
+            known[key] = make(crawler)
+        made: T = known[key]
         return made
 
     return get

@@ -81,6 +81,8 @@ class Parser:
         return answer
 
     def close(self) -> None:
+        for worker in self._workers:
+            worker.kill()
         while self._workers:
             self._workers.pop().close()
 

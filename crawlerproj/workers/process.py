@@ -51,9 +51,12 @@ class WorkerProcess(asyncio.Protocol):
         self.queued_bytes += size
         return answer
 
-    def close(self) -> None:
+    def kill(self) -> None:
         self.has_ended = True
         self._process.kill()
+
+    def close(self) -> None:
+        self.kill()
         self._process.communicate()
         if self._transport is not None:
             self._transport.abort()

@@ -1,12 +1,18 @@
 import pytest
-from ada_url import join_url
+from ada_url import URL, join_url
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawlerproj.rules.css import css_links
 from crawlerproj.rules.links import Kind, anchors, links, refresh_url, srcset_urls, targets
 from crawlerproj.rules.markup import parse_html
-from crawlerproj.rules.urls import LinkResolver, is_well_formed, without_credentials
+from crawlerproj.rules.urls import (
+    LinkResolver,
+    is_plainly_normal,
+    is_well_formed,
+    split_url,
+    without_credentials,
+)
 
 PAGE = "http://a.test/d/p.html?q=1"
 
@@ -134,3 +140,38 @@ def test_unclosed_formatting_does_not_multiply():
     html = "".join(f"<p><font color={n} style='top:url(u)'>text" for n in range(1000))
     assert len(parse_html(html).css("[color]")) == 1000
     assert found(html) == ["/d/u"]
+
+
+ORIGIN_PIECES = (
+    "a",
+    "B",
+    "xn--",
+    "-",
+    ".",
+    ".",
+    "0",
+    "1",
+    "255",
+    "256",
+    "0x",
+    ":",
+    "80",
+    "443",
+    "65536",
+    "/",
+    "..",
+    "_",
+    "127.0.0.",
+)
+
+
+@settings(max_examples=1500)
+@given(
+    st.sampled_from(["http://", "https://"]), st.lists(st.sampled_from(ORIGIN_PIECES), max_size=7)
+)
+def test_the_short_cuts_for_plain_urls_agree_with_the_standard(scheme, pieces):
+    url = scheme + "".join(pieces) + "/"
+    assert is_well_formed(url) == URL.can_parse(url)
+    if is_plainly_normal(url):
+        parsed, origin = URL(url), split_url(url)[0]
+        assert (parsed.href, parsed.origin, parsed.hostname) == (url, origin.text, origin.host)

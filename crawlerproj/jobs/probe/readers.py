@@ -9,5 +9,5 @@ from crawlerproj.workers.source import Source
 def counted(page: Source) -> tuple[int, float]:
     """The number of links, and the seconds that it took to find them."""
     started = monotonic()
-    count = sum(1 for _ in references(page.tree, Kind.HREF)) if page.is_html else 0
+    count = len([*references(page.tree, Kind.HREF)]) if page.is_html else 0
     return count, monotonic() - started

@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 from ada_url import normalize_url
 
-from crawlerproj.rules.urls import has_scheme, split_url, without_credentials
+from crawlerproj.rules.urls import has_scheme, is_plainly_normal, split_url, without_credentials
 
 _LABEL = r"[^\s./?#@:,;|\"'<>()]+"
 # The last label starts with a letter, so that "3.5" is not read as the address 3.0.0.5.
@@ -25,6 +25,8 @@ _INVISIBLE = "\ufeff\u200b"
 
 def entry_url(entry: str) -> str:
     """The URL that an entry names, without its fragment. Raises ValueError with the cause."""
+    if is_plainly_normal(entry):
+        return entry
     if not has_scheme(entry):
         if not _BARE_HOST.fullmatch(entry):
             raise ValueError("no URL or host name")
