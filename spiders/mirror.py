@@ -186,7 +186,7 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
             return
         self.index_page(page)
         if self._copy is None or page.file is None:
-            await self._give(replace(_row(visit), file=page.file, bytes=page.size))
+            await self._give(_row(visit, page.file, page.size))
 
     async def _give(self, row: SavedRow) -> None:
         """A copy gives its rows in order once it is written."""
@@ -196,5 +196,5 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
             self._copy.add_row(row)
 
 
-def _row(visit: Visit[Parsed]) -> SavedRow:
-    return SavedRow(visit.final_url, None, visit.depth, visit.status, None, None)
+def _row(visit: Visit[Parsed], file: str | None = None, size: int | None = None) -> SavedRow:
+    return SavedRow(visit.final_url, file, visit.depth, visit.status, size, None)

@@ -58,6 +58,10 @@ class Dispatcher(Generic[Job]):
             lane.jobs.append(job)
         self._staff(lane)
 
+    def backlog(self, host: str) -> int:
+        """How many of the host's jobs have no worker yet."""
+        return len(lane.jobs) if (lane := self._lanes.get(host)) else 0
+
     async def aclose(self) -> None:
         self._cancel()
         await asyncio.gather(*self._workers, return_exceptions=True)

@@ -58,6 +58,9 @@ class Fetcher:
         self._submit(fetch)
         return fetch
 
+    def backlog(self, host: str) -> int:
+        return self._dispatcher.backlog(host)
+
     async def close(self) -> None:
         await self._dispatcher.aclose()
 

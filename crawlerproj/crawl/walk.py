@@ -8,7 +8,7 @@ leaves no connection idle.
 
 import asyncio
 import sys
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
@@ -32,8 +32,9 @@ MOST_UNDER_WAY = 8000
 """Fetches that wait for their host or their reply. They are held in memory."""
 MOST_AHEAD = 100_000
 """How far fetching may run ahead of a URL that is slow. What has arrived waits on disk."""
-# With more fetches under way than this, no connection is likely to idle.
-_RUNNING_AHEAD_BELOW = 2000
+# A host with this many fetches in its queue will not idle. Running ahead there would only put
+# later URLs before those that the walk needs next.
+_AMPLE_BACKLOG = 32
 # This close to max_pages, a page fetched ahead of its turn could well fall beyond the cut.
 _NO_RUNNING_AHEAD_WITHIN = 1000
 _VISITS_BETWEEN_YIELDS = 256
@@ -78,8 +79,11 @@ class Walk:
         self._wake = asyncio.Event()
         self._has_gap = False
         self._deepest = -1
-        self._early: deque[tuple[Answer, int]] = deque(maxlen=MOST_UNDER_WAY * runs_ahead)
-        """Those that have arrived before their turn to be settled, with their depth."""
+        self._runs_ahead = runs_ahead
+        self._early: defaultdict[str, deque[tuple[Answer, int]]] = defaultdict(
+            lambda: deque(maxlen=MOST_UNDER_WAY)
+        )
+        """By host, the pages that arrived before their turn to be settled, with their depth."""
         self._timer: asyncio.TimerHandle | None = None
         run.on_stop(self._wake.set)
 
@@ -227,26 +231,34 @@ class Walk:
         if self._under_way.get(url) is fetch and (answer := fetch.answer):
             self._arrivals[url] = found_on, answer, fetch.chain.redirects
             del self._under_way[url]
-            if answer.reading_key and depth < self._walker.max_depth:
-                self._early.append((answer, depth))
+            if self._runs_ahead and answer.reading_key and depth < self._walker.max_depth:
+                self._early[fetch.host].append((answer, depth))
             # Most pages are settled in a moment, and their links need not be looked at twice.
             self._timer = self._timer or asyncio.get_running_loop().call_later(
                 _SECONDS_BEFORE_RUNNING_AHEAD, self._run_ahead
             )
 
     def _run_ahead(self) -> None:
-        self._timer, early, under_way = None, self._early, self._under_way
+        self._timer = None
         if self._run.stopped or not self._walker.scope.settled:
             return
         with self._run.guard():
             self._request_upcoming()
-            while early and len(under_way) < _RUNNING_AHEAD_BELOW:
-                answer, depth = early.popleft()
-                # A page's depth can only fall, so a link within the limit now stays within it.
-                spare = min(self._room - _NO_RUNNING_AHEAD_WITHIN, MOST_AHEAD) - self._ahead
-                if spare > 0 and (links := self._answers.links_of(answer)):
-                    for url in self._frontier.seen.lacking(links)[: min(spare, MOST_UNDER_WAY)]:
-                        self._request((url, depth + 1, answer.url))
+            for host, early in [*self._early.items()]:
+                while early and self._fetcher.backlog(host) < _AMPLE_BACKLOG:
+                    self._request_links(*early.popleft())
+                if not early:
+                    del self._early[host]
+
+    def _request_links(self, answer: Answer, depth: int) -> None:
+        """A page's depth can only fall, so a link within the limit now stays within it."""
+        spare = min(
+            min(self._room - _NO_RUNNING_AHEAD_WITHIN, MOST_AHEAD) - self._ahead,
+            MOST_UNDER_WAY - len(self._under_way),
+        )
+        if spare > 0:
+            for url in self._frontier.seen.lacking(self._answers.links_of(answer))[:spare]:
+                self._request((url, depth + 1, answer.url))
 
 
 def _same_host(url: str | None, other: str | None) -> bool:

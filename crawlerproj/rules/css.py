@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _ESCAPE = r"\\(?:[0-9a-f]{1,6}(?:\r\n|[ \t\n\r\f])?|[^\n\r\f]|\Z)"
-_LETTER = r"[-\w\0\x80-\U0010ffff]"
+# Letters, digits, _, - and all beyond ASCII. Written as a range of those, it compiles slowly.
+_LETTER = r"[^\x01-,./:-@\[-^`{-\x7f]"
 _NAME = rf"(?:{_LETTER}++|{_ESCAPE})++"
 _COMMENT = r"/\*.*?(?:\*/|\Z)"
 _IN_STRING = rf"(?:[^{{0}}\\\n\r\f]++|{_ESCAPE.replace('{1,6}', '{{1,6}}')}|\\\r?[\n\r\f])*+"

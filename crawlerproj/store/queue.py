@@ -8,6 +8,10 @@ from typing import IO, Generic, TypeVar
 from crawlerproj.store import scratch
 
 T = TypeVar("T")
+_BATCHES_IN_MEMORY = 16
+_BATCH_ITEMS = scratch.MOST_ITEMS // _BATCHES_IN_MEMORY
+_BATCH_BYTES = scratch.MOST_BYTES // _BATCHES_IN_MEMORY
+_BYTES_KEPT_PLAIN = 256 * 1024 * 1024
 
 
 class Queue(Generic[T]):
@@ -15,8 +19,9 @@ class Queue(Generic[T]):
 
     def __init__(self, items: Iterable[T] = ()) -> None:
         self._head: deque[T] = deque()
-        self._batches: deque[tuple[int, int]] = deque()
-        """The length and offset of each in the file."""
+        self._batches: deque[list[T] | tuple[int, int]] = deque()
+        """Each is in memory, or else has a length and an offset in the file."""
+        self._in_memory = self._in_file = 0
         self._tail: list[T] = []
         self._file: IO[bytes] | None = None
         self._length = self._bytes = 0
@@ -35,8 +40,8 @@ class Queue(Generic[T]):
 
     def append(self, item: T, size: int = 0) -> None:
         """Give the `size` in bytes of an item that may be large."""
-        if len(self._tail) >= scratch.MOST_ITEMS or self._bytes > scratch.MOST_BYTES:
-            self._spill()
+        if len(self._tail) >= _BATCH_ITEMS or self._bytes > _BATCH_BYTES:
+            self._close_batch()
         self._tail.append(item)
         self._length += 1
         self._bytes += size
@@ -44,22 +49,32 @@ class Queue(Generic[T]):
     def popleft(self) -> T:
         if not self._head:
             if self._batches:
-                self._head.extend(self._read(self._batches.popleft()))
+                self._head.extend(self._read(batch := self._batches.popleft()))
+                self._in_memory -= isinstance(batch, list)
+                self._in_file -= isinstance(batch, tuple)
             else:
                 self._head, self._tail, self._bytes = deque(self._tail), [], 0
         item = self._head.popleft()
         self._length -= 1
         return item
 
-    def _spill(self) -> None:
-        self._file = file = self._file or scratch.new_file()
-        offset = file.seek(0, os.SEEK_END if self._batches else os.SEEK_SET)
-        file.truncate()
-        scratch.write(file, data := scratch.packed(self._tail))
-        self._batches.append((len(data), offset))
+    def _close_batch(self) -> None:
+        if self._in_memory < _BATCHES_IN_MEMORY:
+            self._batches.append(self._tail)
+            self._in_memory += 1
+        else:
+            self._file = file = self._file or scratch.new_file()
+            offset = file.seek(0, os.SEEK_END if self._in_file else os.SEEK_SET)
+            data = scratch.packed(self._tail, compresses=offset > _BYTES_KEPT_PLAIN)
+            file.truncate()
+            scratch.write(file, data)
+            self._batches.append((len(data), offset))
+            self._in_file += 1
         self._tail, self._bytes = [], 0
 
-    def _read(self, batch: tuple[int, int]) -> list[T]:
+    def _read(self, batch: list[T] | tuple[int, int]) -> list[T]:
+        if isinstance(batch, list):
+            return batch
         assert self._file is not None
         items: list[T] = scratch.unpacked(os.pread(self._file.fileno(), *batch))
         return items

@@ -12,7 +12,6 @@ from crawlerproj.errors import RunError, describe
 MOST_ITEMS = 6000
 MOST_BYTES = 16 * 1024 * 1024
 """A container moves to disk what it holds in memory, once that passes either of these."""
-_WORTH_COMPRESSING = 2048
 _unpicklable: list[object] = []
 
 
@@ -42,14 +41,18 @@ def unwritable(cause: str) -> RunError:
     return RunError(f"cannot write to {folder()}: {cause}; TMPDIR names another folder")
 
 
-def packed(value: object) -> bytes:
+def packed(value: object, *, compresses: bool = False) -> bytes:
     try:
         data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
     except (pickle.PicklingError, AttributeError, TypeError):
         # A user's spider or pipeline may put anything in a row. That then stays in memory.
         _unpicklable.append(value)
         return b"m%d" % (len(_unpicklable) - 1)
-    return b"z" + isal_zlib.compress(data, 1) if len(data) > _WORTH_COMPRESSING else data
+    return (
+        b"z" + isal_zlib.compress(data, 1)
+        if compresses and len(data) > _WORTH_COMPRESSING
+        else data
+    )
 
 
 def unpacked(data: bytes) -> Any:

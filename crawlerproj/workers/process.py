@@ -8,10 +8,11 @@ from typing import Any, cast
 from crawlerproj.workers.messages import LENGTH, packed, unpacked
 from crawlerproj.workers.spawning import new_child
 
-# While a worker has this many calls to do, its answers are taken in batches. Waking up for each
-# one would cost both processes more than a small page does.
-_WELL_SUPPLIED = 12
+# Calls and answers that follow one another quickly go in batches. Waking up for each one would cost
+# both processes more than a small page does.
 _SECONDS_BETWEEN_BATCHES = 0.002
+_WELL_SUPPLIED = 3
+_LARGE_BODY_BYTES = 32 * 1024
 
 
 class Ended(Exception):
@@ -35,6 +36,7 @@ class WorkerProcess(asyncio.Protocol):
         self.has_ended = False
         self._has_answered = False
         self._unsent: list[bytes] = []
+        self._next_batch = 0.0
         self._received = bytearray()
         self._transport: asyncio.Transport | None = None
         self._loop = asyncio.get_running_loop()
@@ -44,11 +46,13 @@ class WorkerProcess(asyncio.Protocol):
 
     def call(self, message: Any, size: int) -> "asyncio.Future[Any]":
         """The future raises Ended. `size` is that of the body to read."""
-        if self._transport is not None and not self._unsent:
-            self._loop.call_soon(self._send)
+        if not self._unsent:
+            self._loop.call_later(self._next_batch - self._loop.time(), self._send)
         self._unsent += packed(message)
         self.calls.append((answer := self._loop.create_future(), size))
         self.queued_bytes += size
+        if size > _LARGE_BODY_BYTES:
+            self._send()
         return answer
 
     def kill(self) -> None:
@@ -91,6 +95,7 @@ class WorkerProcess(asyncio.Protocol):
         self._on_room()
 
     def _send(self) -> None:
-        if self._transport is not None and not self._transport.is_closing():
-            self._transport.writelines(self._unsent)
-        self._unsent = []
+        if self._transport is not None and self._unsent:
+            if not self._transport.is_closing():
+                self._transport.writelines(self._unsent)
+            self._unsent, self._next_batch = [], self._loop.time() + _SECONDS_BETWEEN_BATCHES

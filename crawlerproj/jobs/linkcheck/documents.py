@@ -18,6 +18,9 @@ from crawlerproj.rules.positions import Occurrence
 from crawlerproj.workers.file_response import FileResponse
 from crawlerproj.workers.pool import Parser
 
+# Compressing takes a tenth of a small site's time, and saves a large one most of its disk.
+_BYTES_KEPT_PLAIN = 128 * 1024 * 1024
+
 
 class Document(NamedTuple):
     """Occurrences are not kept at all. The few that are findings are found again in the source."""
@@ -38,7 +41,8 @@ class Document(NamedTuple):
     marks: tuple[str, ...] = ()
     """What a page is recognised by after it has moved."""
     path: str = ""
-    """Of the file that it was read from. Any other body is kept, compressed, in its reading."""
+    """Of the file that it was read from. Any other body is kept in its reading."""
+    is_packed: bool = False
 
     @property
     def is_visited_page(self) -> bool:
@@ -50,11 +54,17 @@ class Documents:
         self._parser = parser
         self._policy = policy
         self._needs_marks = needs_marks
+        self.plain_room = _BYTES_KEPT_PLAIN
 
     async def read(self, form: Form, role: Role, response: Response) -> Reading[Document]:
         policy, run = self._policy, self._parser.run
         contents = await run(
-            readers.contents, response, form.value, role.value, lists_all=policy.ignores_some
+            readers.contents,
+            response,
+            form.value,
+            role.value,
+            lists_all=policy.ignores_some,
+            packs=self.plain_room <= 0,
         )
         if contents is None:
             return Reading()
@@ -69,13 +79,18 @@ class Documents:
         if self._needs_marks and form is Form.PAGE and role is not Role.OUTSIDE:
             fields["marks"] = await run(outlines.marks, response)
         document = Document(form, role, content_type(response), tuple(links), **fields)
-        return Reading(wanted, document, packed)
+        if document.path or packed or not (wanted or document.ignored):
+            return Reading(wanted, document, packed)
+        self.plain_room -= len(response.body)
+        return Reading(wanted, document, response.body)
 
-    def reopened(self, url: str, document: Document, packed: bytes) -> Response:
+    def reopened(self, url: str, document: Document, body: bytes) -> Response:
         if document.path:
             return FileResponse(url, document.content_type, document.path)
         headers = {"Content-Type": document.content_type.encode("latin-1")}
-        return Response(url, headers=headers, body=isal_zlib.decompress(packed))
+        return Response(
+            url, headers=headers, body=isal_zlib.decompress(body) if document.is_packed else body
+        )
 
     async def occurrences(
         self, form: Form, source: Response, to_targets: set[str] | None, to_anchors: set[Link]

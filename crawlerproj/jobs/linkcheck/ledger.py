@@ -39,7 +39,7 @@ class Placed(NamedTuple):
 
 
 _Source = tuple[str, bytes, Document, bytes]
-"""A document's URL, its marshalled targets, what else was read from it, and its compressed body."""
+"""A document's URL, its marshalled targets, what else was read from it, and its body."""
 _Faults = dict[Link, Finding]
 
 

@@ -25,10 +25,13 @@ _LARGEST_PARKING_PAGE = 100_000
 _USER_CONTENT = "user-content-"
 
 
-def contents(source: Source, form: str, role: str, *, lists_all: bool) -> Contents | str | None:
+def contents(
+    source: Source, form: str, role: str, *, lists_all: bool, packs: bool
+) -> Contents | str | None:
     """None if it is not of that form after all, and a string that says so if it is malformed.
 
-    With `lists_all`, the links are all given, also those with no anchor to check.
+    With `lists_all`, the links are all given, also those with no anchor to check. With `packs`,
+    the body is given back compressed.
     """
     try:
         parsed = PARSERS[Form(form)](source)
@@ -58,8 +61,8 @@ def contents(source: Source, form: str, role: str, *, lists_all: bool) -> Conten
     packed = b""
     if source.path:
         fields["path"] = source.path
-    elif links or "ignored" in fields:
-        packed = isal_zlib.compress(source.body, 1)
+    elif packs and (links or "ignored" in fields):
+        packed, fields["is_packed"] = isal_zlib.compress(source.body, 1), True
     return targets(links), links if lists_all else unmet, fields, packed
 
 

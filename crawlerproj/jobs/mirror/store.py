@@ -60,22 +60,24 @@ class PageStore:
 
     def save(self, url: str, data: bytes, name: str | None = None) -> str:
         name = name or f"P{self.saved + 1:0{self._width}}.html"
-        path, partial = self._directory / name, self._directory / _PARTIAL
+        # pathlib would take as long here as the system calls do.
+        path, partial = f"{self._directory}/{name}", f"{self._directory}/{_PARTIAL}"
         with self._reporting(path):
             try:
-                partial.unlink(missing_ok=True)
-                with partial.open("xb") as file:
+                if not self.saved:
+                    Path(partial).unlink(missing_ok=True)
+                with open(partial, "xb") as file:  # noqa: PTH123
                     file.write(data)
                 if not self.saved:
                     self._clear()  # Only now, so that a crawl that gets nothing loses nothing.
                 self._make_folders(name)
                 if os.path.lexists(path):
-                    raise RunError(f"{path} is in the way, and mirror did not write it")
+                    raise RunError(f"{Path(path)} is in the way, and mirror did not write it")
                 mark = {"archive": self._archive, "crc32": crc32(data)} if self._archive else {}
                 self._list({"url": url, "file": name, **mark})
-                partial.rename(path)
+                os.rename(partial, path)  # noqa: PTH104
             except BaseException:
-                partial.unlink(missing_ok=True)
+                Path(partial).unlink(missing_ok=True)
                 raise
         self.saved += 1
         return name
@@ -104,16 +106,16 @@ class PageStore:
                 with suppress(OSError):  # It ends at the first folder that is not empty.
                     for folder in Path(name).parents[:-1]:
                         (self._directory / folder).rmdir()
-        self._index.write_bytes(b"")
+        self._listing = self._index.open("wb", buffering=0)
 
     def _list(self, entry: dict[str, Any]) -> None:
-        size = self._index.stat().st_size
+        line, size = json.dumps(entry).encode() + b"\n", self._listing.tell()
         try:
-            with self._index.open("ab") as index:
-                index.write(json.dumps(entry).encode() + b"\n")
+            while line:
+                line = line[self._listing.write(line) :]
         except OSError:
             with suppress(OSError):
-                os.truncate(self._index, size)
+                self._listing.truncate(self._listing.seek(size))
             raise
 
     def _read_index(self) -> list[dict[str, Any]]:
@@ -127,8 +129,8 @@ class PageStore:
         raise RunError(f"{self._index} is in the way, and is not a mirror's index")
 
     @contextmanager
-    def _reporting(self, path: Path) -> Iterator[None]:
+    def _reporting(self, path: Path | str) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise RunError(f"cannot write {path}: {describe(error)}") from None
+            raise RunError(f"cannot write {Path(path)}: {describe(error)}") from None
