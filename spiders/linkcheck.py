@@ -9,6 +9,7 @@ from scrapy.http import Response
 
 from crawlerproj.archive.opening import recording_of
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
+from crawlerproj.cluster.roles import Roles
 from crawlerproj.crawl.records import Answer, Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.errors import Exit, StartError
@@ -56,7 +57,18 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         given = self.arguments
         self._place = place = place_for(self.crawler, given, self.scope)
         self._policy = Policy(given, place.shown)
-        self._documents = Documents(self.parser, self._policy, needs_marks=bool(given.against))
+        self._documents = Documents(
+            self.parser,
+            self._policy,
+            needs_marks=bool(given.against),
+            packs_all=bool(given.cluster),
+        )
+        self._missing = MissingPages(self.parser)
+        if given.depth is not None:
+            self.max_depth = given.depth + 1  # The links of the last pages are checked too.
+
+    def open_files(self) -> None:
+        given, place = self.arguments, self._place
         self._conclusion = Conclusion(place, self._policy, self._documents, self.parser)
         keepers = self.settings["FEEDS"], self.settings["ITEM_PIPELINES"], self.run.journal
         rows_are_kept = any((*keepers, given.baseline))
@@ -65,11 +77,27 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         self._pages: Queue[str] = Queue()
         self._counts = LinkCounts()
         self._unchecked = Unchecked()
-        self._missing = MissingPages(self.parser)
-        if given.depth is not None:
-            self.max_depth = given.depth + 1  # The links of the last pages are checked too.
         if given.redirect_map:
             check_writable(given.redirect_map, "redirect map")
+
+    async def get_ready(self) -> None:
+        await self._place.open(self.parser)
+        await super().get_ready()
+
+    def assign(self, roles: Roles) -> None:
+        super().assign(roles)
+        roles.at_coordinator(self._recent_answer)
+        place = self._place
+        for change in (
+            place.add_listed,
+            place.stop_crawling,
+            self._missing.adopt,
+            self._policy.note_use,
+        ):
+            roles.everywhere(change)
+
+    def fingerprint(self) -> str:
+        return self._place.fingerprint()
 
     def results(self, journal: Journal, redactor: Redactor) -> Results:
         from crawlerproj.jobs.linkcheck.report import link_results
@@ -89,7 +117,6 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         return self._unchecked.line()
 
     async def work(self) -> None:
-        await self._place.open(self.parser)
         if self.arguments.against:
             from crawlerproj.jobs.linkcheck.migration.old_site import read_old_site
             from crawlerproj.jobs.linkcheck.migration.removed import Migration
@@ -117,7 +144,7 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
             await self._follow_suggestions()
         elif orphans:
             self._unchecked.counts["orphan"] = len(orphans)
-        place.is_crawling = False
+        place.stop_crawling()
         await self._check_side_documents()
         removed = []
         if self._migration and self.run.is_whole:
@@ -141,7 +168,8 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         return self._place.refusal(url)
 
     async def download(self, hop: Hop) -> Response:
-        return self._recent_answer(hop) or await super().download(hop)
+        may_be_recent = self.arguments.max_age and not self._place.is_internal(hop.url)
+        return (may_be_recent and await self._recent_answer(hop)) or await super().download(hop)
 
     def local_answer(self, url: str, wants: Callable[[str, str], bool]) -> Response | None:
         return self._place.answer(url, wants)
@@ -158,7 +186,9 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         answer = await super().fetch(hop)
         if (redirect := answer.redirect) is None:
             return answer
-        self._place.note_redirect(hop.url, url := self._place.request_url(redirect.url))
+        url = self._place.request_url(redirect.url)
+        if self._place.is_listed(hop.url):
+            self._place.add_listed([url])
         return answer._replace(redirect=redirect._replace(url=url))
 
     def likes_body(self, url: str, status: int, media_type: str) -> bool:
@@ -191,7 +221,7 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
             response = response.replace(body=body.finish())
         reading = await self._documents.read(*way, response)
         if way[0] is Form.SITEMAP and is_index(response.body):
-            self._place.sitemaps.update(reading.links)
+            self._place.add_listed(reading.links)
         return reading
 
     def uses_up_limit(self, visit: Visit[Document]) -> bool:
@@ -248,9 +278,9 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         is_safe = finding.is_safe and self.stripper.stripped(visit.url) == visit.url
         return finding._replace(is_outside=not is_own, is_safe=is_safe)
 
-    def _recent_answer(self, hop: Hop) -> Response | None:
+    async def _recent_answer(self, hop: Hop) -> Response | None:
         max_age, recording = self.arguments.max_age, recording_of(self.crawler)
-        if not (max_age and recording) or self._place.is_internal(hop.url):
+        if not (max_age and recording):
             return None
         return recording.recently_fine(hop.request(Purpose(wants_body=self._wants_body)), max_age)
 

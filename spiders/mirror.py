@@ -7,6 +7,7 @@ from scrapy.http import Response
 
 from crawlerproj.archive.opening import recording_of
 from crawlerproj.arguments.mirror import MirrorArguments
+from crawlerproj.cluster.roles import Roles
 from crawlerproj.crawl.records import Reading, Visit
 from crawlerproj.crawl.site import SiteSpider
 from crawlerproj.errors import StartError
@@ -73,6 +74,13 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
         super().prepare()
         given = self.arguments
         self.network.turns.treats_all_hosts_as_one = given.slow
+        self._wants_pages = True
+        if given.depth is not None:
+            self.max_depth = given.depth
+        self._agent = product_token(robots_files_of(self.crawler).user_agent)
+
+    def open_files(self) -> None:
+        given = self.arguments
         archive = recording.identity if (recording := recording_of(self.crawler)) else None
         count = None if given.browsable else given.max_pages
         self._store = PageStore(given.directory, count, overwrite=given.overwrite, archive=archive)
@@ -80,13 +88,16 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
             Copy(self._store, self.parser, self.run.secrets.masked) if given.browsable else None
         )
         self._tried = Keys()
-        self._wants_pages = True
-        if given.depth is not None:
-            self.max_depth = given.depth
-        self._agent = product_token(robots_files_of(self.crawler).user_agent)
         self._as_parsed: tuple[Visit[Parsed], bytes, Parsed]
         self._has_start = False
         self._noindex_room = max(given.max_pages, _LEAST_NOINDEX_PAGES)
+
+    def assign(self, roles: Roles) -> None:
+        super().assign(roles)
+        roles.everywhere(self._turn_to_assets)
+
+    def _turn_to_assets(self) -> None:
+        self._wants_pages = False
 
     def results(self, journal: Journal, redactor: Redactor) -> Results:
         return saved_results(journal.rows, journal.steps, "file" if self._copy else "page")
@@ -101,7 +112,7 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
                 await self.emit(row)
             raise StartError("no start URL could be fetched")
         if self._copy is not None:
-            self._wants_pages = False
+            self._turn_to_assets()
             await Assets(self, self._copy, self._tried).fetch_all()
             is_whole = self.gaps.are_none and not self.run.stopped
             if self._store.has_earlier and not (self.arguments.overwrite or is_whole):
@@ -116,14 +127,14 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
         return super().refusal(url) or (None if self.is_page_link(url) else Reason.CONTENT_TYPE)
 
     def wants(self, url: str, media_type: str) -> bool:
-        return media_type in HTML_TYPES or self._copy is not None
+        return media_type in HTML_TYPES or self.arguments.browsable
 
     async def parse_page(self, response: Response) -> Reading[Parsed]:
         headers = [each.decode("latin-1") for each in response.headers.getlist("X-Robots-Tag")]
         obeys = self.arguments.robots_for(split_url(response.url)[0].host) != "ignore"
         agent = self._agent if obeys else None
         base = parts = None
-        if self._copy is None:
+        if not self.arguments.browsable:
             links, asked, base = await self.parser.run(readers.mirrored, response, headers, agent)
         else:
             parts = Parts(content_type(response))

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import Any, ClassVar
 
+from scrapy import Request
+
 from crawlerproj.arguments.probe import ProbeArguments
+from crawlerproj.cluster.roles import Roles
 from crawlerproj.crawl.in_order import in_order
 from crawlerproj.crawl.job import JobSpider
 from crawlerproj.jobs.probe import readers
@@ -28,6 +31,9 @@ from crawlerproj.rules.patterns import UrlFilter
 from crawlerproj.rules.urls import MAX_URL_LENGTH, split_url, typed_url
 from crawlerproj.run.journal import Journal
 
+_Loaded = tuple[int, int | None, int | None, FetchError | None, Mapping[str, Any]]
+"""A reply's status, its links and the time to find them or else its fault, and its meta."""
+
 
 @dataclass(slots=True)
 class _Line:
@@ -42,7 +48,7 @@ class ProbeSpider(JobSpider[ProbeArguments]):
     # Each request makes its own connection, so that each connect time is a real one.
     default_settings: ClassVar[dict[str, Any]] = {"KEEP_ALIVE": False, "RETRY_TIMES": 0}
 
-    def prepare(self) -> None:
+    def open_files(self) -> None:
         given = self.arguments
         self._file = UrlFile(given.file) if given.file else None
         self._filter = UrlFilter(given.include, given.exclude)
@@ -61,6 +67,9 @@ class ProbeSpider(JobSpider[ProbeArguments]):
 
     def summary_lines(self) -> list[str]:
         return self._funnel.lines(self.run.seconds, self.arguments.robots)
+
+    def assign(self, roles: Roles) -> None:
+        roles.as_job(self.load)
 
     async def work(self) -> None:
         async with aclosing(in_order(self.crawler, self._lines(), self._probe)) as lines:
@@ -98,21 +107,28 @@ class ProbeSpider(JobSpider[ProbeArguments]):
     async def _probe(self, line: _Line) -> None:
         row, origin = line.row, split_url(line.url)[0]
         request = new_request(line.url, Purpose(row.line, monotonic(), listed_origin=origin))
-        meta: Mapping[str, Any] = {}
-        with self.network.turns.holding_bodies():
-            try:
-                response = await client_of(self.crawler).download(request)
-                meta = response.meta
-                row.status = response.status
-                if not is_success(response.status):
-                    raise FetchError(Reason.http(response.status))
-                row.links, seconds = await self.parser.run(readers.counted, response)
-                row.parse_ms = milliseconds(seconds)
-            except FetchError as error:
-                row.error, row.detail, meta = error.reason, error.detail, meta or error.meta
+        try:
+            row.status, row.links, row.parse_ms, error, meta = await self.load(request)
+        except FetchError as fault:
+            error, meta = fault.with_traceback(None), fault.meta
+        if error is not None:
+            row.error, row.detail = error.reason, error.detail
         lookup = None
         if row.error != Reason.DUPLICATE_HOST and PIN not in meta:
             # An archive or a proxy has answered, or the name is unknown.
             with suppress(FetchError):
                 lookup = await self.network.resolver.lookup(origin.host)
         record_way(row, meta, lookup)
+
+    async def load(self, request: Request) -> _Loaded:
+        """Raises FetchError if there is no reply."""
+        with self.network.turns.holding_bodies():
+            response = await client_of(self.crawler).download(request)
+            status, meta = response.status, response.meta
+            try:
+                if not is_success(status):
+                    raise FetchError(Reason.http(status))
+                links, seconds = await self.parser.run(readers.counted, response)
+            except FetchError as error:
+                return status, None, None, error.copy(), meta
+        return status, links, milliseconds(seconds), None, meta

@@ -78,6 +78,7 @@ _CHECKS: dict[str, Check | None] = {
     ),
     **dict.fromkeys(("DNS_LOOKUP", "HTTPCACHE_POLICY", "HTTPCACHE_STORAGE"), _importable),
     **dict.fromkeys(("DNS_TIMEOUT", "BACK_OFF_SECONDS", "GIVE_UP_SECONDS"), _seconds),
+    **dict.fromkeys(("CLUSTER_WAIT_SECONDS", "CLUSTER_LEASE_SECONDS"), _seconds),
     **dict.fromkeys(("RETRY_HTTP_CODES", "HTTPCACHE_IGNORE_HTTP_CODES"), _each(int)),
     **dict.fromkeys(("KEEP_ALIVE", "TELNETCONSOLE_ENABLED"), BaseSettings.getbool),
     "DOWNLOAD_SLOTS": _slots,

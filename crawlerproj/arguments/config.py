@@ -17,6 +17,7 @@ from crawlerproj.errors import RunError, describe
 from crawlerproj.rules.urls import has_scheme
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+_LOCAL_CLUSTER = re.compile(r"auto|none|(?:localhost|127(?:\.[0-9]+){3}):[0-9]+")
 _NUMERIC_METAVARS = ("N", "SECONDS", "SIZE", "STATUS", "AGE")
 Table = dict[str, Any]
 
@@ -145,7 +146,12 @@ def with_config(declared: type[Arguments], given: Mapping[str, Any]) -> Table:
     """The given arguments, and below them those of the config file."""
     if "config" not in declared.options():
         return dict(given)
-    return {**load_config(given.get("config")).arguments_for(declared, given), **given}
+    config = load_config(given.get("config"))
+    found = config.arguments_for(declared, given)
+    # A cluster can run code on this machine, and a file that is merely here may be a stranger's.
+    if not given.get("config") and not _LOCAL_CLUSTER.fullmatch(found.get("cluster", "none")):
+        raise config.error("cluster", f"names another machine, which needs config={config.name}")
+    return {**found, **given}
 
 
 @cache

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
@@ -63,6 +64,12 @@ class Arguments(GuardArguments):
         values.boolean,
         None,
         "go on with the archive's unfinished crawl; by default, unless it is idle for 12 hours",
+    )
+    cluster: str | None = option(
+        values.cluster_address,
+        None,
+        "fetch, parse and render on this Ray cluster: HOST:PORT, or auto for the local one",
+        metavar="ADDRESS",
     )
     summary: Path | None = option(values.path, None, "write a JSON summary", metavar="FILE")
     report: Path | None = option(values.path, None, "write an HTML report", metavar="FILE")
@@ -190,8 +197,9 @@ class CrawlArguments(Arguments):
         if bool(self.login) != bool(self.login_data):
             raise ArgumentError("login and login_data need each other")
 
+    @cached_property
     def session_cookies(self) -> tuple[Cookie, ...]:
-        """Raises RunError."""
+        """Raises RunError. The file is read once, since a cluster's nodes do not have it."""
         if self.cookies is None:
             return ()
         try:

@@ -181,6 +181,15 @@ def headers(text: str) -> tuple[tuple[str, str], ...]:
     return tuple(found)
 
 
+def cluster_address(text: str) -> str | None:
+    """Ray also takes `local`, which starts a cluster."""
+    address = text.strip().lower()
+    match = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-f:.]+\]):([0-9]{1,5})", address, re.ASCII)
+    if address not in ("auto", "none", "") and not (match and 0 < int(match[1]) < 65536):
+        raise ValueError("must be auto, none, or the HOST:PORT that `ray start --head` printed")
+    return None if address in ("none", "") else address
+
+
 def web_url(text: str) -> str:
     return resolve_start(text.strip())
 

@@ -7,6 +7,7 @@ from typing import Any, cast
 from crawlerproj.crawl.records import Answer, Reading
 from crawlerproj.net.once import Once
 from crawlerproj.net.redirects import Hop
+from crawlerproj.outcomes import FetchError
 from crawlerproj.store.keys import Keys
 from crawlerproj.store.queue import Queue
 from crawlerproj.store.table import Table
@@ -49,7 +50,10 @@ class Answers:
         return reading
 
     async def _fetch(self, hop: Hop) -> Answer:
-        answer = await self._ask(hop)
+        try:
+            answer = await self._ask(hop)
+        except FetchError as error:  # The coordinator of a cluster has refused it.
+            return Answer.of_fault(hop.url, error)
         if answer.reading is None:
             return answer
         self._readings[key := hop.key] = answer.reading

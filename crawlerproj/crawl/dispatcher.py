@@ -39,8 +39,9 @@ class Dispatcher(Generic[Job]):
     def __init__(self, crawler: Crawler, work: Callable[[Job], Awaitable[None]]) -> None:
         self._run = run = run_of(crawler)
         self._work = work
-        self._turns = network_of(crawler).turns
-        self._most_workers = network_of(crawler).concurrency + _SPARE_WORKERS
+        self._turns = (network := network_of(crawler)).turns
+        self._most_workers = network.concurrency + _SPARE_WORKERS + network.jobs_elsewhere
+        self._spare_per_host = _SPARE_WORKERS_PER_HOST + network.jobs_elsewhere
         self._lanes: dict[str, _Lane[Job]] = {}
         self._unstaffed: deque[_Lane[Job]] = deque()
         self._workers: set[asyncio.Task[None]] = set()
@@ -49,7 +50,7 @@ class Dispatcher(Generic[Job]):
 
     def submit(self, host: str, job: Job, *, first: bool = False) -> None:
         if (lane := self._lanes.get(host)) is None:
-            most_workers = self._turns.limit_of(host) + _SPARE_WORKERS_PER_HOST
+            most_workers = self._turns.limit_of(host) + self._spare_per_host
             lane = self._lanes[host] = _Lane(host, most_workers)
             self._unstaffed.append(lane)
         if first:

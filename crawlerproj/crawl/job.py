@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import closing
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
@@ -31,6 +31,10 @@ from crawlerproj.run.secrets import credentials_of
 from crawlerproj.run.status import Run, run_of
 from crawlerproj.workers.pool import Parser
 
+if TYPE_CHECKING:
+    from crawlerproj.cluster.replica import Replica
+    from crawlerproj.cluster.roles import Roles
+
 logger = logging.getLogger("scrapy.core.scraper")
 _ROWS_BETWEEN_YIELDS = 1000
 A = TypeVar("A", bound=Arguments)
@@ -45,6 +49,8 @@ class JobSpider(Spider, Generic[A]):
     run: Run
     network: Network
     parser: Parser
+    replica: "Replica | None"
+    """Set where this spider is a copy that works for the coordinator of a cluster."""
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -57,14 +63,19 @@ class JobSpider(Spider, Generic[A]):
         return False
 
     @classmethod
-    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+    def from_crawler(
+        cls, crawler: Crawler, *args: Any, replica: "Replica | None" = None, **kwargs: Any
+    ) -> Self:
         # Scrapy would make attributes of the arguments, and one of them is called `start`.
         crawler.spider = spider = super().from_crawler(crawler, *args)
-        declared = cls.arguments_class
-        spider.arguments = declared.parse(
-            with_config(declared, {**given_in(crawler.settings, declared), **kwargs})
-        )
-        wiring.write_arguments(crawler.settings, spider.arguments, cls)
+        declared, spider.replica = cls.arguments_class, replica
+        if replica is not None:
+            spider.arguments = replica.briefing.arguments
+        else:
+            spider.arguments = declared.parse(
+                with_config(declared, {**given_in(crawler.settings, declared), **kwargs})
+            )
+            wiring.write_arguments(crawler.settings, spider.arguments, cls)
         spider.start_urls = list(spider.arguments.start_urls)
         spider.run = run_of(crawler)
         spider.run.secrets.start_urls = spider.start_urls
@@ -74,6 +85,8 @@ class JobSpider(Spider, Generic[A]):
         spider.network.starts.are_all_known = True
         spider.parser = Parser(spider.arguments.max_seconds)
         spider.prepare()
+        if replica is None:
+            spider.open_files()
         return spider
 
     def __init__(self) -> None:
@@ -84,7 +97,13 @@ class JobSpider(Spider, Generic[A]):
         self._own_pipelines: list[Callable[[Any], Any]] = []
 
     def prepare(self) -> None:
-        """Check and open what the job needs, before any request. Raises RunError."""
+        """Set up what fetching needs. In a cluster every replica does so too. Raises RunError."""
+
+    def open_files(self) -> None:
+        """Check and open the job's inputs and outputs, before any request. Raises RunError."""
+
+    async def get_ready(self) -> None:
+        """That part of `prepare` which has to wait for something."""
 
     async def work(self) -> None:
         """Do the job, handing each row to `emit`. Return soon after `run.stopped` is set."""
@@ -109,6 +128,18 @@ class JobSpider(Spider, Generic[A]):
     def results(self, journal: Journal, redactor: Redactor) -> Results:
         """The spider's own part of the HTML report."""
         return listed_results(journal)
+
+    def assign(self, roles: "Roles") -> None:
+        """Say which methods a cluster runs elsewhere, and which it must repeat."""
+
+    @property
+    def jobs_need_their_host(self) -> bool:
+        """False if a job is more work than its download, so that any replica should take it."""
+        return True
+
+    def fingerprint(self) -> str:
+        """Tells the files that jobs read from other files of the same names."""
+        return ""
 
     async def start(self) -> AsyncIterator[Any]:
         # Scrapy's manager runs as soon as anyone else's pipeline is there.
@@ -173,10 +204,24 @@ class JobSpider(Spider, Generic[A]):
             signal, response=None, spider=self, **values
         )
 
+    async def _work_on_cluster(self) -> None:
+        from crawlerproj.cluster.coordinator import Coordinator
+
+        coordinator = Coordinator(self.crawler, self)
+        try:
+            await self.run.unless_stopped(coordinator.open())
+            if not self.run.stopped:
+                await self.work()
+        finally:
+            await coordinator.close()
+
     async def _work_and_account(self) -> None:
         run = self.run
         if not run.stopped:
             with run.guard(), closing(self.parser):
-                await self.work()
+                if self.replica is not None:
+                    await self.replica.serve(self)
+                await self.get_ready()
+                await (self._work_on_cluster() if self.arguments.cluster else self.work())
         with run.guard():
             run.tally.check()

@@ -35,7 +35,7 @@ class Login:
         self._crawler, self._fields, self._start = crawler, fields, start
         self._url = without_credentials(url)
         starts = network_of(crawler).starts
-        starts.hosts[split_url(url)[0].host] = None
+        starts.add_host(split_url(url)[0].host)
         self._session = starts.session
         self._asked: set[str] = set()
 

@@ -37,6 +37,7 @@ from crawlerproj.run.secrets import cookie_secrets
 from crawlerproj.workers import looks
 
 if TYPE_CHECKING:
+    from crawlerproj.cluster.roles import Roles
     from crawlerproj.render.renderer import Renderer
 
 A = TypeVar("A", bound=CrawlArguments)
@@ -61,7 +62,7 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         self.scope = Scope(self.arguments.scope)
         self.filter = UrlFilter(self.arguments.include, self.arguments.exclude)
         self.stripper = Stripper(self.arguments.strip_params if self.strips_parameters else ())
-        starts, cookies = self.network.starts, self.arguments.session_cookies()
+        starts, cookies = self.network.starts, self.arguments.session_cookies
         starts.session.cookies |= Session(cookies).cookies
         self.run.secrets.add(cookie_secrets(cookies))
         origins = [
@@ -162,9 +163,24 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
 
     # What the walk calls.
 
+    async def get_ready(self) -> None:
+        self._starts = set(self.starts())
+        if self._renderer is not None and self.replica is not None:
+            await self._renderer.start()
+
+    def assign(self, roles: "Roles") -> None:
+        roles.as_job(self.fetch)
+        roles.everywhere(self.scope.settle)
+        if self._renderer is not None:
+            self._renderer.assign(roles)
+
+    @property
+    def jobs_need_their_host(self) -> bool:
+        return self._renderer is None
+
     async def work(self) -> None:
         # A replay has no connection to keep busy, so pages that were read early would only wait.
-        given, self._starts = self.arguments, set(self.starts())
+        given = self.arguments
         self.walk = Walk(self.crawler, self, given.max_pages, runs_ahead=given.replay is None)
         if given.login and given.replay is None:
             from crawlerproj.crawl.login import Login
@@ -265,4 +281,6 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         from crawlerproj.render.renderer import Renderer
         from crawlerproj.render.setup import Setup
 
-        return Renderer(Setup(self.crawler, self.arguments, self.run, self))
+        is_coordinator = bool(self.arguments.cluster) and self.replica is None
+        setup = Setup(self.crawler, self.arguments, self.run, self)
+        return Renderer(setup, has_engine=not is_coordinator)

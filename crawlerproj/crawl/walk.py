@@ -119,11 +119,13 @@ class Walk:
             if visit.depth > self._deepest and visit.was_tried:
                 self._deepest = visit.depth
                 self._stats.max_value("request_depth_max", visit.depth)
-            if visit.reading is not None and (new := frontier.seen.lacking(visit.reading.links)):
-                self.accept(new, visit.depth + 1, visit.final_url)
             if self._run.journal is not None:
                 self._run.journal.steps.append(self._step(visit))
+            links = visit.reading.links if visit.reading else ()
             await self._walker.settle(visit)
+            # Only now, since the spider may have learned from the visit how to read these.
+            if new := frontier.seen.lacking(links):
+                self.accept(new, visit.depth + 1, visit.final_url)
             self._room -= self._walker.uses_up_limit(visit)
             self._request_upcoming()
             settled += 1
@@ -226,12 +228,13 @@ class Walk:
 
     def _arrived(self, fetch: Fetch) -> None:
         url, depth, found_on = fetch.entry
-        if fetch is self._awaited:
+        if is_awaited := fetch is self._awaited:
             self._wake.set()
         if self._under_way.get(url) is fetch and (answer := fetch.answer):
             self._arrivals[url] = found_on, answer, fetch.chain.redirects
             del self._under_way[url]
-            if self._runs_ahead and answer.reading_key and depth < self._walker.max_depth:
+            is_early = self._runs_ahead and answer.reading_key and not is_awaited
+            if is_early and depth < self._walker.max_depth:
                 self._early[fetch.host].append((answer, depth))
             # Most pages are settled in a moment, and their links need not be looked at twice.
             self._timer = self._timer or asyncio.get_running_loop().call_later(

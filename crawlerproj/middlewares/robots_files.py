@@ -68,11 +68,15 @@ class RobotsFiles:
         """Only an origin that plainly has no robots.txt is open."""
         return await self._by_origin.get(f"HEAD {origin.text}", lambda: self._head(page, origin))
 
+    async def read_hop(self, hop: Hop, page: Request) -> RobotsFile:
+        """Several origins may redirect to one file."""
+        return await self._by_url.get(hop.key, lambda: self._get(hop, page))
+
     async def _follow(self, page: Request, origin: Origin) -> RobotsFile:
         chain = Chain(f"{origin.text}/robots.txt")
         while True:
             hop = Hop(chain.url, chain.cookie)
-            file = await self._by_url.get(hop.key, lambda: self._get(hop, page))  # noqa: B023
+            file = await self.read_hop(hop, page)
             if file.failure is not None:
                 refusal = _refusal(file.failure, is_own_host=not chain.redirects)
                 return RobotsFile(file.measured, refusal=refusal)

@@ -27,6 +27,8 @@ class Network:
     def __init__(self, crawler: Crawler) -> None:
         settings, guards = crawler.settings, guards_in(crawler.settings)
         self.concurrency = _affordable(guards.concurrency)
+        self.jobs_elsewhere = 0
+        """How many more jobs it takes to keep the replicas of a cluster busy."""
         self.retry_policy = RetryPolicy(settings)
         by_host = settings.getdict("DOWNLOAD_SLOTS")
         for host in guards.hosts:

@@ -10,7 +10,7 @@ from scrapy.http import Response
 
 def are_our_own(components: Iterable[object]) -> bool:
     """A user's components may lie in `crawlerproj.spiders`."""
-    ours = ("crawlerproj.middlewares.", "crawlerproj.pipelines.")
+    ours = ("crawlerproj.middlewares.", "crawlerproj.pipelines.", "crawlerproj.cluster.")
     return all(type(each).__module__.startswith(ours) for each in components)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import count
 from time import monotonic
 from typing import NamedTuple
@@ -44,12 +44,23 @@ class Resolver:
         self._turns = asyncio.Semaphore(min(concurrency, _MAX_LOOKUPS))
         self._threads = DaemonThreads()
         self._known: Once[Lookup] = Once()
+        self._source: Callable[[str, bool], Awaitable[Lookup]] = self._ask_patiently
 
     async def lookup(self, host: str, *, tries_again: bool = True) -> Lookup:
         """An answer holds for the whole run, so the address checked is the address contacted."""
         if is_address(host):
             return Lookup((host,), 0)
-        return await self._known.get(host, lambda: self._ask_patiently(host, tries_again))
+        return await self._known.get(host, lambda: self._source(host, tries_again))
+
+    async def answer(self, host: str, tries_again: bool) -> Lookup:
+        """For another resolver that defers to this one."""
+        return await self.lookup(host, tries_again=tries_again)
+
+    def defer_to(self, answer: Callable[[str, bool], Awaitable[Lookup]]) -> None:
+        self._source = answer
+
+    def remember(self, host: str, lookup: Lookup) -> None:
+        self._known.results[host] = lookup
 
     def has_failed(self, host: str) -> bool:
         return isinstance(self._known.results.get(host), FetchError)

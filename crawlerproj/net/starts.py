@@ -49,6 +49,10 @@ class Starts:
             with suppress(ValueError):
                 self._add(url, split_url(url)[0])
 
+    def add_host(self, host: str) -> None:
+        """The user has named it, though it is no start."""
+        self.hosts[host] = None
+
     def notice(self, request: Request, origin: Origin) -> None:
         """Take in a plain spider's start. Redirects and links may copy Scrapy's mark on it."""
         meta = request.meta

@@ -83,6 +83,8 @@ class Turns:
         self._rest = delay
         self._by_host = by_host
         self._most_hosts = _MOST_RESTED_HOSTS
+        self._longest_rest = max([delay, *(each.get("delay", 0) for each in by_host.values())])
+        self._last_pause_ends = 0.0
 
     def key_of(self, request: Request, host: str) -> str:
         chosen: str | None = request.meta.get("download_slot")
@@ -119,12 +121,18 @@ class Turns:
         """Keep at least this rest from now on, starting after the request that just ended."""
         if rest and rest > (host := self._host(key)).rest:
             host.rest, host.last_end = rest, monotonic()
+            self._longest_rest = max(self._longest_rest, rest)
 
     def pause(self, key: str, seconds: float) -> None:
         """Send nothing for a while, and then the next few requests one at a time."""
         host = self._host(key)
         host.paused_until = max(host.paused_until, monotonic() + seconds)
         host.careful_for = _CAREFUL_REQUESTS
+        self._last_pause_ends = max(self._last_pause_ends, host.paused_until)
+
+    def longest_wait(self) -> float:
+        """After so many seconds without a request, any host may be asked."""
+        return max(self._longest_rest, self._last_pause_ends - monotonic())
 
     def holding_bodies(self) -> "_Lease":
         """A body that arrives in this block counts against `concurrency` until the block ends."""

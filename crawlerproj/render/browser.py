@@ -9,16 +9,12 @@ from crawlerproj.render.engine import Rendered, Source
 from crawlerproj.render.loads import Loads
 from crawlerproj.render.setup import Setup
 
-_MOST_TABS = 8
-
 
 class Browser:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._chromium = Chromium(setup)
-        self._tabs = asyncio.Semaphore(
-            min(_MOST_TABS, os.cpu_count() or 1, setup.arguments.concurrency)
-        )
+        self._tabs = asyncio.Semaphore(min(os.cpu_count() or 1, setup.arguments.concurrency))
 
     async def start(self) -> None:
         await self._chromium.running()

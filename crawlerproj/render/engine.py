@@ -21,6 +21,8 @@ class Rendered(NamedTuple):
     html: str = ""
     destination: str | None = None
     """Where a script sent the visitor instead."""
+    has_skips: bool = False
+    """The engine could not run some of the scripts."""
 
 
 class Engine(Protocol):

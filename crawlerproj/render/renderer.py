@@ -3,11 +3,11 @@
 import logging
 import re
 from collections import Counter
-from typing import Self
 
 from scrapy import Request
 from scrapy.http import Response
 
+from crawlerproj.cluster.roles import Roles
 from crawlerproj.escaping import printable
 from crawlerproj.net.internals import headers_of
 from crawlerproj.net.messages import content_type, media_type_of, new_response
@@ -19,7 +19,9 @@ from crawlerproj.render.engine import Engine, Source, too_large
 from crawlerproj.render.loads import HELD_BACK, Loads
 from crawlerproj.render.setup import Setup
 from crawlerproj.render.splash import Splash
+from crawlerproj.reports.summary import counted
 from crawlerproj.rules.text import HTML_TYPES, decode
+from crawlerproj.store.keys import Keys
 
 logger = logging.getLogger("crawlerproj")
 # A meta refresh runs on real time. Hidden from the engine, it stays the link that it always is.
@@ -28,29 +30,45 @@ _DISGUISE = "held-by-crawlerproj-"
 
 
 class Renderer:
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, *, has_engine: bool) -> None:
+        """The coordinator of a cluster has none. It only sums up what the replicas note."""
         self._setup = setup
-        self._engine: Engine = (
-            Splash(setup) if setup.arguments.render == "splash" else Browser(setup)
-        )
+        self._engine: Engine | None = None
+        if has_engine:
+            self._engine = Splash(setup) if setup.arguments.render == "splash" else Browser(setup)
         self._downloads = Downloads(setup)
-        self._misses: dict[str, str] = {}
+        self._missed, self._pages_with_skips = Keys(), Keys()
+        self._misses: Counter[str] = Counter()
 
-    async def __aenter__(self) -> Self:
-        try:
-            await self._setup.run.unless_stopped(self._engine.start())
-        except Exception:
-            await self._engine.close()
-            raise
-        return self
+    def assign(self, roles: Roles) -> None:
+        roles.at_host(self._downloads.download)
+        roles.as_note(self.note_miss)
+        roles.as_note(self.note_skips)
+
+    async def start(self) -> None:
+        if self._engine is not None:
+            try:
+                await self._setup.run.unless_stopped(self._engine.start())
+            except Exception:
+                await self._engine.close()
+                raise
+
+    async def __aenter__(self) -> None:
+        await self.start()
 
     async def __aexit__(self, *exception: object) -> None:
-        await self._engine.close()
-        if self._misses and not self._setup.run.stopped:
-            counts = sorted(Counter(self._misses.values()).items())
-            reasons = ", ".join(f"{count} {reason}" for reason, count in counts)
-            self._setup.run.say(
-                f"pages were rendered without some files ({reasons}); -L INFO lists them"
+        if self._engine is not None:
+            await self._engine.close()
+        if (run := self._setup.run).stopped:
+            return
+        if pages := len(self._pages_with_skips):
+            run.say(
+                f"Splash could not run some scripts of {counted(pages, 'page')}; "
+                "render=browser runs modules and newer syntax"
+            )
+        if reasons := [f"{count} {reason}" for reason, count in sorted(self._misses.items())]:
+            run.say(
+                f"pages were rendered without some files ({', '.join(reasons)}); -L INFO lists them"
             )
 
     async def download(self, request: Request, route: str) -> Response:
@@ -73,8 +91,11 @@ class Renderer:
         kind = f"{media_type_of(response)}; charset=utf-8"
         url = f"{request.url}#{route}" if route else request.url
         source = Source(url, _REFRESH.sub(rf"\1{_DISGUISE}", text), kind)
-        loads = Loads(self._setup, self._downloads, request, response, encoding, self._note_miss)
-        html, destination = await self._engine.render(source, loads)
+        loads = Loads(self._setup, self._downloads, request, response, encoding, self.note_miss)
+        assert self._engine is not None
+        html, destination, has_skips = await self._engine.render(source, loads)
+        if has_skips:
+            self.note_skips(url)
         if destination is not None:
             location = destination.encode(errors="replace")
             return new_response(request, 302, {b"Location": [location]}, b"")
@@ -85,8 +106,11 @@ class Renderer:
         headers[b"Content-Type"] = [kind.encode()]
         return new_response(request.replace(url=url), response.status, headers, body)
 
-    def _note_miss(self, url: str, error: FetchError) -> None:
+    def note_miss(self, url: str, error: FetchError) -> None:
         reason = HELD_BACK if error.reason == Reason.OUT_OF_SCOPE else error.reason
-        if reason not in UNWANTED and url not in self._misses:
-            self._misses[url] = reason
+        if reason not in UNWANTED and self._missed.add(url):
+            self._misses[reason] += 1
             logger.info("Not loaded for a page: %s: %s", printable(url), error)
+
+    def note_skips(self, url: str) -> None:
+        self._pages_with_skips.add(url)

@@ -17,7 +17,6 @@ from crawlerproj.render.loads import Loads, Resource
 from crawlerproj.render.setup import Setup
 from crawlerproj.render.splash_client import SplashClient
 from crawlerproj.render.splash_markup import END, marked, unmarked
-from crawlerproj.reports.summary import counted
 from crawlerproj.rules.text import decode
 
 MAX_ROUNDS = 40
@@ -43,18 +42,13 @@ class Splash:
         self._setup = setup
         # Splash runs all scripts in one thread, so with two pages, one could fail the other.
         self._turn = asyncio.Lock()
-        self._pages_with_skips = 0
 
     async def start(self) -> None:
         self._client = SplashClient(self._setup)
         await self._client.expect_splash()
 
     async def close(self) -> None:
-        if self._pages_with_skips and not self._setup.run.stopped:
-            self._setup.run.say(
-                f"Splash could not run some scripts of {counted(self._pages_with_skips, 'page')}; "
-                "render=browser runs modules and newer syntax"
-            )
+        """Splash is not ours to stop."""
 
     async def render(self, source: Source, loads: Loads) -> Rendered:
         source, fetched = marked(source), _Fetched()
@@ -63,8 +57,7 @@ class Splash:
             html, data_urls, has_skips = _page(answer)
             file_urls = str(answer.get("files", "")).split()
             if not (file_urls or data_urls):
-                self._pages_with_skips += has_skips
-                return self._outcome(html, answer)
+                return self._outcome(html, answer)._replace(has_skips=has_skips)
             await _fetch(file_urls, data_urls, fetched, loads)
         raise FetchError(Reason.RENDER, f"it still asks for more after {MAX_ROUNDS} rounds")
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -33,6 +34,8 @@ class Run:
         self.journal: Journal | None = None
         self.started = datetime.now(UTC)
         self._clock = monotonic()
+        self.nonce = os.urandom(8).hex()
+        """A name that no page can guess."""
 
         self.stopped = False
         self.is_unfinished = False

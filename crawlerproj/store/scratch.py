@@ -48,11 +48,7 @@ def packed(value: object, *, compresses: bool = False) -> bytes:
         # A user's spider or pipeline may put anything in a row. That then stays in memory.
         _unpicklable.append(value)
         return b"m%d" % (len(_unpicklable) - 1)
-    return (
-        b"z" + isal_zlib.compress(data, 1)
-        if compresses and len(data) > _WORTH_COMPRESSING
-        else data
-    )
+    return b"z" + isal_zlib.compress(data, 1) if compresses else data
 
 
 def unpacked(data: bytes) -> Any:

@@ -1,16 +1,18 @@
-"""Starts the process of a worker."""
+"""Starts the processes that work for a crawl."""
 
 import socket
 import subprocess
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from crawlerproj.errors import RunError, describe
 
-# The worker gets the crawl's own import path, so that it finds the code of a scrapyd egg.
+# The child gets the crawl's own import path, so that it finds the code of a scrapyd egg.
 _PROGRAM = """import sys; sys.path[:] = sys.argv[3:]
-from crawlerproj.workers.worker import serve; serve(int(sys.argv[1]), sys.argv[2])"""
+from {} import serve; serve(int(sys.argv[1]), sys.argv[2])"""
+_WORKER = "crawlerproj.workers.worker"
 
 
 class Child(NamedTuple):
@@ -24,20 +26,23 @@ _early: list[Child] = []
 def start_early(readers: str) -> None:
     """The first worker then loads that module while this process is still loading Scrapy."""
     with suppress(RunError):
-        _early.append(_start(readers))
+        _early.append(start(_WORKER, readers))
 
 
 def new_child() -> Child:
     """Raises RunError."""
-    return _early.pop() if _early else _start("")
+    return _early.pop() if _early else start(_WORKER, "")
 
 
-def _start(readers: str) -> Child:
+def start(module: str, argument: str, environment: Mapping[str, str] | None = None) -> Child:
+    """It calls the module's `serve` with its end of the channel. Raises RunError."""
+    program = _PROGRAM.format(module)
     try:
         ours, theirs = socket.socketpair()
         with theirs:
             process = subprocess.Popen(
-                [sys.executable, "-c", _PROGRAM, str(theirs.fileno()), readers, *sys.path],
+                [sys.executable, "-c", program, str(theirs.fileno()), argument, *sys.path],
+                env=environment,
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
@@ -45,5 +50,5 @@ def _start(readers: str) -> Child:
                 process_group=0,  # Ctrl-C is for the crawl.
             )
     except OSError as error:
-        raise RunError(f"cannot start a process to parse in: {describe(error)}") from None
+        raise RunError(f"cannot start a process: {describe(error)}") from None
     return Child(process, ours)

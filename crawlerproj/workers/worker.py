@@ -1,6 +1,5 @@
 """The process that runs readers. One that passes a limit ends it, and the crawl starts another."""
 
-import fcntl
 import gc
 import os
 import resource
@@ -17,6 +16,7 @@ from typing import Any
 from selectolax.lexbor import SelectolaxError
 
 from crawlerproj.outcomes import FetchError
+from crawlerproj.workers.lifetime import end_with_parent
 from crawlerproj.workers.messages import LENGTH, OUT_OF_MEMORY, packed, unpacked
 from crawlerproj.workers.source import Source
 
@@ -25,10 +25,7 @@ _FOR_EVER = 1e9  # The timer refuses much more.
 
 def serve(channel: int, readers: str) -> None:
     """`readers` names a module to load at once, or is empty."""
-    _end_with_the_crawl()
-    # A service manager signals every process at once, and the crawl needs us to finish its report.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
+    end_with_parent()
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     _limit(resource.RLIMIT_CORE, 0)
     with suppress(AttributeError, OSError):
@@ -49,13 +46,6 @@ def serve(channel: int, readers: str) -> None:
             except Exception:
                 answers.writelines(packed((None, traceback.format_exc())))
             answers.flush()
-
-
-def _end_with_the_crawl() -> None:
-    """Also in mid-parse. Only the crawl holds the pipe on standard input, and it never writes."""
-    signal.signal(signal.SIGIO, signal.SIG_DFL)
-    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def _answer(

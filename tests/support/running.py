@@ -79,7 +79,7 @@ class Runner:
         assert crashes or "Traceback" not in result.stderr, result.stderr
         return result
 
-    def start(self, spider, *arguments, **options):
+    def start(self, spider, *arguments, env=None, **options):
         """The console command, left running."""
         return subprocess.Popen(
             [
@@ -93,5 +93,5 @@ class Runner:
             ],
             **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
             cwd=self.folder,
-            env=environment(),
+            env=environment(**env or {}),
         )

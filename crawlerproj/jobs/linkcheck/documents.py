@@ -50,11 +50,13 @@ class Document(NamedTuple):
 
 
 class Documents:
-    def __init__(self, parser: Parser, policy: Policy, *, needs_marks: bool) -> None:
+    def __init__(
+        self, parser: Parser, policy: Policy, *, needs_marks: bool, packs_all: bool
+    ) -> None:
         self._parser = parser
         self._policy = policy
         self._needs_marks = needs_marks
-        self.plain_room = _BYTES_KEPT_PLAIN
+        self._plain_room = 0 if packs_all else _BYTES_KEPT_PLAIN
 
     async def read(self, form: Form, role: Role, response: Response) -> Reading[Document]:
         policy, run = self._policy, self._parser.run
@@ -64,7 +66,7 @@ class Documents:
             form.value,
             role.value,
             lists_all=policy.ignores_some,
-            packs=self.plain_room <= 0,
+            packs=self._plain_room <= 0,
         )
         if contents is None:
             return Reading()
@@ -81,7 +83,7 @@ class Documents:
         document = Document(form, role, content_type(response), tuple(links), **fields)
         if document.path or packed or not (wanted or document.ignored):
             return Reading(wanted, document, packed)
-        self.plain_room -= len(response.body)
+        self._plain_room -= len(response.body)
         return Reading(wanted, document, response.body)
 
     def reopened(self, url: str, document: Document, body: bytes) -> Response:

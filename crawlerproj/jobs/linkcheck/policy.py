@@ -38,6 +38,9 @@ class Policy:
         is_waived = row.is_left_out or (is_outside and self._given.warn_external)
         return row.verdict in self._given.fail_on and not is_waived
 
+    def note_use(self, name: str, pattern: str) -> None:
+        self._unused.pop((name, pattern), None)
+
     def remarks(self) -> Iterator[str]:
         return (f"the {name} rule '{pattern}' matched nothing" for name, pattern in self._unused)
 
@@ -52,5 +55,6 @@ class Policy:
         texts = [(each + end).encode(errors="replace") for each in spellings]
         matching = [pattern for pattern, rule in rules.items() if any(map(rule.search, texts))]
         for pattern in matching:
-            self._unused.pop((name, pattern), None)
+            if (name, pattern) in self._unused:
+                self.note_use(name, pattern)
         return bool(matching)

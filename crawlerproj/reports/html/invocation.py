@@ -4,7 +4,7 @@ from crawlerproj.arguments.shared import Arguments
 from crawlerproj.rules.urls import MASK, typed_url
 
 _MOST_VALUES = 50
-_OUTPUTS = ("report", "summary", "config")
+_CHANGE_NO_RESULT = ("report", "summary", "config", "cluster")
 
 
 def chosen_arguments(given: Arguments) -> dict[str, str]:
@@ -12,7 +12,7 @@ def chosen_arguments(given: Arguments) -> dict[str, str]:
     chosen = {}
     for name, option in given.options().items():
         default = None if option.default is None else option.parse(option.default)
-        if (value := getattr(given, name)) != default and name not in _OUTPUTS:
+        if (value := getattr(given, name)) != default and name not in _CHANGE_NO_RESULT:
             if name == "headers":
                 value = ", ".join(f"{header}: {MASK}" for header, _ in given.headers)
             elif name in ("login", "login_data"):

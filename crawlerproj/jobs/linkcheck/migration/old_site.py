@@ -59,7 +59,7 @@ async def read_old_site(path: Path, crawler: Crawler, place: Place, parser: Pars
             (each for each in stored if MADE_UP_NAME not in each.url), place, parser
         )
     elif path.is_dir():
-        site = DirectorySite(path, place.arguments.max_bytes, Mount())
+        site = DirectorySite(path, place.arguments.max_bytes, Mount(f"old-{place.run.nonce}"))
         pages = await _outlined(_files_of(site, place), place, parser)
     else:
         pages = _listed_pages(_listed(path, set()))

@@ -10,6 +10,7 @@ from crawlerproj.jobs.linkcheck.places.live import Place
 from crawlerproj.jobs.linkcheck.places.mount import Mount
 from crawlerproj.jobs.linkcheck.places.source_files import SourceFiles
 from crawlerproj.reports.summary import counted
+from crawlerproj.run.status import run_of
 
 
 def place_for(crawler: Crawler, given: LinkcheckArguments, scope: Scope) -> Place:
@@ -20,7 +21,7 @@ def place_for(crawler: Crawler, given: LinkcheckArguments, scope: Scope) -> Plac
         return files
     if given.directory is None:
         return Place(crawler, given, scope)
-    site = DirectorySite(given.directory, given.max_bytes, Mount())
+    site = DirectorySite(given.directory, given.max_bytes, Mount(run_of(crawler).nonce))
     if not (names_a_start(given, site) or lists_all_pages(given, site)):
         tree = SourceFiles(crawler, given, scope, [Listed(str(given.directory))])
         if tree.names:

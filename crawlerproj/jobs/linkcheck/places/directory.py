@@ -136,10 +136,13 @@ class DirectorySite:
 
     def identity(self, url: str) -> str:
         """Equal for the names of one file."""
+        return identity_of(status) if (status := self.status_of(url)) else url
+
+    def status_of(self, url: str) -> os.stat_result | None:
         with suppress(OSError):
             if entry := self._find(url)[1]:
-                return identity_of(os.stat(entry.path))  # noqa: PTH116
-        return url
+                return os.stat(entry.path)  # noqa: PTH116
+        return None
 
     def _find(self, url: str, suffixes: tuple[str, ...] | None = None) -> tuple[str, Entry | None]:
         """The path from the root, and the file. Raises OSError."""

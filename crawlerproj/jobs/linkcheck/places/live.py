@@ -53,6 +53,13 @@ class Place:
     async def open(self, parser: Parser) -> None:
         """Learn what must be known before the crawl."""
 
+    def stop_crawling(self) -> None:
+        self.is_crawling = False
+
+    def fingerprint(self) -> str:
+        """Equal on two machines that have the same files to check."""
+        return ""
+
     # The URLs of the site, and how the user knows them.
 
     @property
@@ -174,12 +181,14 @@ class Place:
         urls = [join(site_url, path) for path in guesses[bool(self._roots) :]]
         self.guessed_sitemaps = [url for url in urls if url not in self._roots]
         self._roots += self.guessed_sitemaps
-        self.sitemaps.update(self._roots)
+        self.add_listed(self._roots)
 
-    def note_redirect(self, url: str, new_url: str) -> None:
-        """A sitemap stays one wherever it is redirected to."""
-        if url in self.sitemaps:
-            self.sitemaps.add(new_url)
+    def is_listed(self, url: str) -> bool:
+        """Whether it was named as a document to read. It stays one wherever it is redirected."""
+        return url in self.sitemaps
+
+    def add_listed(self, urls: Iterable[str]) -> None:
+        self.sitemaps.update(urls)
 
     def note_no_sitemap(self, url: str) -> None:
         self._roots = [each for each in self._roots if each != url]

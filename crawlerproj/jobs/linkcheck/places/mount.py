@@ -1,7 +1,6 @@
 """Where a directory stands among URLs."""
 
 import re
-import secrets
 from urllib.parse import unquote
 
 from crawlerproj.rules.urls import split_url
@@ -15,8 +14,8 @@ class Mount:
     That also tells a link from the root, which has this origin, from an absolute link.
     """
 
-    def __init__(self) -> None:
-        self.origin = f"http://{secrets.token_hex(8)}.invalid"
+    def __init__(self, nonce: str) -> None:
+        self.origin = f"http://{nonce}.invalid"
         self.prefix = "/"
         self.root = self.origin + self.prefix
         self.public_origin = ""
@@ -75,8 +74,8 @@ class Mount:
 class TreeMount(Mount):
     """For source files. Made-up folders above the root catch the links that climb out of it."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, nonce: str) -> None:
+        super().__init__(nonce)
         self.serve_at("/~" * 6 + "/")
 
     def request_url(self, url: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from hashlib import sha256
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -13,6 +14,7 @@ from crawlerproj.crawl.scope import Scope
 from crawlerproj.jobs.linkcheck.places.directory import DirectorySite, Wants
 from crawlerproj.jobs.linkcheck.places.live import Place
 from crawlerproj.net.network import network_of
+from crawlerproj.rules.media import UNKNOWN, type_by_name
 from crawlerproj.rules.urls import split_url
 
 
@@ -27,6 +29,18 @@ class OnDisk(Place):
     @property
     def root(self) -> str:
         return self.mount.root
+
+    def documents(self) -> Iterable[str]:
+        """The URLs of the files that a check may read or look for."""
+        return self.site.files()
+
+    def fingerprint(self) -> str:
+        """Of a file that is not read only the name counts, since it may be this run's output."""
+        digest = sha256()
+        for url in self.documents():
+            status = self.site.status_of(url) if type_by_name(url) != UNKNOWN else None
+            digest.update(repr((url, status and (status.st_size, int(status.st_mtime)))).encode())
+        return digest.hexdigest()
 
     def shown(self, url: str) -> str:
         return self.mount.shown(url)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from scrapy.crawler import Crawler
@@ -19,6 +19,7 @@ from crawlerproj.jobs.linkcheck.repository import files_in, repository_of
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.media import SOURCE_TYPES, is_unread_source, type_by_name
 from crawlerproj.rules.urls import without_credentials
+from crawlerproj.run.status import run_of
 
 _INDEX_NAMES = (
     *(f"{name}.{end}" for end in ("md", "markdown") for name in ("README", "Readme", "readme")),
@@ -40,7 +41,7 @@ class SourceFiles(OnDisk):
         """A folder among the `given` stands for its Markdown files and notebooks."""
         paths = [Path(os.path.abspath(each.name)) for each in given if not each.is_url]  # noqa: PTH100
         root = _root(paths, arguments.directory)
-        site = DirectorySite(from_here(root), arguments.max_bytes, TreeMount())
+        site = DirectorySite(from_here(root), arguments.max_bytes, TreeMount(run_of(crawler).nonce))
         site.index_names, site.shows_folders = _INDEX_NAMES, True
         site.hidden_suffixes = (".html", ".md") if arguments.clean_urls else ()
         super().__init__(crawler, arguments, scope, site)
@@ -61,9 +62,14 @@ class SourceFiles(OnDisk):
     def follows(self, url: str) -> bool:
         return url in self._listed
 
-    def note_redirect(self, url: str, new_url: str) -> None:
-        if url in self._listed:
-            self._listed.add(new_url)
+    def is_listed(self, url: str) -> bool:
+        return url in self._listed
+
+    def add_listed(self, urls: Iterable[str]) -> None:
+        self._listed.update(urls)
+
+    def documents(self) -> Iterable[str]:
+        return filter(self.mount.holds, self.names)
 
     def is_internal(self, url: str) -> bool:
         return self.mount.is_made_up(url) or self.scope.admits(url)

@@ -1,0 +1,37 @@
+"""Where the parts of the crawl core run, whatever the spider."""
+
+from typing import Any, Protocol
+
+from scrapy.crawler import Crawler
+
+from crawlerproj.cluster.roles import Roles
+from crawlerproj.middlewares.robots_files import robots_files_of
+from crawlerproj.net.client import client_of
+from crawlerproj.net.network import network_of
+from crawlerproj.run.status import run_of
+
+
+class Clustered(Protocol):
+    """What a cluster needs of a spider."""
+
+    arguments: Any
+
+    @property
+    def jobs_need_their_host(self) -> bool: ...
+    def assign(self, roles: Roles) -> None: ...
+    def fingerprint(self) -> str: ...
+    async def get_ready(self) -> None: ...
+
+
+def assign_all(roles: Roles, crawler: Crawler, spider: Clustered) -> None:
+    network, run, robots = network_of(crawler), run_of(crawler), robots_files_of(crawler)
+    roles.at_host(client_of(crawler).download)
+    roles.at_host(robots.read)
+    roles.at_host(robots.read_hop)
+    # One answer for each name, so that the address which the guard checks is the one contacted.
+    roles.at_coordinator(network.resolver.answer)
+    roles.as_note(run.console.diagnostic)
+    roles.everywhere(run.secrets.add)
+    roles.everywhere(network.starts.session.take)
+    roles.everywhere(network.starts.add_host)
+    spider.assign(roles)

@@ -1,0 +1,54 @@
+"""How a spider says where its methods run in a cluster."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+Method = Callable[..., Any]
+AsyncMethod = Callable[..., Awaitable[Any]]
+
+
+class Roles:
+    """Each method that is named here is replaced, on its object, by one that runs in its place.
+
+    Its arguments and its result are pickled. The coordinator and each replica name the same
+    methods in the same order, so a number stands for one.
+    """
+
+    def __init__(self) -> None:
+        self.methods: list[Method] = []
+        """As they were."""
+
+    def as_job(self, method: AsyncMethod) -> None:
+        """A replica does it. Its first argument is a Hop or a Request."""
+        self._replace(method, self._job)
+
+    def at_host(self, method: AsyncMethod) -> None:
+        """The replica that owns the host does it. Its first argument is a Hop or a Request."""
+        self._replace(method, self._at_host)
+
+    def at_coordinator(self, method: AsyncMethod) -> None:
+        self._replace(method, self._at_coordinator)
+
+    def as_note(self, method: Method) -> None:
+        """The coordinator does it, and nobody waits for that."""
+        self._replace(method, self._note)
+
+    def everywhere(self, method: Method) -> None:
+        """It changes what fetching depends on, so all repeat it before any later job."""
+        self._replace(method, self._everywhere)
+
+    def number_of(self, method: Method) -> int:
+        """For a method that is called from afar, and stays as it is here."""
+        self.methods.append(method)
+        return len(self.methods) - 1
+
+    def _replace(self, method: Method, stand_in: Method) -> None:
+        number = self.number_of(method)
+        owner = getattr(method, "__self__")  # noqa: B009
+        setattr(owner, method.__name__, lambda *arguments: stand_in(number, *arguments))
+
+    def _job(self, number: int, *arguments: Any) -> Any:
+        return self.methods[number](*arguments)
+
+    # A subclass overrides those that do not run in its own process.
+    _at_host = _at_coordinator = _note = _everywhere = _job
