@@ -57,11 +57,10 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
         given = self.arguments
         self._place = place = place_for(self.crawler, given, self.scope)
         self._policy = Policy(given, place.shown)
+        keepers = self.settings["FEEDS"], self.settings["ITEM_PIPELINES"], self.run.journal
+        self._rows_are_kept = any((*keepers, given.baseline))
         self._documents = Documents(
-            self.parser,
-            self._policy,
-            needs_marks=bool(given.against),
-            packs_all=bool(given.cluster),
+            self.parser, self._policy, given, rows_are_kept=self._rows_are_kept
         )
         self._missing = MissingPages(self.parser)
         if given.depth is not None:
@@ -70,9 +69,7 @@ class LinkcheckSpider(SiteSpider[LinkcheckArguments, Document]):
     def open_files(self) -> None:
         given, place = self.arguments, self._place
         self._conclusion = Conclusion(place, self._policy, self._documents, self.parser)
-        keepers = self.settings["FEEDS"], self.settings["ITEM_PIPELINES"], self.run.journal
-        rows_are_kept = any((*keepers, given.baseline))
-        self._ledger = Ledger(Anchors(place.count_lines), lists_unwanted=rows_are_kept)
+        self._ledger = Ledger(Anchors(place.count_lines), lists_unwanted=self._rows_are_kept)
         self._migration: Migration | None = None
         self._pages: Queue[str] = Queue()
         self._counts = LinkCounts()

@@ -1,6 +1,6 @@
 """Fetches URLs in any order, following their redirects and asking for each body once."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -106,15 +106,20 @@ class Fetcher:
             else redirect._replace(url=url)
         )
 
-    async def _answer(self, fetch: Fetch) -> Answer:
+    def _answer(self, fetch: Fetch) -> Awaitable[Answer]:
+        if fetch.chain.cookie:
+            return self._answer_with_cookies(fetch)
+        return self._answers.get(Hop(fetch.chain.url, b"", fetch.entry[0], fetch.entry[1]))
+
+    async def _answer_with_cookies(self, fetch: Fetch) -> Answer:
         """A link's chain sends its cookies only if the URL does not give a page without them.
 
         So a page is downloaded once, and what a chain sees never depends on another chain.
         """
         chain, (owner, depth, _) = fetch.chain, fetch.entry
-        if depth or not chain.cookie:
+        if depth:
             plain = await self._answers.get(Hop(chain.url, b"", owner, depth))
-            if not chain.cookie or is_success(plain.status):
+            if is_success(plain.status):
                 return plain
         answer = await self._answers.get(Hop(chain.url, chain.cookie, owner, depth))
         if self._cookies.is_one_start_open and is_success(answer.status):

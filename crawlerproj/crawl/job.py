@@ -146,6 +146,7 @@ class JobSpider(Spider, Generic[A]):
         pipelines = self.crawler.engine.scraper.itemproc.middlewares
         if are_our_own(pipelines):
             self._own_pipelines = [each.process_item for each in pipelines]
+        self._count, self._heard = self.crawler.stats.inc_value, signals_heard(self.crawler)
         self._work = asyncio.create_task(self._work_and_account())
         await asyncio.shield(self._work)
         if self.run.stopped and not self._is_closing:
@@ -171,8 +172,8 @@ class JobSpider(Spider, Generic[A]):
             await self._announce(signals.item_error, item=row, failure=Failure())  # type: ignore[no-untyped-call]
             raise
         else:
-            self.crawler.stats.inc_value("item_scraped_count")
-            if signals.item_scraped in signals_heard(self.crawler):
+            self._count("item_scraped_count")
+            if signals.item_scraped in self._heard:
                 await self._announce(signals.item_scraped, item=item)
         finally:
             self.row_in_pipelines = None

@@ -124,7 +124,7 @@ class Walk:
             links = visit.reading.links if visit.reading else ()
             await self._walker.settle(visit)
             # Only now, since the spider may have learned from the visit how to read these.
-            if new := frontier.seen.lacking(links):
+            if links and (new := frontier.seen.lacking(links)):
                 self.accept(new, visit.depth + 1, visit.final_url)
             self._room -= self._walker.uses_up_limit(visit)
             self._request_upcoming()
@@ -206,15 +206,16 @@ class Walk:
             self._wake.clear()
             await self._wake.wait()
 
-    def _request_upcoming(self, most: int = 0) -> None:
-        frontier, most = self._frontier, most or MOST_UNDER_WAY
-        while (
-            len(self._under_way) < most
-            and frontier.unannounced
-            and len(frontier.announced) < min(self._room, max(most, MOST_AHEAD))
-            and not self._run.stopped
-        ):
-            self._request(frontier.announce())
+    def _request_upcoming(self, most: int = MOST_UNDER_WAY, *, in_mid_visit: bool = False) -> None:
+        """A visit that is not over may yet take up room."""
+        frontier, under_way = self._frontier, self._under_way
+        if len(under_way) < most and frontier.unannounced and not self._run.stopped:
+            room = min(self._room - in_mid_visit, max(most, MOST_AHEAD)) - len(frontier.announced)
+            for _ in range(min(room, len(frontier.unannounced))):
+                if (entry := frontier.announce())[1] <= self._walker.max_depth:
+                    self._request(entry)
+                    if len(under_way) >= most:
+                        break
 
     def _request(self, entry: Entry) -> None:
         url, depth, _ = entry
@@ -246,7 +247,7 @@ class Walk:
         if self._run.stopped or not self._walker.scope.settled:
             return
         with self._run.guard():
-            self._request_upcoming()
+            self._request_upcoming(in_mid_visit=True)
             for host, early in [*self._early.items()]:
                 while early and self._fetcher.backlog(host) < _AMPLE_BACKLOG:
                     self._request_links(*early.popleft())

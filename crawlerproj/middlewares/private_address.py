@@ -1,3 +1,5 @@
+from collections.abc import Awaitable
+
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
@@ -8,7 +10,7 @@ from crawlerproj.net.messages import origin_of
 from crawlerproj.net.meta import PIN, purpose_of
 from crawlerproj.net.network import network_of
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.rules.urls import WEB_PREFIXES, is_well_formed
+from crawlerproj.rules.urls import WEB_PREFIXES, Origin, is_well_formed
 
 
 class PrivateAddressGuard(Middleware):
@@ -21,13 +23,17 @@ class PrivateAddressGuard(Middleware):
         if not self._boundary.is_guarded:
             raise NotConfigured
 
-    async def process_request(self, request: Request) -> None:
+    def process_request(self, request: Request) -> Awaitable[None] | None:
         if (origin := origin_of(request)) is None:
-            return
+            return None
         starts, listed = self._network.starts, purpose_of(request).listed_origin
-        starts.notice(request, origin)
+        if not starts.are_all_known:
+            starts.notice(request, origin)
         if origin.host in starts.hosts or (listed is not None and listed.host == origin.host):
-            return
+            return None
+        return self._check(request, origin)
+
+    async def _check(self, request: Request, origin: Origin) -> None:
         try:
             pin = await self._network.pin(request, origin)
         except FetchError:

@@ -60,6 +60,10 @@ class RobotsFiles:
         self._by_origin: Once[RobotsFile] = Once(Table(_size_of))
         self._by_url: Once[RobotsFile] = Once(Table(_size_of))
 
+    def known(self, origin: Origin) -> RobotsFile | None:
+        file = self._by_origin.results.get(origin.text)
+        return file if isinstance(file, RobotsFile) else None
+
     async def read(self, page: Request, origin: Origin) -> RobotsFile:
         """By RFC 9309, a 4xx allows everything, and a server that is in trouble allows nothing."""
         return await self._by_origin.get(origin.text, lambda: self._follow(page, origin))

@@ -1,3 +1,5 @@
+from collections.abc import Awaitable
+
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
@@ -24,17 +26,32 @@ class RobotsGate(Middleware):
         super().__init__(crawler)
         self.files = robots_files_of(crawler)
 
-    async def judge(self, request: Request, origin: Origin) -> tuple[RobotsFile, FetchError | None]:
-        """The file that decides, and why the request may not be made."""
+    def file_for(self, request: Request, origin: Origin) -> RobotsFile | Awaitable[RobotsFile]:
+        """The file that decides. It is given at once where it is known."""
         raise NotImplementedError
 
-    async def process_request(self, request: Request) -> None:
+    def refusal(self, request: Request, origin: Origin, file: RobotsFile) -> FetchError | None:
+        """Why the request may not be made."""
+        return file.refusal
+
+    def process_request(self, request: Request) -> Awaitable[None] | None:
         is_exempt = purpose_of(request).is_robots or request.meta.get("dont_obey_robotstxt")
         if is_exempt or (origin := origin_of(request)) is None:
-            return
+            return None
         if self._guards.hosts and self._guards.robots_for(origin.host) != self.mode:
-            return
-        file, refusal = await self.judge(request, origin)
+            return None
+        if isinstance(file := self.file_for(request, origin), RobotsFile):
+            self._judge(request, origin, file)
+            return None
+        return self._judge_later(request, origin, file)
+
+    async def _judge_later(
+        self, request: Request, origin: Origin, file: Awaitable[RobotsFile]
+    ) -> None:
+        self._judge(request, origin, await file)
+
+    def _judge(self, request: Request, origin: Origin, file: RobotsFile) -> None:
+        refusal = self.refusal(request, origin, file)
         request.meta[ROBOTS] = RobotsStep(file.measured, refusal is not None)
         if refusal is not None and refusal.reason == Reason.ROBOTS:
             self.crawler.stats.inc_value("robotstxt/forbidden")

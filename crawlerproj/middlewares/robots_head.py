@@ -1,8 +1,9 @@
+from collections.abc import Awaitable
+
 from scrapy import Request
 
 from crawlerproj.middlewares.robots_files import RobotsFile
 from crawlerproj.middlewares.robots_gate import RobotsGate
-from crawlerproj.outcomes import FetchError
 from crawlerproj.rules.urls import Origin
 
 
@@ -11,6 +12,5 @@ class RobotsByHead(RobotsGate):
 
     mode = "head"
 
-    async def judge(self, request: Request, origin: Origin) -> tuple[RobotsFile, FetchError | None]:
-        file = await self.files.ask_head(request, origin)
-        return file, file.refusal
+    def file_for(self, request: Request, origin: Origin) -> Awaitable[RobotsFile]:
+        return self.files.ask_head(request, origin)

@@ -1,3 +1,5 @@
+from collections.abc import Awaitable
+
 from scrapy import Request
 
 from crawlerproj.middlewares.robots_files import RobotsFile
@@ -14,15 +16,17 @@ class ObeyRobots(RobotsGate):
 
     mode = "obey"
 
-    async def judge(self, request: Request, origin: Origin) -> tuple[RobotsFile, FetchError | None]:
-        file = await self.files.read(request, origin)
+    def file_for(self, request: Request, origin: Origin) -> RobotsFile | Awaitable[RobotsFile]:
+        return self.files.known(origin) or self.files.read(request, origin)
+
+    def refusal(self, request: Request, origin: Origin, file: RobotsFile) -> FetchError | None:
         if file.rules is None:
-            return file, file.refusal
+            return file.refusal
         if not file.rules.allows(without_dot_segments(request.url)):
-            return file, FetchError(Reason.ROBOTS, "forbidden by robots.txt")
+            return FetchError(Reason.ROBOTS, "forbidden by robots.txt")
         if (delay := file.rules.crawl_delay) > MAX_CRAWL_DELAY:
-            return file, FetchError(Reason.ROBOTS, f"Crawl-delay is over {MAX_CRAWL_DELAY} s")
+            return FetchError(Reason.ROBOTS, f"Crawl-delay is over {MAX_CRAWL_DELAY} s")
         if delay:
             turns = network_of(self.crawler).turns
             turns.space_out(turns.key_of(request, origin.host), delay)
-        return file, None
+        return None

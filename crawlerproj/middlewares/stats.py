@@ -1,3 +1,5 @@
+from functools import cache
+
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
@@ -5,6 +7,9 @@ from scrapy.http import Response
 
 from crawlerproj.middlewares.base import Middleware
 from crawlerproj.net.meta import measured_in
+
+_of_method = cache("downloader/request_method_count/{}".format)
+_of_status = cache("downloader/response_status_count/{}".format)
 
 
 class DownloaderStats(Middleware):
@@ -18,13 +23,13 @@ class DownloaderStats(Middleware):
 
     def process_request(self, request: Request) -> None:
         self._count("downloader/request_count")
-        self._count(f"downloader/request_method_count/{request.method}")
+        self._count(_of_method(request.method))
 
     def process_response(self, request: Request, response: Response) -> Response:
         measured = measured_in(request.meta)
         self._count("downloader/request_bytes", measured.sent)
         self._count("downloader/response_count")
-        self._count(f"downloader/response_status_count/{response.status}")
+        self._count(_of_status(response.status))
         self._count("downloader/response_bytes", measured.received or len(response.body))
         return response
 

@@ -20,7 +20,7 @@ from crawlerproj.net.handler import HttpHandler
 from crawlerproj.net.health import Health
 from crawlerproj.net.internals import handler_for, signals_heard
 from crawlerproj.net.messages import origin_of
-from crawlerproj.net.meta import IS_DERIVED, MEASURED, PIN, PURPOSE, measured_in
+from crawlerproj.net.meta import IS_DERIVED, MEASURED, PURPOSE, measured_in
 from crawlerproj.net.network import network_of
 from crawlerproj.net.own_middlewares import OwnMiddlewares, are_our_own
 from crawlerproj.outcomes import FetchError, Reason
@@ -143,8 +143,7 @@ class PoliteDownloader(Downloader):
         """None if the server fell into doubt while the request waited."""
         network, address = self._network, ""
         if network.looks_up(request, origin):
-            if (pin := request.meta.get(PIN)) is None or pin.host != origin.host:
-                pin = await network.pin(request, origin)
+            pin = network.known_pin(request, origin) or await network.pin(request, origin)
             address = min(pin.addresses)
         key = network.turns.key_of(request, origin.host)
         send = partial(self._observed, request, key, health, is_trial)

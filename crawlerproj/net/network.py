@@ -46,10 +46,19 @@ class Network:
         self.proxies = Proxies(reads_environment=settings.getbool("HTTPPROXY_ENABLED"))
         self.health_of = Healths(self.retry_policy, run_of(crawler).say).of
 
+    def known_pin(self, request: Request, origin: Origin) -> Pin | None:
+        """As `pin`, where that needs no lookup."""
+        pin: Pin | None = request.meta.get(PIN)
+        if pin is not None and pin.host == origin.host:
+            return pin
+        if (lookup := self.resolver.known(origin.host)) is None:
+            return None
+        pin = request.meta[PIN] = Pin(origin.host, *lookup)
+        return pin
+
     async def pin(self, request: Request, origin: Origin) -> Pin:
         """The addresses that the guards have left the request. Raises FetchError."""
-        pin: Pin | None = request.meta.get(PIN)
-        if pin is None or pin.host != origin.host:
+        if (pin := self.known_pin(request, origin)) is None:
             # Behind a proxy, this machine may well have no resolver.
             lookup = await self.resolver.lookup(
                 origin.host, tries_again=self.looks_up(request, origin)

@@ -48,9 +48,13 @@ class Resolver:
 
     async def lookup(self, host: str, *, tries_again: bool = True) -> Lookup:
         """An answer holds for the whole run, so the address checked is the address contacted."""
-        if is_address(host):
-            return Lookup((host,), 0)
-        return await self._known.get(host, lambda: self._source(host, tries_again))
+        return self.known(host) or await self._known.get(
+            host, lambda: self._source(host, tries_again)
+        )
+
+    def known(self, host: str) -> Lookup | None:
+        found = Lookup((host,), 0) if is_address(host) else self._known.results.get(host)
+        return found if isinstance(found, Lookup) else None
 
     async def answer(self, host: str, tries_again: bool) -> Lookup:
         """For another resolver that defers to this one."""

@@ -33,7 +33,8 @@ class Deduplicate:
     def _is_new(self, item: Any) -> bool:
         if not isinstance(item, Row):
             return self._seen.add(repr(_comparable(item)))
-        identity, position = repr(item.identity()), item.position()
+        identity, position = item.identity(), item.position()
+        identity = identity if type(identity) is str else repr(identity)
         if not position:
             return self._seen.add(identity)
         if is_new := position > (self._last_positions.get(identity) or 0):

@@ -6,7 +6,7 @@ and the page is parsed again. The parser, and not a pattern, still decides what 
 
 import re
 import string
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -18,13 +18,13 @@ from crawlerproj.rules.markup import parse_html
 IGNORING_ATTRIBUTE = "data-proofer-ignore"
 _MARK = "crawlerproj-offset"
 _MARK_IN_TEXT = re.compile(f" {_MARK}=[0-9]+ ")
-_LINK_TAG = rf"(?:base|{'|'.join(LINK_TAGS)})(?=[\s/>])"
+_LINK_TAG = rf"(?:base|{'|'.join(LINK_TAGS)})"
 # Any other tag is marked if it may have style= or background=, or holds a "<".
 _OTHER_TAG = r"[a-z][^\s/<>]*+(?!>)(?=(?:[^<=]*+=)+?(?<=yle=|und=|..\s=)|[^<>]*+<)"
-_TAG_START = re.compile(rf"(<(?:{_LINK_TAG}|{_OTHER_TAG}))", re.IGNORECASE | re.ASCII)
+_TAG_START = re.compile(rf"(<(?:{_LINK_TAG}(?=[\s/>])|{_OTHER_TAG}))", re.IGNORECASE | re.ASCII)
 # The first letters rule out most tags at a fraction of the cost.
 _LINK_TAG_START = re.compile(
-    rf"(<(?=[abefilmostuv](?!pa|d|m>)){_LINK_TAG})", re.IGNORECASE | re.ASCII
+    rf"(<(?=[abefilmostuv](?!pa|d|m>)){_LINK_TAG})(?=[ \n>])", re.IGNORECASE | re.ASCII
 )
 START_TAG = re.compile(r"""<(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?+)*+>?""")
 _MAX_TEXT = 200
@@ -59,19 +59,27 @@ def offset_of(node: LexborNode) -> int | None:
 
 
 def html_mentions(
-    text: str, tree: LexborHTMLParser, wanted: Callable[[str], bool] = lambda written: True
+    text: str,
+    tree: LexborHTMLParser,
+    wanted: Callable[[str], bool] = lambda written: True,
+    found: Iterable[tuple[LexborNode, str]] | None = None,
 ) -> Iterator[Mention]:
-    """`tree` is the marked tree of `text`."""
+    """`tree` is the marked tree of `text`. Give `found` if its references are at hand."""
     ignored = set()
     if IGNORING_ATTRIBUTE in text:
         marked = tree.css(f"[{IGNORING_ATTRIBUTE}], [{IGNORING_ATTRIBUTE}] *")
         ignored = {node.mem_id for node in marked}
-    for node, reference in references(tree, Kind.ALL):
-        if wanted(written := unmarked(reference)):
+    for node, reference in references(tree, Kind.ALL) if found is None else found:
+        if wanted(written := unmarked(reference) if _MARK in reference else reference):
             start = end = -1
             if (offset := offset_of(node)) is not None and (tag := START_TAG.match(text, offset)):
                 start, end = tag.span()
             yield Mention(written, start, end, _label(node), node.mem_id in ignored)
+
+
+def shows_a_mark(text: str) -> bool:
+    """A mark lands in an attribute's value where that holds what looks like a tag."""
+    return _MARK in text
 
 
 def unmarked(text: str) -> str:

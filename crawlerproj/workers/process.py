@@ -10,8 +10,8 @@ from crawlerproj.workers.spawning import new_child
 
 # Calls and answers that follow one another quickly go in batches. Waking up for each one would cost
 # both processes more than a small page does.
-_SECONDS_BETWEEN_BATCHES = 0.002
-_WELL_SUPPLIED = 3
+_SECONDS_BETWEEN_BATCHES = 0.003
+_WELL_SUPPLIED = 2
 _LARGE_BODY_BYTES = 32 * 1024
 
 

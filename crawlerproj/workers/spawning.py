@@ -1,5 +1,6 @@
 """Starts the processes that work for a crawl."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -12,7 +13,8 @@ from crawlerproj.errors import RunError, describe
 # The child gets the crawl's own import path, so that it finds the code of a scrapyd egg.
 _PROGRAM = """import sys; sys.path[:] = sys.argv[3:]
 from {} import serve; serve(int(sys.argv[1]), sys.argv[2])"""
-_WORKER = "crawlerproj.workers.worker"
+# Without these, glibc gives each page's tree back to the system, which takes a fifth of the time.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "8388608", "MALLOC_MMAP_THRESHOLD_": "4194304"}
 
 
 class Child(NamedTuple):
@@ -26,15 +28,19 @@ _early: list[Child] = []
 def start_early(readers: str) -> None:
     """The first worker then loads that module while this process is still loading Scrapy."""
     with suppress(RunError):
-        _early.append(start(_WORKER, readers))
+        _early.append(_start_worker(readers))
 
 
 def new_child() -> Child:
     """Raises RunError."""
-    return _early.pop() if _early else start(_WORKER, "")
+    return _early.pop() if _early else _start_worker("")
 
 
-def start(module: str, argument: str, environment: Mapping[str, str] | None = None) -> Child:
+def _start_worker(readers: str) -> Child:
+    return start("crawlerproj.workers.worker", readers, {**_KEEP_MEMORY, **os.environ})
+
+
+def start(module: str, argument: str, environment: Mapping[str, str]) -> Child:
     """It calls the module's `serve` with its end of the channel. Raises RunError."""
     program = _PROGRAM.format(module)
     try:

@@ -26,7 +26,9 @@ def test_more_bombs_than_workers_on_disk(crawl, tmp_path):
 
 
 def test_a_finding_stands_where_it_cannot_be_placed(crawl, tmp_path):
-    (tmp_path / "index.html").write_text(page("gone.html", text=BOMB_WHEN_PLACED).body)
+    (tmp_path / "index.html").write_text(
+        f'{BOMB_WHEN_PLACED}<p style="background: url(gone.html)">'
+    )
     result = crawl("linkcheck", tmp_path, "--format=lines")
     assert (result.status, result.column("line")) == (1, {"/index.html": None, "/gone.html": None})
     assert "gone.html" in result.stdout

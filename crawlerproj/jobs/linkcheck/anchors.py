@@ -36,9 +36,11 @@ class Anchors:
         if visit.reason == Reason.TOO_LARGE:
             self._too_large.add(visit.final_url)
         if document is not None and document.anchors is not None:
-            has_links = document.fragment_links or document.ignored
+            has_links = document.fragment_links or document.ignored or document.placed
             self.pages[visit.final_url] = (
-                document._replace(fragment_links=(), ignored=()) if has_links else document
+                document._replace(fragment_links=(), ignored=(), placed=())
+                if has_links
+                else document
             )
 
     def end_of(self, url: str) -> str | None:

@@ -1,10 +1,11 @@
 """Reads documents: once for their links, and again to place findings."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from isal import isal_zlib
 from scrapy.http import Response
 
+from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.crawl.records import Reading
 from crawlerproj.jobs.linkcheck import readers
 from crawlerproj.jobs.linkcheck.forms import PAGES, Form, Role
@@ -23,7 +24,7 @@ _BYTES_KEPT_PLAIN = 128 * 1024 * 1024
 
 
 class Document(NamedTuple):
-    """Occurrences are not kept at all. The few that are findings are found again in the source."""
+    """Most occurrences are not kept. The few that are findings are found again in the source."""
 
     form: Form
     role: Role
@@ -43,6 +44,8 @@ class Document(NamedTuple):
     path: str = ""
     """Of the file that it was read from. Any other body is kept in its reading."""
     is_packed: bool = False
+    placed: tuple[tuple[Any, ...], ...] = ()
+    """All the occurrences of some of its targets, where those were sure to be needed."""
 
     @property
     def is_visited_page(self) -> bool:
@@ -51,23 +54,25 @@ class Document(NamedTuple):
 
 class Documents:
     def __init__(
-        self, parser: Parser, policy: Policy, *, needs_marks: bool, packs_all: bool
+        self, parser: Parser, policy: Policy, given: LinkcheckArguments, *, rows_are_kept: bool
     ) -> None:
         self._parser = parser
         self._policy = policy
-        self._needs_marks = needs_marks
-        self._plain_room = 0 if packs_all else _BYTES_KEPT_PLAIN
+        self._needs_marks = bool(given.against)
+        self._mends = given.fix or given.diff
+        self._places_outside = rows_are_kept and not given.external
+        self._plain_room = 0 if given.cluster else _BYTES_KEPT_PLAIN
 
     async def read(self, form: Form, role: Role, response: Response) -> Reading[Document]:
         policy, run = self._policy, self._parser.run
-        contents = await run(
-            readers.contents,
-            response,
-            form.value,
-            role.value,
-            lists_all=policy.ignores_some,
-            packs=self._plain_room <= 0,
+        if self._mends:
+            response = response.replace()  # Its body is kept, to tell whether the file has changed.
+        ways = (
+            policy.ignores_some,
+            self._plain_room <= 0,
+            self._places_outside and form is Form.PAGE,
         )
+        contents = await run(readers.contents, response, form.value, role.value, *ways)
         if contents is None:
             return Reading()
         if isinstance(contents, str):

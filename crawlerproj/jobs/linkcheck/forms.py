@@ -7,7 +7,7 @@ from typing import Any
 
 from crawlerproj.rules import media
 from crawlerproj.rules.css import css_links
-from crawlerproj.rules.links import Kind, anchors, base_url, checkable
+from crawlerproj.rules.links import Kind, anchors, base_url, checkable, references
 from crawlerproj.rules.manifests import manifest_mentions
 from crawlerproj.rules.mentions import IGNORING_ATTRIBUTE, Mention, html_mentions, marked_tree
 from crawlerproj.rules.positions import mention_near, mentions_at
@@ -62,9 +62,14 @@ class Parsed:
     def __init__(self, source: Source, mentions: Iterable[Mention] = ()) -> None:
         self.source = source
         self._mentions = mentions
+        self.known: dict[str, tuple[str, str]] = {}
+        """Where the links lead that have been resolved so far."""
 
     def resolver(self) -> LinkResolver:
         return LinkResolver(self.source.url)
+
+    def use_one_tree(self) -> None:
+        """Links and mentions are both going to be asked for."""
 
     def anchors(self) -> list[str] | None:
         return None
@@ -76,7 +81,9 @@ class Parsed:
         return self._resolved(each.written for each in self._mentions)
 
     def _resolved(self, written: Iterable[str]) -> list[tuple[str, str]]:
-        return checkable(map(self.resolver().resolve, dict.fromkeys(written)))
+        resolve = self.resolver().resolve
+        self.known = {each: resolve(each) for each in dict.fromkeys(written)}
+        return checkable(iter(self.known.values()))
 
 
 class _Svg(Parsed):
@@ -84,25 +91,39 @@ class _Svg(Parsed):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
+        self._has_one_tree = False
         self.ignores_some = IGNORING_ATTRIBUTE in source.text
 
     @cached_property
     def _marked(self) -> Any:
         return marked_tree(self.source.text, self.source.content_type, only_link_tags=True)
 
-    def resolver(self) -> LinkResolver:
+    @cached_property
+    def _references(self) -> list[tuple[Any, str]]:
+        return [*references(self._marked, Kind.ALL)]
+
+    @cached_property
+    def _resolver(self) -> LinkResolver:
         tree = vars(self.source).get("tree") or self._marked  # One parse is enough.
         return self.source.resolver(base_url(tree, self.source.url))
 
+    def use_one_tree(self) -> None:
+        self.source.tree, self._has_one_tree = self._marked, True
+
+    def resolver(self) -> LinkResolver:
+        return self._resolver
+
     def mentions(self, wanted: Wanted = _any) -> Iterable[Mention]:
         text = self.source.text
-        found = [*html_mentions(text, self._marked, wanted)]
+        found = [*html_mentions(text, self._marked, wanted, self._references)]
         if all(each.start >= 0 for each in found):
             return found
-        del self._marked  # So that there is one tree at a time.
+        del self._marked, self._references  # So that there is one tree at a time.
         return html_mentions(text, marked_tree(text, self.source.content_type), wanted)
 
     def links(self) -> list[tuple[str, str]]:
+        if self._has_one_tree and not self.source.refresh:
+            return self._resolved([written for _, written in self._references])
         return self.source.links(Kind.ALL)
 
 

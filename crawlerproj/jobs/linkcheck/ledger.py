@@ -87,7 +87,9 @@ class Ledger:
                 targets, body = marshal.dumps(reading.links, 2), reading.body
                 size = len(targets) + len(body) + len(document.anchors or "")
                 source = visit.final_url, targets, document, body
-                self._sources.append(source, size + _BYTES_OF_A_LINK * anchors)
+                self._sources.append(
+                    source, size + _BYTES_OF_A_LINK * (anchors + 2 * len(document.placed))
+                )
 
     def doubt(self, urls: Iterable[str]) -> None:
         """The faults of these URLs may be ours, and not theirs."""
@@ -124,7 +126,10 @@ class Ledger:
             page, to_anchors = documents.reopened(url, document, body), set(faults)
             to_anchors.update(document.ignored if self._lists_unwanted else ())
             by_rule, findings = set(policy.ignored_among(url, document.ignored)), []
-            for each in await documents.occurrences(document.form, page, to_targets, to_anchors):
+            found = [Occurrence(*each) for each in document.placed if each[0] in to_targets]
+            if to_anchors or len({each.target for each in found}) < len(to_targets):
+                found = await documents.occurrences(document.form, page, to_targets, to_anchors)
+            for each in found:
                 if each.is_ignored or each[:2] in by_rule:
                     findings.append((each, _IGNORED))
                 elif finding := faults.get(each[:2]) or self._finding_with(each[:2]):

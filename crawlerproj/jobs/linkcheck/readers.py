@@ -1,18 +1,19 @@
 """What linkcheck takes from a body. These run in a worker, so they deal in plain tuples."""
 
-from functools import cache
+from itertools import chain
 from typing import Any
 
 from isal import isal_zlib
 
 from crawlerproj.jobs.linkcheck.dead_ends import FOR_SALE
-from crawlerproj.jobs.linkcheck.forms import PARSERS, Form, Role
+from crawlerproj.jobs.linkcheck.forms import PARSERS, Form, Parsed, Role
 from crawlerproj.rules.fragments import is_met
 from crawlerproj.rules.links import base_url, checkable, stub_of, targets
 from crawlerproj.rules.logins import is_login_page
+from crawlerproj.rules.mentions import shows_a_mark
 from crawlerproj.rules.positions import occurrences_of
 from crawlerproj.rules.sitemaps import locations
-from crawlerproj.rules.urls import LinkResolver
+from crawlerproj.rules.urls import LinkResolver, written_origin
 from crawlerproj.workers.source import Source
 
 Link = tuple[str, str]
@@ -26,12 +27,13 @@ _USER_CONTENT = "user-content-"
 
 
 def contents(
-    source: Source, form: str, role: str, *, lists_all: bool, packs: bool
+    source: Source, form: str, role: str, lists_all: bool, packs: bool, places_outside: bool
 ) -> Contents | str | None:
     """None if it is not of that form after all, and a string that says so if it is malformed.
 
     With `lists_all`, the links are all given, also those with no anchor to check. With `packs`,
-    the body is given back compressed.
+    the body is given back compressed. With `places_outside`, the occurrences of the links to other
+    sites are given too, which saves a second parse where each of those is going to be a row.
     """
     try:
         parsed = PARSERS[Form(form)](source)
@@ -39,8 +41,17 @@ def contents(
         return str(error)
     if parsed is None:
         return None
+    if places_outside := places_outside and role == Role.FOLLOWED:
+        parsed.use_one_tree()
     names, fields = parsed.anchors(), dict[str, Any]()
     links = parsed.links() if role == Role.FOLLOWED else []
+    if places_outside:
+        if shows_a_mark("".join(chain(names or (), *links))):
+            del source.tree
+            return contents(source, form, role, lists_all, packs, places_outside=False)
+        home = f"{written_origin(source.url)}/"
+        if outside := {url for url, _ in links if not url.startswith(home)}:
+            fields["placed"] = tuple(_occurrences(parsed, outside, set()))
     if role == Role.FOLLOWED and parsed.ignores_some:
         placed = [*occurrences_of(parsed.mentions(), source.text, parsed.resolver())]
         fields["ignored"] = tuple({each[:2]: None for each in placed if each.is_ignored})
@@ -72,14 +83,19 @@ def occurrences(
     """With None for the targets, every link is given."""
     parsed = PARSERS[Form(form)](source)
     assert parsed is not None
-    resolver = parsed.resolver()
+    return _occurrences(parsed, to_targets, to_anchors)
 
-    @cache
+
+def _occurrences(
+    parsed: Parsed, to_targets: set[str] | None, to_anchors: set[Link]
+) -> list[tuple[Any, ...]]:
+    resolver, known = parsed.resolver(), parsed.known
+
     def is_wanted(written: str) -> bool:
-        link = resolver.resolve(written)
+        link = known.get(written) or known.setdefault(written, resolver.resolve(written))
         return to_targets is None or link[0] in to_targets or link in to_anchors
 
-    return [*map(tuple, occurrences_of(parsed.mentions(is_wanted), source.text, resolver))]
+    return [*map(tuple, occurrences_of(parsed.mentions(is_wanted), parsed.source.text, resolver))]
 
 
 def clues(page: Source) -> PageClues:
