@@ -1,4 +1,4 @@
-"""`make bench`, or `python -m benchmarks [--rounds N] [NAME...]`."""
+"""`make bench`, or `python -m benchmarks [--rounds N] [--earlier PYTHON] [NAME...]`."""
 
 import argparse
 import os
@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import peers, scale
+from benchmarks import cluster, growth, peers, scale
 from benchmarks.measure import Bench
 
 BENCHMARKS = {
@@ -15,6 +15,8 @@ BENCHMARKS = {
     for each in (
         peers.docs_over_http,
         peers.docs_from_disk,
+        scale.rust_docs,
+        scale.style_sheet,
         peers.websearch,
         peers.small_pages_from_disk,
         peers.markdown,
@@ -23,7 +25,10 @@ BENCHMARKS = {
         peers.rurls,
         scale.probe,
         scale.many_hosts,
-        scale.growth,
+        growth.growth,
+        growth.million_pages,
+        growth.ten_million_lines,
+        cluster.cluster,
         scale.managers,
         scale.start_up,
         scale.caps,
@@ -36,18 +41,23 @@ BENCHMARKS = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--earlier", metavar="PYTHON", help="also run the release installed there")
     parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}")
     given = parser.parse_args()
     if unknown := set(given.names) - set(BENCHMARKS):
         parser.error(f"unknown benchmark {unknown.pop()}")
     folders = [str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin"]
     os.environ["PATH"] = os.pathsep.join(folders)
-    if not (peers.DOCS.exists() and all(map(shutil.which, ("nginx", "wget", "wget2", "time")))):
+    if not (
+        peers.DOCS.exists()
+        and scale.RUST_DOCS.exists()
+        and all(map(shutil.which, ("nginx", "wget", "wget2", "time")))
+    ):
         sys.exit(
-            "install the peers first: apt-get install nginx-light wget wget2 python3.11-doc time"
+            "install the peers first: apt-get install nginx-light wget wget2 python3.11-doc rust-doc time"
         )
     with TemporaryDirectory(prefix="crawlerproj-bench-") as work:
-        bench = Bench(Path(work), given.rounds)
+        bench = Bench(Path(work), given.rounds, given.earlier)
         for name in given.names or BENCHMARKS:
             for line in BENCHMARKS[name](bench):
                 print(line, flush=True)

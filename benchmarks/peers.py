@@ -42,9 +42,13 @@ def _lychee_errors(result: Measured, root: Path) -> set[str]:
 def docs_over_http(bench: Bench) -> Iterator[str]:
     with servers.nginx(DOCS, bench.work) as url:
         start = f"{url}/index.html"
-        mine, peer = bench.in_turn(ours("linkcheck", start, "--no-external"), stock("walk", start))
+        check = ours("linkcheck", start, "--no-external")
+        mine, with_feed, peer = bench.in_turn(
+            check, (*check, "-O", bench.work / "rows.json"), stock("walk", start)
+        )
     require(set(section(mine, "Visited web pages:")) == set(peer.lines), "the same pages")
     yield _versus("linkcheck of the Python docs over HTTP", mine, "stock CrawlSpider", peer)
+    yield _versus("the same with a JSON feed", with_feed, "stock CrawlSpider", peer)
 
 
 def docs_from_disk(bench: Bench) -> Iterator[str]:

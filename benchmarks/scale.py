@@ -1,14 +1,17 @@
-"""The measurements that have no peer: rates, growth, memory and start-up."""
+"""The measurements that have no peer: rates, memory and start-up."""
 
 import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from pathlib import Path
 from timeit import repeat
 
 from benchmarks import servers, sites
 from benchmarks.measure import Bench, ours, require
 from benchmarks.peers import DOCS, generated, section
 from crawlerproj.rules.rurl import scan
+
+RUST_DOCS = Path("/usr/share/doc/rust-doc/html")
 
 
 def probe(bench: Bench) -> Iterator[str]:
@@ -41,16 +44,17 @@ def many_hosts(bench: Bench) -> Iterator[str]:
             yield f"{job[0]} of 2,500 hosts with a page of 1 MB each: {run}; {largest}"
 
 
-def growth(bench: Bench) -> Iterator[str]:
-    runs = []
-    for pages in (10_000, 100_000):
-        with servers.nginx(generated(bench, pages), bench.work) as url:
-            command = ours("linkcheck", f"{url}/index.html")
-            runs += bench.in_turn(command, rounds=0 if pages == 10_000 else 1)
-        require(len(section(runs[-1], "Visited web pages:")) == pages, "all pages")
-    small, large = runs
-    ratio = large.seconds / small.seconds
-    yield f"linkcheck of 100,000 pages: {large}; of 10,000: {small}; {ratio:.1f} times the time"
+def rust_docs(bench: Bench) -> Iterator[str]:
+    (run,) = bench.in_turn(ours("linkcheck", RUST_DOCS, "--all-pages"))
+    pages = len(section(run, "Visited web pages:"))
+    require(pages >= len([*RUST_DOCS.rglob("*.html")]), "all pages")
+    yield f"linkcheck of rust-doc from disk, {pages:,} pages: {run}"
+
+
+def style_sheet(bench: Bench) -> Iterator[str]:
+    (run,) = bench.in_turn(ours("linkcheck", sites.large_style_sheet(bench.work / "styled")))
+    require(section(run, "Broken links:") == ["/gone.png, linked from /s.css"], "the broken link")
+    yield f"linkcheck of a 9 MB style sheet with one broken link: {run}"
 
 
 def managers(bench: Bench) -> Iterator[str]:

@@ -14,10 +14,10 @@ events {{ worker_connections 1024; }}
 http {{
     types {{ text/html html; text/css css; text/plain txt; }}
     default_type application/octet-stream;
-    access_log off; sendfile on; keepalive_requests 1000000;
+    access_log off; uninitialized_variable_warn off; sendfile on; keepalive_requests 1000000;
     client_body_temp_path {work}; proxy_temp_path {work}; fastcgi_temp_path {work};
     uwsgi_temp_path {work}; scgi_temp_path {work};
-    server {{ listen 127.0.0.1:{port}; root {root}; }}
+    server {{ listen 127.0.0.1:{port}; root {root}; {rules} }}
 }}
 """
 
@@ -43,9 +43,11 @@ def _running(command: Sequence[str], port: int) -> Iterator[str]:
 
 
 @contextmanager
-def nginx(root: Path, work: Path, port: int = 0) -> Iterator[str]:
+def nginx(root: Path, work: Path, port: int = 0, rules: str = "") -> Iterator[str]:
     port = port or free_port()
-    (conf := work / "nginx.conf").write_text(_NGINX_CONF.format(work=work, port=port, root=root))
+    (conf := work / "nginx.conf").write_text(
+        _NGINX_CONF.format(work=work, port=port, root=root, rules=rules)
+    )
     with _running(["nginx", "-e", "stderr", "-c", str(conf)], port) as url:
         yield url
 

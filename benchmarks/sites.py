@@ -68,3 +68,47 @@ def markdown_tree(root: Path, files: int) -> Path:
         lines += ["[Lost](f1.md#lost)"] if not number else []
         (root / f"f{number}.md").write_text("\n\n".join(lines))
     return root
+
+
+def large_style_sheet(root: Path) -> Path:
+    """9 MB of rules. Every hundredth loads an image, and the last image is missing."""
+    root.mkdir()
+    (root / "index.html").write_text('<link rel="stylesheet" href="s.css">')
+    (root / "here.png").write_bytes(b"")
+    rule = '.c{0} > a:hover {{ color: rgb(1, 2, 3); margin: 0 {0}px; font-family: "Sans"; {1} }}\n'
+    rules = (rule.format(n, "" if n % 100 else "background: url(here.png)") for n in range(110_000))
+    (root / "s.css").write_text("".join(rules) + "p { background: url(gone.png) }\n")
+    return root
+
+
+def numbered_pages(digits: int) -> str:
+    """The nginx rules for 10 ** digits pages like those of `linked_site`, which take no disk.
+
+    Page 12 links to 120 to 129, and to pages whose numbers it makes by shuffling its own digits.
+    """
+    chance = random.Random(digits)
+    sentence = " ".join(chance.choices(_WORDS, k=55))
+    places = [f"${{d{n}}}" for n in range(digits)]
+
+    def page(children: list[str]) -> str:
+        others = [
+            f"{n % 9 + 1}{''.join(chance.sample(places, digits - 1))}"
+            for n in range(LINKS - len(children))
+        ]
+        blocks = (
+            f"<p id=p{n}>${{s}} <a href=/p{name}.html>more</a></p>"
+            for n, name in enumerate(children + others)
+        )
+        return f'set $s "{sentence}"; return 200 "<!doctype html><title>Page</title>{"".join(blocks)}";'
+
+    def pattern(count: int) -> str:
+        groups = "".join(f"(?<d{n}>[0-9]{'?' if n else ''})" for n in range(count))
+        return f"^/p{groups}\\.html$"
+
+    first = "".join(f"<a href=/p{n}.html>more</a>" for n in range(1, 10))
+    children = [f"{''.join(places)}{n}" for n in range(10)]
+    return f"""
+        location = /index.html {{ return 200 "{first}"; }}
+        location ~ "{pattern(digits - 1)}" {{ {page(children)} }}
+        location ~ "{pattern(digits)}" {{ {page([])} }}
+    """

@@ -8,6 +8,7 @@ from crawlerproj.crawl.records import Answer, Reading
 from crawlerproj.net.once import Once
 from crawlerproj.net.redirects import Hop
 from crawlerproj.outcomes import FetchError
+from crawlerproj.store import scratch
 from crawlerproj.store.keys import Keys
 from crawlerproj.store.queue import Queue
 from crawlerproj.store.table import Table
@@ -19,7 +20,7 @@ class Answers:
     def __init__(self, ask: Ask) -> None:
         self._ask = ask
         self._once: Once[Answer] = Once()
-        self._readings: Table[Reading[Any]] = Table(Reading.size)
+        self._readings: Table[Reading[Any]] = Table(Reading.size, 3 * scratch.MOST_BYTES)
         self._settled = Keys()
         self.pages: Queue[str] = Queue()
         """The final URLs whose reading has been handed over."""

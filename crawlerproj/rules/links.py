@@ -7,7 +7,7 @@ from enum import Flag, auto
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.rules.css import css_links
-from crawlerproj.rules.markup import parse_html
+from crawlerproj.rules.markup import parse_html, select
 from crawlerproj.rules.urls import LinkResolver, join
 
 Attributes = Mapping[str, str | None]
@@ -84,8 +84,10 @@ def references(
     tree: LexborHTMLParser, kinds: Kind, depth: int = 0
 ) -> Iterator[tuple[LexborNode, str]]:
     """Each link as written, with its element, in document order. `kinds` is a key of _SELECTORS."""
-    with_links, with_styles, maps = Kind.HYPERLINK in kinds, Kind.RESOURCE in kinds, None
-    for node in tree.css(_SELECTORS[kinds]):
+    takes_all, maps = kinds is Kind.ALL, None
+    with_links = takes_all or Kind.HYPERLINK in kinds
+    with_styles = takes_all or Kind.RESOURCE in kinds
+    for node in select(tree, _SELECTORS[kinds]):
         tag, attributes = node.tag or "", node.attributes
         if tag == "a" and "href" in attributes:
             if with_links:
@@ -96,9 +98,13 @@ def references(
                 yield from references(parse_html(content), kinds, depth + 1)
         else:
             for kind, reference in _references_of(node, tag, attributes):
-                if kind in kinds:
+                if takes_all or kind in kinds:
                     yield node, reference
-            if kinds is Kind.ALL and (name := (attributes.get("usemap") or "").partition("#")[2]):
+            if (
+                takes_all
+                and (usemap := attributes.get("usemap"))
+                and (name := usemap.partition("#")[2])
+            ):
                 maps = maps or {each.attrs.get("name") for each in tree.tags("map")}
                 if name not in maps:
                     yield node, f"#{name}"
@@ -132,8 +138,8 @@ def targets(found: list[tuple[str, str]]) -> tuple[str, ...]:
 
 
 def anchors(tree: LexborHTMLParser) -> list[str]:
-    names = [node.id for node in tree.css("[id]")]
-    names += [node.attrs["name"] for node in tree.css("a[name]")]
+    names = [node.id for node in select(tree, "[id]")]
+    names += [node.attrs["name"] for node in select(tree, "a[name]")]
     return [name for name in names if name]
 
 
@@ -170,8 +176,8 @@ def _references_of(
         )
         if (href := attributes.get("href")) and not leads_nowhere:
             yield Kind.RESOURCE_HREF if _RESOURCE_RELS.search(rel) else Kind.HYPERLINK, href
-        for url in srcset_urls(attributes.get("imagesrcset") or ""):
-            yield Kind.RESOURCE, url
+        if srcset := attributes.get("imagesrcset"):
+            yield from ((Kind.RESOURCE, url) for url in srcset_urls(srcset))
     elif tag in _SOURCES:
         for name in _SOURCES[tag]:
             if value := attributes.get(name):

@@ -2,7 +2,7 @@
 
 import re
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborCSSSelector, LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 _SELF_CLOSED = re.compile(
     rb"<(script|style|title|textarea|iframe|template)\b[^<>]*+(?<=/)>", re.IGNORECASE
@@ -11,6 +11,7 @@ _FORMATTING = re.compile(
     rb"<(?=(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)\s)", re.IGNORECASE
 )
 _MANY_UNCLOSED = 250
+_selector = LexborCSSSelector()  # type: ignore[no-untyped-call]
 
 
 def parse_html(html: str | bytes, content_type: str = "") -> LexborHTMLParser:
@@ -25,3 +26,8 @@ def parse_html(html: str | bytes, content_type: str = "") -> LexborHTMLParser:
         # The parser reopens every unclosed <font> in each later paragraph, in quadratic memory.
         data = _FORMATTING.sub(b"<x-", data)
     return LexborHTMLParser(data, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def select(tree: LexborHTMLParser, query: str) -> list[LexborNode]:
+    """As `tree.css`, which sets up a selector engine for each tree."""
+    return _selector.find(query, tree.root) if tree.root is not None else []

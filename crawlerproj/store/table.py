@@ -14,15 +14,16 @@ T = TypeVar("T")
 class Table(Generic[T]):
     """A value is never None. It may come back as a copy, so change none after it is stored."""
 
-    def __init__(self, size_of: Callable[[T], int] | None = None) -> None:
+    def __init__(self, size_of: Callable[[T], int] | None = None, most_bytes: int = 0) -> None:
         """Give `size_of`, in bytes, for values that may be large."""
         self._size_of = size_of
+        self._most_bytes = most_bytes or scratch.MOST_BYTES
         self._recent: dict[str, T] = {}
         self._bytes = 0
         self._database: Database | None = None
 
     def __setitem__(self, key: str, value: T) -> None:
-        if len(self._recent) >= scratch.MOST_ITEMS or self._bytes > scratch.MOST_BYTES:
+        if len(self._recent) >= scratch.MOST_ITEMS or self._bytes > self._most_bytes:
             self._spill()
         self._recent[key] = value
         if self._size_of is not None:

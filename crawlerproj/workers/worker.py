@@ -20,6 +20,7 @@ from crawlerproj.workers.lifetime import end_with_parent
 from crawlerproj.workers.messages import LENGTH, OUT_OF_MEMORY, packed, unpacked
 from crawlerproj.workers.source import Source
 
+_FITS_ANY_ALLOWANCE = 1024 * 1024
 _FOR_EVER = 1e9  # The timer refuses much more.
 
 
@@ -37,7 +38,9 @@ def serve(channel: int, readers: str) -> None:
     with open(channel, "rb") as calls, open(channel, "wb", closefd=False) as answers:
         while length := calls.read(LENGTH.size):
             try:
-                answers.writelines(_answer(*unpacked(calls.read(*LENGTH.unpack(length)))))
+                if (size := LENGTH.unpack(length)[0]) > _FITS_ANY_ALLOWANCE:
+                    _limit(resource.RLIMIT_AS, sys.maxsize)
+                answers.writelines(_answer(*unpacked(calls.read(size))))
             except (MemoryError, SelectolaxError):
                 # Lexbor accepts any markup that it has room for.
                 os._exit(OUT_OF_MEMORY)
@@ -59,12 +62,12 @@ def _answer(
         return packed((reader(Source(*source), *arguments, **options), None))
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
-        _limit(resource.RLIMIT_AS, sys.maxsize)
 
 
 @cache
 def _load(folder: str, module: str, name: str) -> tuple[Callable[..., Any], int]:
     """The reader, and the size of this process with it. Only Linux tells that, or enforces it."""
+    _limit(resource.RLIMIT_AS, sys.maxsize)
     if "." not in module and folder not in sys.path:
         sys.path.insert(0, folder)
     reader, pages = getattr(import_module(module), name), 0
@@ -73,8 +76,13 @@ def _load(folder: str, module: str, name: str) -> tuple[Callable[..., Any], int]
     return reader, pages * resource.getpagesize()
 
 
+@cache
+def _hard_limit(kind: int) -> int:
+    return resource.getrlimit(kind)[1]
+
+
 def _limit(kind: int, value: int) -> None:
-    hard = resource.getrlimit(kind)[1]
+    hard = _hard_limit(kind)
     with suppress(ValueError):
         resource.setrlimit(
             kind, (value if hard == resource.RLIM_INFINITY else min(value, hard), hard)

@@ -68,7 +68,11 @@ def contents(
     if names is not None:
         fields["anchors"] = "\0".join(names)
     own, url = set(names or ()), source.url
-    unmet = [link for link in links if link[1] and not (link[0] == url and is_met(link[1], own))]
+    unmet = [
+        link
+        for link in links
+        if link[1] and not (link[0] == url and (link[1] in own or is_met(link[1], own)))
+    ]
     packed = b""
     if source.path:
         fields["path"] = source.path
