@@ -53,9 +53,7 @@ def main() -> None:
         and scale.RUST_DOCS.exists()
         and all(map(shutil.which, ("nginx", "wget", "wget2", "time")))
     ):
-        sys.exit(
-            "install the peers first: apt-get install nginx-light wget wget2 python3.11-doc rust-doc time"
-        )
+        sys.exit("first run: apt-get install nginx-light wget wget2 python3.11-doc rust-doc time")
     with TemporaryDirectory(prefix="crawlerproj-bench-") as work:
         bench = Bench(Path(work), given.rounds, given.earlier)
         for name in given.names or BENCHMARKS:

@@ -99,7 +99,7 @@ def numbered_pages(digits: int) -> str:
             f"<p id=p{n}>${{s}} <a href=/p{name}.html>more</a></p>"
             for n, name in enumerate(children + others)
         )
-        return f'set $s "{sentence}"; return 200 "<!doctype html><title>Page</title>{"".join(blocks)}";'
+        return f'set $s "{sentence}"; return 200 "<!doctype html>{"".join(blocks)}";'
 
     def pattern(count: int) -> str:
         groups = "".join(f"(?<d{n}>[0-9]{'?' if n else ''})" for n in range(count))

@@ -35,7 +35,7 @@ _LEASE_SECONDS = 10
 _WAIT_SECONDS = 60
 # One process can download for about two that parse.
 _CORES_FOR_A_REPLICA = 3
-_JOBS_ON_THEIR_WAY = 256
+_JOBS_ON_THEIR_WAY = 1000
 
 
 class Coordinator(Roles):
@@ -109,13 +109,11 @@ class Coordinator(Roles):
 
     # Where each kind of method runs.
 
-    async def _job(self, number: int, *arguments: Any) -> Any:
-        return await self._delegate(
-            number, arguments, is_free=not self._spider.jobs_need_their_host
-        )
+    def _job(self, number: int, *arguments: Any) -> Any:
+        return self._delegate(number, arguments, is_job=True)
 
-    async def _at_host(self, number: int, *arguments: Any) -> Any:
-        return await self._delegate(number, arguments, is_free=False)
+    def _at_host(self, number: int, *arguments: Any) -> Any:
+        return self._delegate(number, arguments, is_job=False)
 
     def _everywhere(self, number: int, *arguments: Any, source: Seat | None = None) -> Any:
         result = self.methods[number](*arguments)
@@ -125,7 +123,7 @@ class Coordinator(Roles):
                 seat.link.note("change", number, arguments)
         return result
 
-    async def _delegate(self, number: int, arguments: tuple[Any, ...], *, is_free: bool) -> Any:
+    async def _delegate(self, number: int, arguments: tuple[Any, ...], *, is_job: bool) -> Any:
         """Raises FetchError for a URL that `unique` rules out. That depends on the order here."""
         subject: Hop | Request = arguments[0]
         host, lookup, pin = split_url(subject.url)[0].host, None, None
@@ -136,12 +134,13 @@ class Coordinator(Roles):
             )
             await self._central.judge(request)
             pin = request.meta.get(PIN)
-        if is_free or is_on_disk or self._is_replay:
+        if is_on_disk or self._is_replay or (is_job and self._renders):
+            # Rendering is more work than its downloads, which the owners then do.
             seat = min(self._seats, key=lambda seat: seat.calls)
         else:
             place, lookup = await place_of(host, self._network)
             seat = self._seats[place % len(self._seats)]
-        return await seat.call(number, arguments, host, lookup, pin)
+        return await seat.call(number, arguments, host, lookup, pin, is_job=is_job)
 
     # What the replicas send.
 

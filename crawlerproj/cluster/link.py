@@ -5,14 +5,18 @@ import traceback
 from collections.abc import Awaitable, Callable
 from contextvars import Context
 from itertools import count
+from math import inf
 from typing import Any
 
 from crawlerproj.cluster import pickling
 from crawlerproj.errors import RunError
 from crawlerproj.outcomes import FetchError
 
-# A message through Ray costs as much as a page, so those that follow one another go together.
-_SECONDS_BETWEEN_BATCHES = 0.01
+# A message through Ray costs as much as several pages, so those close in time go together.
+_SECONDS_BETWEEN_BATCHES = 0.004
+# Jobs and their results may wait longer, the more jobs keep the replica busy meanwhile.
+_SECONDS_FOR_EACH_JOB = 0.0002
+_LONGEST_WAIT = 0.1
 _NO_REPLY = 0
 
 
@@ -38,14 +42,16 @@ class Link:
         self._calls: dict[int, asyncio.Future[Any]] = {}
         self._serving: set[asyncio.Task[None]] = set()
         self._outbox: list[tuple[int, bool, Any]] = []
-        """The number of each call, whether this is its reply, and what it says."""
-        self._next_batch = 0.0
+        """The number of each call, negative for a job; whether this is its reply; what it says."""
+        self._last_batch, self._due = 0.0, inf
+        self._timer: asyncio.TimerHandle | None = None
         self.is_lost = False
         self.before_batch: Callable[[], None] = lambda: None
 
-    def call(self, *message: Any) -> "asyncio.Future[Any]":
+    def call(self, *message: Any, is_job: bool = False) -> "asyncio.Future[Any]":
         """The future raises Lost, or what the other side raised."""
-        reply = self._calls[number := next(self._numbers)] = self._loop.create_future()
+        number = -next(self._numbers) if is_job else next(self._numbers)
+        reply = self._calls[number] = self._loop.create_future()
         self._post(number, False, message)
         return reply
 
@@ -92,14 +98,24 @@ class Link:
         self._serving.discard(asyncio.current_task())
 
     def _post(self, number: int, is_reply: bool, content: Any) -> None:
-        if not self._outbox:
-            self._loop.call_later(self._next_batch - self._loop.time(), self._flush)
         self._outbox.append((number, is_reply, content))
+        due = self._last_batch + _SECONDS_BETWEEN_BATCHES
+        if number < 0:
+            jobs = len(self._serving) if is_reply else len(self._calls) - len(self._outbox)
+            due += min(jobs * _SECONDS_FOR_EACH_JOB, _LONGEST_WAIT)
+        if due < self._due - _SECONDS_BETWEEN_BATCHES:
+            if self._timer is not None:
+                self._timer.cancel()
+            self._due, self._timer = (
+                due,
+                self._loop.call_later(due - self._loop.time(), self._flush),
+            )
 
     def _flush(self) -> None:
+        self._due = -inf  # What is posted now goes with this batch.
         self.before_batch()
         batch, self._outbox = self._outbox, []
-        self._next_batch = self._loop.time() + _SECONDS_BETWEEN_BATCHES
+        self._last_batch, self._due = self._loop.time(), inf
         try:
             if not self.is_lost:
                 self._send(pickling.dumps(batch, self._spider))

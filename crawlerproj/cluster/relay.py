@@ -24,6 +24,7 @@ from crawlerproj.workers.messages import packed
 
 _SECONDS_TO_START = 30
 _SECONDS_BETWEEN_RENEWALS = 0.5
+_SECONDS_BETWEEN_LOOKS = 1
 _CLOCK_MARGIN = 1.1
 
 
@@ -55,7 +56,7 @@ class _Relay:
                 if node["Alive"]
             ]
             self._channel.send(("nodes", sorted(nodes)))
-            await asyncio.sleep(1)
+            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
 
     def _on_message(self, message: tuple[str, int, Any]) -> None:
         kind, replica, content = message

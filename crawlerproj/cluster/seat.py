@@ -34,7 +34,7 @@ class Seat:
         """The longest that any of its hosts wants to be left alone after a request."""
         self._losses = 0
 
-    async def call(self, *message: Any) -> Any:
+    async def call(self, *message: Any, is_job: bool) -> Any:
         """What a lost replica had not answered goes to the next one."""
         self.calls += 1
         try:
@@ -43,7 +43,7 @@ class Seat:
                     await self.is_filled.wait()
                 elif self.link is not None:
                     try:
-                        result = await self.link.call(*message)
+                        result = await self.link.call(*message, is_job=is_job)
                     except Lost:
                         continue
                     self._losses = 0

@@ -132,11 +132,6 @@ class JobSpider(Spider, Generic[A]):
     def assign(self, roles: "Roles") -> None:
         """Say which methods a cluster runs elsewhere, and which it must repeat."""
 
-    @property
-    def jobs_need_their_host(self) -> bool:
-        """False if a job is more work than its download, so that any replica should take it."""
-        return True
-
     def fingerprint(self) -> str:
         """Tells the files that jobs read from other files of the same names."""
         return ""

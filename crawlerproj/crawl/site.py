@@ -174,10 +174,6 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         if self._renderer is not None:
             self._renderer.assign(roles)
 
-    @property
-    def jobs_need_their_host(self) -> bool:
-        return self._renderer is None
-
     async def work(self) -> None:
         # A replay has no connection to keep busy, so pages that were read early would only wait.
         given = self.arguments

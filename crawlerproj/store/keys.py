@@ -1,4 +1,4 @@
-"""A set of strings that keeps only their hashes once it is large: about 14 bytes for each."""
+"""A set of strings that keeps only their hashes once it is large: about 18 bytes for each."""
 
 from collections.abc import Iterable, Sequence
 from itertools import filterfalse
@@ -11,7 +11,7 @@ from crawlerproj.store import scratch
 # Among a billion strings, the chance that any two share 96 bits is one in 100 billion.
 _WIDTH = 12
 _SEED = getrandbits(64)
-_LARGEST_MEAN_BUCKET = 64
+_LARGEST_MEAN_BUCKET = 24
 _GROWTH = 4
 
 
@@ -31,7 +31,7 @@ class Keys:
     def __contains__(self, key: str) -> bool:
         if not self._hashed:
             return key in self._plain
-        return (digest := _digest(key)) in self._buckets[hash(digest) & self._mask]
+        return self._buckets[hash(digest := _digest(key)) & self._mask].find(digest) >= 0
 
     def lacking(self, keys: Iterable[str]) -> list[str]:
         """Those that are not in the set, in their order."""
@@ -42,8 +42,8 @@ class Keys:
         return [
             key
             for key in keys
-            if (digest := xxh3_128_digest(key.encode("utf-8", "surrogatepass"), _SEED)[:_WIDTH])
-            not in buckets[hash(digest) & mask]
+            for digest in [xxh3_128_digest(key.encode("utf-8", "surrogatepass"), _SEED)[:_WIDTH]]
+            if buckets[hash(digest) & mask].find(digest) < 0
         ]
 
     def among(self, keys: Sequence[str]) -> set[str]:
@@ -61,9 +61,10 @@ class Keys:
             if len(self._plain) > 2 * scratch.MOST_ITEMS:
                 self._buckets, self._hashed = [*map(_digest, self._plain)], len(self._plain)
                 self._plain = set()
-                self._spread(1 << (self._hashed // 16).bit_length())
+                self._spread(1 << (self._hashed // 8).bit_length())
             return True
-        if (digest := _digest(key)) in self._buckets[place := hash(digest) & self._mask]:
+        place = hash(digest := _digest(key)) & self._mask
+        if self._buckets[place].find(digest) >= 0:
             return False
         self._buckets[place] += digest
         self._hashed += 1

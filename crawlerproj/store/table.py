@@ -19,7 +19,9 @@ class Table(Generic[T]):
         self._size_of = size_of
         self._most_bytes = most_bytes or scratch.MOST_BYTES
         self._recent: dict[str, T] = {}
-        self._bytes = 0
+        self._reread: dict[str, T] = {}
+        """Entries that came back from disk, and need not be written again."""
+        self._bytes = self._reread_bytes = 0
         self._database: Database | None = None
 
     def __setitem__(self, key: str, value: T) -> None:
@@ -36,8 +38,13 @@ class Table(Generic[T]):
 
     def get(self, key: str) -> T | None:
         value = self._recent.get(key)
-        if value is None and self._database and (data := self._database.get(key)):
-            self[key] = value = scratch.unpacked(data)
+        if value is not None or not self._database:
+            return value
+        if (value := self._reread.get(key)) is None and (data := self._database.get(key)):
+            if len(self._reread) >= scratch.MOST_ITEMS or self._reread_bytes > self._most_bytes:
+                self._reread, self._reread_bytes = {}, 0
+            self._reread[key] = value = scratch.unpacked(data)
+            self._reread_bytes += len(data)
         return value
 
     def setdefault(self, key: str, value: T) -> T:
@@ -50,8 +57,9 @@ class Table(Generic[T]):
         value = self._recent.pop(key, None)
         if value is not None and self._size_of is not None:
             self._bytes -= self._size_of(value)
-        if self._database and (data := self._database.pop(key)) and value is None:
-            value = scratch.unpacked(data)
+        if self._database and (data := self._database.pop(key)):
+            self._reread.pop(key, None)
+            value = scratch.unpacked(data) if value is None else value
         return value
 
     def items(self) -> Iterator[tuple[str, T]]:
@@ -68,4 +76,5 @@ class Table(Generic[T]):
             self._database = Database()
         self._database.update((key, scratch.packed(each)) for key, each in self._recent.items())
         self._recent, self._bytes = {}, 0
+        self._reread, self._reread_bytes = {}, 0
         return self._database
