@@ -5,15 +5,23 @@ SCRAPYD_VENV := .venv-scrapyd
 # The tests often wait for a server, so there are more workers than cores.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 
-.PHONY: demo test lint bench docs install scrapyd scrapyd-install deploy
+.PHONY: demo test test-cluster compiled lint bench docs install scrapyd scrapyd-install deploy
 
 install: $(VENV)/.notify
 
 demo: $(VENV)/.base
 	@$(BIN)/python sample/demo.py
 
-test: $(VENV)/.test
-	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
+# Where Python may not write bytecode, each of the many runs would compile the whole project.
+compiled: | $(BIN)/python
+	@$(BIN)/python -m compileall -q crawlerproj spiders
+
+test: $(VENV)/.test compiled
+	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal --ignore tests/cluster $(ARGS)
+
+# Each of the two processes starts a Ray cluster on loopback.
+test-cluster: $(VENV)/.test $(VENV)/.cluster compiled
+	$(BIN)/python -m pytest -n 2 --dist worksteal tests/cluster $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -22,7 +30,7 @@ lint: $(VENV)/.lint
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/crawlerproj linkcheck . --format lines
 
-bench: $(VENV)/.bench
+bench: $(VENV)/.bench compiled
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Rewrites the argument tables from the code.

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 from scrapy.crawler import Crawler
 from scrapy.settings import Settings
-from scrapy.utils.misc import load_object
 
+from crawlerproj.cluster.central import central_of
 from crawlerproj.cluster.core_roles import Clustered
 from crawlerproj.errors import RunError
-from crawlerproj.middlewares.base import Middleware
 from crawlerproj.run.status import run_of
 
 _TRUST = ("SSL_CERT_FILE", "SSL_CERT_DIR")
@@ -30,8 +29,6 @@ class Briefing(NamedTuple):
     spider_class: type
     arguments: Any
     settings: Settings
-    central_middlewares: list[tuple[type, float]]
-    """Each that runs on the coordinator, with its order."""
     folder: str
     environment: dict[str, str]
     started: datetime
@@ -40,17 +37,10 @@ class Briefing(NamedTuple):
     fingerprint: str
 
 
-def central_middlewares(crawler: Crawler) -> list[Any]:
-    running = crawler.engine.downloader.middleware.middlewares
-    return [each for each in running if isinstance(each, Middleware) and each.is_central]
-
-
 def briefing_of(crawler: Crawler, spider: Clustered) -> Briefing:
     settings, run = crawler.settings.copy(), run_of(crawler)
     settings.frozen = False
-    listed = settings.getwithbase("DOWNLOADER_MIDDLEWARES").items()
-    orders = {load_object(name): order for name, order in listed if order is not None}
-    own = {kind: order for kind, order in orders.items() if not getattr(kind, "is_central", False)}
+    own = central_of(crawler).middlewares_of_a_replica()
     changes = {
         **_NOT_FOR_REPLICAS,
         "DOWNLOADER_MIDDLEWARES_BASE": own,
@@ -59,7 +49,6 @@ def briefing_of(crawler: Crawler, spider: Clustered) -> Briefing:
     for name, value in changes.items():
         settings.pop(name, None)
         settings.set(name, value, "cmdline")
-    central = [(type(each), orders[type(each)]) for each in central_middlewares(crawler)]
     environment = {
         name: value
         for name, value in os.environ.items()
@@ -69,7 +58,6 @@ def briefing_of(crawler: Crawler, spider: Clustered) -> Briefing:
         type(spider),
         spider.arguments,
         settings,
-        central,
         str(Path.cwd()),
         environment,
         run.started,

@@ -16,16 +16,16 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from crawlerproj.cluster import pickling
-from crawlerproj.cluster.briefing import briefing_of, central_middlewares
+from crawlerproj.cluster.briefing import briefing_of
+from crawlerproj.cluster.central import central_of
 from crawlerproj.cluster.connection import Connection, Node
 from crawlerproj.cluster.core_roles import Clustered, assign_all
 from crawlerproj.cluster.link import Link
-from crawlerproj.cluster.remote_middleware import Central
 from crawlerproj.cluster.roles import Roles
 from crawlerproj.cluster.routing import place_of
 from crawlerproj.cluster.seat import Seat
 from crawlerproj.errors import RunError
-from crawlerproj.net.meta import PIN, Purpose
+from crawlerproj.net.meta import Purpose
 from crawlerproj.net.network import network_of
 from crawlerproj.net.redirects import Hop
 from crawlerproj.rules.urls import split_url
@@ -58,9 +58,8 @@ class Coordinator(Roles):
         self._changes: list[tuple[int, tuple[Any, ...]]] = []
         """Every call so far of a method that runs everywhere, for the replicas still to come."""
         self._silent_since: dict[str, float] = {}
-        self._central = Central(central_middlewares(crawler))
+        self._central = central_of(crawler)
         assign_all(self, crawler, spider)
-        self.number_of(self._central.run_hook)
 
     async def open(self) -> None:
         """Returns once every replica is ready. Raises RunError."""
@@ -128,12 +127,11 @@ class Coordinator(Roles):
         subject: Hop | Request = arguments[0]
         host, lookup, pin = split_url(subject.url)[0].host, None, None
         is_on_disk = host == self._network.starts.host_on_disk
-        if self._central.has_judges and not is_on_disk:
+        if self._central.unique and not is_on_disk:
             request = (
                 subject.request(Purpose(subject.owner)) if isinstance(subject, Hop) else subject
             )
-            await self._central.judge(request)
-            pin = request.meta.get(PIN)
+            pin = await self._central.ask_unique(request)
         if is_on_disk or self._is_replay or (is_job and self._renders):
             # Rendering is more work than its downloads, which the owners then do.
             seat = min(self._seats, key=lambda seat: seat.calls)

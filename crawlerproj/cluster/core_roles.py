@@ -4,6 +4,7 @@ from typing import Any, Protocol
 
 from scrapy.crawler import Crawler
 
+from crawlerproj.cluster.central import central_of
 from crawlerproj.cluster.roles import Roles
 from crawlerproj.middlewares.robots_files import robots_files_of
 from crawlerproj.net.client import client_of
@@ -28,6 +29,8 @@ def assign_all(roles: Roles, crawler: Crawler, spider: Clustered) -> None:
     roles.at_host(robots.read_hop)
     # One answer for each name, so that the address which the guard checks is the one contacted.
     roles.at_coordinator(network.resolver.answer)
+    roles.at_coordinator(central_of(crawler).ask_unique)
+    roles.at_coordinator(central_of(crawler).ask_archive)
     roles.as_note(run.console.diagnostic)
     roles.everywhere(run.secrets.add)
     roles.everywhere(network.starts.session.take)

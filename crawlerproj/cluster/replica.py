@@ -14,11 +14,11 @@ from typing import Any
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
 from crawlerproj.cluster.briefing import Briefing, move_in
+from crawlerproj.cluster.central import granted
 from crawlerproj.cluster.core_roles import Clustered, assign_all
 from crawlerproj.cluster.edition import edition
 from crawlerproj.cluster.frames import Channel
 from crawlerproj.cluster.link import Link
-from crawlerproj.cluster.remote_middleware import judged, stand_in
 from crawlerproj.cluster.roles import Roles
 from crawlerproj.cluster.routing import place_of
 from crawlerproj.errors import RunError
@@ -63,9 +63,6 @@ class Replica(Roles):
         super().__init__()
         self.crawler, self.briefing, self._socket = crawler, briefing, channel
         crawler.settings = briefing.settings.copy()
-        middlewares = crawler.settings["DOWNLOADER_MIDDLEWARES"]
-        for place, (kind, order) in enumerate(briefing.central_middlewares):
-            middlewares[stand_in(place, kind, self._run_hook)] = order
         self._run = run = run_of(crawler)
         run.started, run.nonce = briefing.started, briefing.nonce
         self._seat = (0, 1)
@@ -85,7 +82,6 @@ class Replica(Roles):
             raise RunError(f"its {spider.arguments.subject} is not the one on this machine")
         assign_all(self, self.crawler, spider)
         self._network.resolver.defer_to(self._network.resolver.answer)
-        self._hooks = self.number_of(self._run_hook)
         logging.root.addHandler(_Forwarder(self._link, self.crawler.settings["LOG_LEVEL"]))
         self._run.on_stop(lambda: self._link.note("error", self._run.error))
         gc.freeze()
@@ -115,9 +111,6 @@ class Replica(Roles):
         self._link.note("change", number, arguments)
         return self.methods[number](*arguments)
 
-    async def _run_hook(self, *arguments: Any) -> Any:
-        return await self._at_coordinator(self._hooks, *arguments)
-
     # What the coordinator sends.
 
     def _on_message(self, message: bytes | float) -> None:
@@ -130,7 +123,7 @@ class Replica(Roles):
     async def _on_call(
         self, number: int, arguments: Any, host: str, lookup: Lookup | None, pin: Pin | None
     ) -> Any:
-        judged.set((host, pin))
+        granted.set((host, pin))
         if lookup is not None:
             self._network.resolver.remember(host, lookup)
         return await self.methods[number](*arguments)

@@ -1,6 +1,7 @@
 """How a spider says where its methods run in a cluster."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 Method = Callable[..., Any]
@@ -37,15 +38,9 @@ class Roles:
         """It changes what fetching depends on, so all repeat it before any later job."""
         self._replace(method, self._everywhere)
 
-    def number_of(self, method: Method) -> int:
-        """For a method that is called from afar, and stays as it is here."""
+    def _replace(self, method: Any, stand_in: Method) -> None:
+        setattr(method.__self__, method.__name__, partial(stand_in, len(self.methods)))
         self.methods.append(method)
-        return len(self.methods) - 1
-
-    def _replace(self, method: Method, stand_in: Method) -> None:
-        number = self.number_of(method)
-        owner = getattr(method, "__self__")  # noqa: B009
-        setattr(owner, method.__name__, lambda *arguments: stand_in(number, *arguments))
 
     def _job(self, number: int, *arguments: Any) -> Any:
         return self.methods[number](*arguments)

@@ -98,7 +98,8 @@ class Seat:
         def on_lost(last_words: str | None) -> None:
             self.is_filled.clear()
             self.node = self.link = None
-            self._employer.note_loss(node, was_silent=last_words is None)
+            if link is not None or not last_words:
+                self._employer.note_loss(node, was_silent=last_words is None)
             if link is not None:
                 link.lose()
             if not verdict.done():

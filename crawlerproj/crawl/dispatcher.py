@@ -49,6 +49,8 @@ class Dispatcher(Generic[Job]):
         run.on_stop(self._cancel)
 
     def submit(self, host: str, job: Job, *, first: bool = False) -> None:
+        if self._closed:
+            return
         if (lane := self._lanes.get(host)) is None:
             most_workers = self._turns.limit_of(host) + self._spare_per_host
             lane = self._lanes[host] = _Lane(host, most_workers)

@@ -177,7 +177,7 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
     async def work(self) -> None:
         # A replay has no connection to keep busy, so pages that were read early would only wait.
         given = self.arguments
-        self.walk = Walk(self.crawler, self, given.max_pages, runs_ahead=given.replay is None)
+        self.walk = Walk(self.crawler, self, given.max_pages, follows_early=given.replay is None)
         if given.login and given.replay is None:
             from crawlerproj.crawl.login import Login
 

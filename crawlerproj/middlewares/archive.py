@@ -30,8 +30,6 @@ _CONDITIONS = (b"If-None-Match", b"If-Modified-Since")
 class Archive(Middleware):
     """Records every reply. Resumes an unfinished crawl, and refreshes after a finished one."""
 
-    is_central = True
-
     def __init__(self, crawler: Crawler) -> None:
         if (recording := recording_of(crawler)) is None:
             raise NotConfigured

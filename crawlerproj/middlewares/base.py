@@ -9,9 +9,6 @@ from crawlerproj.outcomes import FetchError
 class Middleware:
     """A subclass raises NotConfigured where its setting switches it off."""
 
-    is_central = False
-    """In a cluster it runs on the coordinator, since it needs to see every request."""
-
     def __init__(self, crawler: Crawler) -> None:
         self.crawler = crawler
 

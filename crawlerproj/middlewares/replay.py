@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 class Replay(Middleware):
     """Answers every request from an archive, so that none reaches the network."""
 
-    is_central = True
-
     def __init__(self, crawler: Crawler) -> None:
         if (replaying := replaying_of(crawler)) is None:
             raise NotConfigured

@@ -13,8 +13,6 @@ from crawlerproj.outcomes import FetchError, Reason
 class UniqueHost(Middleware):
     """The first URL to ask for a host name owns it."""
 
-    is_central = True
-
     def __init__(self, crawler: Crawler) -> None:
         if "host" not in guards_in(crawler.settings, unique="host").unique:
             raise NotConfigured

@@ -22,8 +22,6 @@ class UniqueIp(Middleware):
     Lookups run side by side, but verdicts are given in the order of asking.
     """
 
-    is_central = True
-
     def __init__(self, crawler: Crawler) -> None:
         if "ip" not in guards_in(crawler.settings, unique="ip").unique:
             raise NotConfigured

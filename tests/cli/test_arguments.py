@@ -111,3 +111,23 @@ def test_a_bad_command_is_one_line_and_no_request(serve, crawl, options):
     assert (result.status, result.stdout, site.connections) == (2, "", 0)
     assert result.stderr.startswith("websearch: error: ")
     assert result.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("address", ["local", "ray://a.test:1", "a.test", "a.test:0"])
+def test_no_address_starts_a_cluster(crawl, address):
+    result = crawl.plain("probe", "http://a.test/", "--cluster", address)
+    assert (result.status, "cluster must be auto, none, or the HOST:PORT" in result.stderr) == (
+        2,
+        True,
+    )
+
+
+def test_a_config_file_that_is_merely_there_names_no_distant_cluster(crawl, tmp_path):
+    (tmp_path / "crawlerproj.toml").write_text('cluster = "a.test:6379"')
+    result = crawl.plain("probe", "http://a.test/")
+    assert (result.status, "needs config=crawlerproj.toml" in result.stderr) == (2, True)
+
+
+def test_without_a_cluster_ray_is_never_imported(serve, crawl):
+    result = crawl.plain("linkcheck", serve({"/": "x"}).url, env={"PYTHONPROFILEIMPORTTIME": 1})
+    assert (" scrapy\n" in result.stderr, " ray\n" in result.stderr) == (True, False)

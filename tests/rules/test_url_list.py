@@ -90,3 +90,11 @@ def test_a_stray_quote_or_a_row_number_loses_no_row(tmp_path):
         (4, "c.test"),
         (5, "d.test"),
     ]
+
+
+def test_a_line_without_end_is_refused(crawl):
+    result = crawl.plain("probe", "/dev/zero")
+    assert (result.status, "not plain text" in result.stderr) == (2, True)
+    (crawl.folder / "long.txt").write_text("a" * 17_000_000)
+    result = crawl.plain("probe", "long.txt")
+    assert (result.status, "over the limit of 16 MB" in result.stderr) == (2, True)

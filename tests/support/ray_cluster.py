@@ -12,8 +12,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from tests.support.running import environment
+from tests.support.running import PROJECT, environment
 from tests.support.server import Server
+
+_RUN_FIRST = """import os, sys
+if "crawlerproj.cluster.replica" in " ".join(sys.orig_argv) and os.path.exists("{0}"):
+    exec(open("{0}").read(), {{}})
+"""
 
 
 def children(pid):
@@ -47,6 +52,9 @@ class RayCluster:
         self.folder = Path(tempfile.mkdtemp(prefix="ray"))
         # Without this file a head asks the clouds' metadata addresses, and it always posts a report.
         (self.folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+        (self.folder / "sitecustomize.py").write_text(
+            _RUN_FIRST.format(self.folder / "replica_first.py")
+        )
         self._reports = Server({"*": ""})
         self.env = {
             "RAY_TMPDIR": str(self.folder),
@@ -56,6 +64,7 @@ class RayCluster:
         }
         for_nodes = {
             "HOME": self.folder,
+            "PYTHONPATH": f"{self.folder}:{PROJECT}",
             "RAY_USAGE_STATS_ENABLED": 0,
             "RAY_USAGE_STATS_REPORT_URL": self._reports.url,
             "RAY_worker_niceness": 0,
@@ -71,6 +80,10 @@ class RayCluster:
         self.raylets = []
         for each in cores:
             self.add_node(each)
+
+    @property
+    def options(self):
+        return "--cluster", self.address, "-s", "CLUSTER_LEASE_SECONDS=4"
 
     def add_node(self, cores=1):
         print(cores, file=self._process.stdin, flush=True)

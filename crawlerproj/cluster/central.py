@@ -1,0 +1,119 @@
+"""The middlewares that must see every request, and so run on the coordinator for all replicas."""
+
+from contextvars import ContextVar
+from inspect import isawaitable
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.utils.misc import load_object
+
+from crawlerproj.middlewares.archive import Archive
+from crawlerproj.middlewares.base import Middleware
+from crawlerproj.middlewares.replay import Replay
+from crawlerproj.middlewares.unique_host import UniqueHost
+from crawlerproj.middlewares.unique_ip import UniqueIp
+from crawlerproj.net.messages import origin_of
+from crawlerproj.net.meta import PIN, Pin, measured_in, purpose_of
+from crawlerproj.net.network import network_of
+from crawlerproj.outcomes import FetchError
+from crawlerproj.run.per_crawler import per_crawler
+
+granted: ContextVar[tuple[str, Pin | None]] = ContextVar("granted", default=("", None))
+"""The host that the coordinator has granted to the present job, and its address if it has one."""
+_UNIQUE = (UniqueHost, UniqueIp)
+_UNCHANGED = "unchanged"
+
+
+class Central:
+    """On a replica, the cluster has `ask_unique` and `ask_archive` run on the coordinator."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        running = crawler.engine.downloader.middleware.middlewares
+        self.unique = [each for each in running if isinstance(each, _UNIQUE)]
+        self._archive = next((each for each in running if isinstance(each, Archive | Replay)), None)
+        self._settings = crawler.settings
+
+    def middlewares_of_a_replica(self) -> dict[type, float]:
+        """The coordinator's, with stand-ins for those that stay with it."""
+        listed = self._settings.get_component_priority_dict_with_base("DOWNLOADER_MIDDLEWARES")
+        orders = {load_object(name): order for name, order in listed.items()}
+        kept = {
+            kind: n
+            for kind, n in orders.items()
+            if not issubclass(kind, (*_UNIQUE, Archive, Replay))
+        }
+        if self.unique:
+            kept[AskUnique] = orders[type(self.unique[0])]
+        if self._archive is not None:
+            stand_in = AskArchive if isinstance(self._archive, Archive) else AskReplay
+            kept[stand_in] = orders[type(self._archive)]
+        return kept
+
+    async def ask_unique(self, request: Request) -> Pin | None:
+        """Raises FetchError if `unique` rules the request out."""
+        try:
+            for each in self.unique:
+                if (verdict := each.process_request(request)) is not None:
+                    await verdict
+        except FetchError as error:
+            error.meta = request.meta
+            raise
+        return request.meta.get(PIN)
+
+    async def ask_archive(self, hook: str, request: Request, *others: Any) -> tuple[Request, Any]:
+        """Gives the request too, since a hook may change it."""
+        try:
+            result = getattr(self._archive, hook)(request, *others)
+            result = await result if isawaitable(result) else result
+        except FetchError as error:
+            result = error
+        return request, _UNCHANGED if others and result is others[0] else result
+
+
+central_of = per_crawler(Central)
+
+
+class AskUnique(Middleware):
+    async def process_request(self, request: Request) -> None:
+        (host, pin), origin = granted.get(), origin_of(request)
+        if origin is None or purpose_of(request).is_robots:
+            return
+        if origin.host != host:
+            pin = await central_of(self.crawler).ask_unique(request)
+        if pin is not None:
+            request.meta[PIN] = pin
+
+
+class AskReplay(Middleware):
+    async def process_request(self, request: Request) -> Any:
+        network = network_of(self.crawler)
+        await network.turns.hold(request)
+        if (response := await self._ask("process_request", request)) is None:
+            network.turns.let_go()
+        elif origin := origin_of(request):
+            network.health_of(origin).remember(request, response)
+        return response
+
+    async def _ask(self, hook: str, request: Request, *others: Any) -> Any:
+        changed, result = await central_of(self.crawler).ask_archive(hook, request, *others)
+        request.meta.clear()
+        request.meta.update(changed.meta)
+        request.headers = changed.headers
+        if isinstance(result, FetchError):
+            raise result
+        if isinstance(result, Response):
+            result.request = request
+        return others[0] if result == _UNCHANGED else result
+
+
+class AskArchive(AskReplay):
+    async def process_response(self, request: Request, response: Response) -> Any:
+        if measured_in(request.meta).is_stored:
+            return response
+        return await self._ask("process_response", request, response)
+
+    async def process_exception(self, request: Request, exception: Exception) -> None:
+        if isinstance(exception, FetchError):
+            await self._ask("process_exception", request, exception.copy())

@@ -1,0 +1,69 @@
+"""Each container does what the built-in one does, however much of it has moved to disk."""
+
+from collections import deque
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crawlerproj.store import queue, scratch
+from crawlerproj.store.keys import Keys
+from crawlerproj.store.queue import Queue
+from crawlerproj.store.table import Table
+
+KEYS = st.sampled_from(["", "é", "\udc80", "a\0b", *"abcdefghijkl"])
+
+
+@pytest.fixture(autouse=True, scope="module")
+def little_memory():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scratch, "MOST_ITEMS", 3)
+        patch.setattr(queue, "_BATCH_ITEMS", 2)
+        patch.setattr(queue, "_BATCHES_IN_MEMORY", 1)
+        patch.setattr(queue, "_BYTES_KEPT_PLAIN", 40)
+        yield
+
+
+@given(st.lists(st.none() | st.lists(st.integers(), max_size=9), min_size=20))
+def test_a_queue(steps):
+    ours, model = Queue(), deque()
+    for items in steps:
+        if items is None:
+            assert [ours.popleft() for _ in range(len(ours) // 2)] == [
+                model.popleft() for _ in range(len(model) // 2)
+            ]
+        for item in items or ():
+            ours.append(item)
+            model.append(item)
+        assert (len(ours), list(ours)) == (len(model), list(model))
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["set", "set", "get", "pop"]), KEYS, st.integers()), min_size=40
+    )
+)
+def test_a_table(steps):
+    ours, model = Table(), {}
+    for action, key, value in steps:
+        if action == "set":
+            ours[key] = model[key] = value
+        elif action == "get":
+            assert ours.get(key) == model.get(key)
+        else:
+            assert ours.pop(key) == model.pop(key, None)
+    assert list(ours.items()) == list(model.items())
+
+
+def test_keys_through_every_growth():
+    names = [f"http://a.test/\udc80{number}" for number in range(20_000)]
+    keys = Keys()
+    assert all(keys.add(name) and not keys.add(name) for name in names[::2])
+    assert (len(keys), keys.lacking(names)) == (10_000, names[1::2])
+    assert keys.among(names[:4]) == {names[0], names[2]}
+    assert [name in keys for name in names[:2]] == [True, False]
+
+
+def test_what_cannot_be_pickled_stays_in_memory():
+    items = [lambda: None for _ in range(20)]
+    assert list(Queue(items)) == items
