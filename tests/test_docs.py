@@ -31,13 +31,15 @@ def sample_port():
 
 
 def without_measurements(text):
-    return re.sub(r"\d+ (ms|bytes)", r"N \1", text)
+    return re.sub(r"\d+ (ms|bytes)|(size) \d+", r"N \1\2", text)
 
 
-@pytest.mark.parametrize(("command", "output"), EXAMPLES, ids=BY_SPIDER)
+@pytest.mark.parametrize(("command", "output"), EXAMPLES, ids=lambda text: text[:24])
 def test_the_readmes_examples(crawl, tmp_path, sample_port, command, output):
-    shutil.copytree(PROJECT / "sample/site", tmp_path / "sample/site")
+    shutil.copytree(PROJECT / "sample", tmp_path / "sample")
     written_port = WRITTEN_ORIGIN.rpartition(":")[2]
+    for path in (tmp_path / "sample/urls.txt", tmp_path / "sample/watch.toml"):
+        path.write_text(path.read_text().replace(written_port, str(sample_port)))
     program, *words = shlex.split(command.replace(written_port, str(sample_port)))
     result = crawl.program(program, *words, cwd=PROJECT if program == "scrapy" else tmp_path)
     expected = output.replace(written_port, str(sample_port))

@@ -9,10 +9,11 @@ from importlib.util import find_spec
 from itertools import count
 from typing import Any, NamedTuple
 
-from crawlerproj.cluster.frames import Channel, Frames
+from crawlerproj.cluster.channel import Channel
 from crawlerproj.errors import RunError, describe
 from crawlerproj.net.threads import DaemonThreads
 from crawlerproj.workers import spawning
+from crawlerproj.workers.messages import Frames
 
 _SECONDS_TO_CONNECT = 30
 _SECONDS_TO_KNOCK = 5

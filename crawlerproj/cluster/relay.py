@@ -18,7 +18,7 @@ import uvloop
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from crawlerproj.cluster import actor
-from crawlerproj.cluster.frames import Channel
+from crawlerproj.cluster.channel import Channel
 from crawlerproj.workers.lifetime import end_with_parent
 from crawlerproj.workers.messages import packed
 

@@ -15,9 +15,9 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
 from crawlerproj.cluster.briefing import Briefing, move_in
 from crawlerproj.cluster.central import granted
+from crawlerproj.cluster.channel import Channel
 from crawlerproj.cluster.core_roles import Clustered, assign_all
 from crawlerproj.cluster.edition import edition
-from crawlerproj.cluster.frames import Channel
 from crawlerproj.cluster.link import Link
 from crawlerproj.cluster.roles import Roles
 from crawlerproj.cluster.routing import place_of

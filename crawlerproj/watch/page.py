@@ -1,9 +1,7 @@
 """index.html: every job's state and history, in one file that loads nothing."""
 
-from base64 import b64encode
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from hashlib import sha256
 from importlib.resources import files
 from itertools import pairwise
 from pathlib import Path
@@ -38,31 +36,22 @@ class Card(NamedTuple):
 
 
 def write_page(plan: Plan, states: Mapping[str, State]) -> None:
-    from jinja2 import Environment, StrictUndefined
-    from markupsafe import Markup
+    from crawlerproj.reports.html.templates import inlined, new_environment
 
     now, here = datetime.now(UTC), files("crawlerproj.watch")
     cards = [_card(job, states[name]) for name, job in plan.jobs.items()]
     cards.sort(key=lambda card: ([*_LOOKS].index(card.label), card.job.name))
     script = here.joinpath("overdue.js").read_text("utf-8")
     styles = files("crawlerproj.reports.html").joinpath("report.css"), here.joinpath("page.css")
-    environment = Environment(
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(number="{:,}".format, time=lambda text: text[:16].replace("T", " "))
+    environment = new_environment(printable)
+    environment.filters["time"] = lambda text: text[:16].replace("T", " ")
     page = environment.from_string(here.joinpath("page.html").read_text("utf-8")).render(
         cards=cards,
         looks=_LOOKS,
         label_of=_label,
         folder_of=lambda job, night: str(night_folder(Path("jobs", job.name), night.number)),
         now=now,
-        style=Markup("".join(each.read_text("utf-8") for each in styles)),
-        script=Markup(script),
-        script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
+        **inlined("".join(each.read_text("utf-8") for each in styles), script),
     )
     write_whole(plan.directory / PAGE, page.encode(), "page")
 

@@ -1,6 +1,7 @@
-"""What passes between the crawl and a worker: plain data, behind its length."""
+"""What passes between our processes: plain data, behind its length."""
 
 import marshal
+from collections.abc import Iterator
 from struct import Struct
 from typing import Any
 
@@ -15,3 +16,20 @@ def packed(message: Any) -> tuple[bytes, bytes]:
 
 
 unpacked = marshal.loads
+
+
+class Frames:
+    """Takes the messages out of a stream."""
+
+    def __init__(self) -> None:
+        self._received = bytearray()
+
+    def completed_by(self, data: bytes) -> Iterator[Any]:
+        received = self._received
+        received += data
+        while len(received) >= LENGTH.size:
+            if len(received) < (end := LENGTH.size + LENGTH.unpack_from(received)[0]):
+                return
+            message = unpacked(received[LENGTH.size : end])
+            del received[:end]
+            yield message

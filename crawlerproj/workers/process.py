@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, cast
 
-from crawlerproj.workers.messages import LENGTH, packed, unpacked
+from crawlerproj.workers.messages import Frames, packed
 from crawlerproj.workers.spawning import new_child
 
 # Calls and answers that follow one another quickly go in batches. Waking up for each one would cost
@@ -37,7 +37,7 @@ class WorkerProcess(asyncio.Protocol):
         self._has_answered = False
         self._unsent: list[bytes] = []
         self._next_batch = 0.0
-        self._received = bytearray()
+        self._frames = Frames()
         self._transport: asyncio.Transport | None = None
         self._loop = asyncio.get_running_loop()
         self._connecting = self._loop.create_task(
@@ -70,19 +70,17 @@ class WorkerProcess(asyncio.Protocol):
         self._send()
 
     def data_received(self, data: bytes) -> None:
-        received = self._received
-        received += data
-        while len(received) >= LENGTH.size:
-            end = LENGTH.size + LENGTH.unpack_from(received)[0]
-            if len(received) < end:
-                break
+        for result in self._frames.completed_by(data):
             answer, size = self.calls.popleft()
             self.queued_bytes, self._has_answered = self.queued_bytes - size, True
             if not answer.done():
-                answer.set_result(unpacked(received[LENGTH.size : end]))
-            del received[:end]
+                answer.set_result(result)
             self._on_room()
-        if len(self.calls) >= _WELL_SUPPLIED and not received and self._transport is not None:
+        if (
+            len(self.calls) >= _WELL_SUPPLIED
+            and len(data) < _LARGE_BODY_BYTES
+            and self._transport is not None
+        ):
             self._transport.pause_reading()
             self._loop.call_later(_SECONDS_BETWEEN_BATCHES, self._transport.resume_reading)
 

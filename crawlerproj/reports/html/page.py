@@ -1,11 +1,8 @@
 """Puts the report together: one HTML file that loads nothing."""
 
-from base64 import b64encode
 from collections.abc import Callable, Iterator
-from hashlib import sha256
 from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from crawlerproj import __version__
@@ -16,6 +13,7 @@ from crawlerproj.reports.html.findings import Results
 from crawlerproj.reports.html.invocation import chosen_arguments
 from crawlerproj.reports.html.payload import payload
 from crawlerproj.reports.html.redaction import Redactor
+from crawlerproj.reports.html.templates import inlined, new_environment
 from crawlerproj.reports.html.verdict import with_fate
 from crawlerproj.reports.summary import counted, readable_size
 from crawlerproj.run.status import Run
@@ -35,7 +33,8 @@ def render(run: Run, given: Arguments, results_of: Callable[[Redactor], Results]
     assert journal is not None
     results = with_fate(results_of(redactor), run)
     script = "\n".join(['"use strict";', *(_resource(f"{name}.js") for name in _SCRIPTS)])
-    environment = _environment(redactor)
+    environment = new_environment(redactor.clean)
+    environment.filters.update(size=readable_size, counted=counted)
     return environment.from_string(_resource("report.html")).generate(
         run=run,
         version=__version__,
@@ -46,26 +45,9 @@ def render(run: Run, given: Arguments, results_of: Callable[[Redactor], Results]
         bounds=list(given.bounds()),
         cards=Markup(environment.from_string(results.template).render(results.values)),
         state=_STATES[run.exit_status] if results.is_a_check else "",
-        style=Markup(_resource("report.css")),
         data=map(Markup, payload(results.findings, journal.steps, redactor)),
-        script=Markup(script),
-        script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
+        **inlined(_resource("report.css"), script),
     )
-
-
-def _environment(redactor: Redactor) -> Environment:
-    def clean(value: object) -> object:
-        return redactor.clean(value) if type(value) is str else value
-
-    environment = Environment(
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=clean,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(number="{:,}".format, size=readable_size, counted=counted)
-    return environment
 
 
 def _resource(name: str) -> str:

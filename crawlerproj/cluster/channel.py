@@ -1,25 +1,10 @@
 """Messages of plain data over a stream."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, cast
 
-from crawlerproj.workers.messages import LENGTH, packed, unpacked
-
-
-class Frames:
-    def __init__(self) -> None:
-        self._received = bytearray()
-
-    def completed_by(self, data: bytes) -> Iterator[Any]:
-        received = self._received
-        received += data
-        while len(received) >= LENGTH.size:
-            if len(received) < (end := LENGTH.size + LENGTH.unpack_from(received)[0]):
-                return
-            message = unpacked(received[LENGTH.size : end])
-            del received[:end]
-            yield message
+from crawlerproj.workers.messages import Frames, packed
 
 
 class Channel(asyncio.Protocol):
