@@ -15,7 +15,7 @@ from crawlerproj.crawl.in_order import in_order
 from crawlerproj.crawl.job import JobSpider
 from crawlerproj.jobs.probe import readers
 from crawlerproj.jobs.probe.funnel import Funnel
-from crawlerproj.jobs.probe.measurements import record_way
+from crawlerproj.jobs.probe.measurements import record_way, way_of
 from crawlerproj.jobs.probe.printer import TracePrinter
 from crawlerproj.jobs.probe.report import probe_results
 from crawlerproj.jobs.probe.rows import ProbeRow
@@ -124,7 +124,7 @@ class ProbeSpider(JobSpider[ProbeArguments]):
         """Raises FetchError if there is no reply."""
         with self.network.turns.holding_bodies():
             response = await client_of(self.crawler).download(request)
-            status, meta = response.status, response.meta
+            status, meta = response.status, way_of(response.meta)
             try:
                 if not is_success(status):
                     raise FetchError(Reason.http(status))

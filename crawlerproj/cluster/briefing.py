@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 
+from crawlerproj.cluster import pickling
 from crawlerproj.cluster.central import central_of
 from crawlerproj.cluster.core_roles import Clustered
 from crawlerproj.errors import RunError
@@ -21,6 +22,7 @@ _NOT_FOR_REPLICAS: dict[str, Any] = {
     "EXTENSIONS_BASE": {"scrapy.extensions.throttle.AutoThrottle": 0},
     "SPIDER_MODULES": [],
     "DNS_LOOKUP": None,
+    "FEED_URI_PARAMS": None,
     "LOG_FILE": None,
 }
 
@@ -49,6 +51,11 @@ def briefing_of(crawler: Crawler, spider: Clustered) -> Briefing:
     for name, value in changes.items():
         settings.pop(name, None)
         settings.set(name, value, "cmdline")
+    for name, value in settings.items():
+        try:
+            pickling.dumps(value, None)
+        except RunError as error:
+            raise RunError(f"the setting {name} cannot go to the workers: {error}") from None
     environment = {
         name: value
         for name, value in os.environ.items()

@@ -62,6 +62,15 @@ class Central:
             raise
         return request.meta.get(PIN)
 
+    async def admit(self, request: Request) -> Pin | None:
+        """As `ask_unique`, for a request that has reached no replica and so no other middleware."""
+        try:
+            return await self.ask_unique(request)
+        except FetchError as error:
+            if isinstance(self._archive, Archive):
+                self._archive.process_exception(request, error)
+            raise
+
     async def ask_archive(self, hook: str, request: Request, *others: Any) -> tuple[Request, Any]:
         """Gives the request too, since a hook may change it."""
         try:

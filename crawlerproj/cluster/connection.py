@@ -17,6 +17,7 @@ from crawlerproj.workers.messages import Frames
 
 _SECONDS_TO_CONNECT = 30
 _SECONDS_TO_KNOCK = 5
+_TLS_FILES = ("RAY_TLS_SERVER_CERT", "RAY_TLS_SERVER_KEY", "RAY_TLS_CA_CERT")
 # Under `uv run`, Ray would else upload the current folder to the cluster.
 _ENVIRONMENT = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 
@@ -25,6 +26,15 @@ class Node(NamedTuple):
     id: str
     address: str
     cores: float
+
+    @property
+    def is_this_machine(self) -> bool:
+        try:
+            with socket.socket(socket.AF_INET6 if ":" in self.address else socket.AF_INET) as probe:
+                probe.bind((self.address, 0))
+        except OSError:
+            return False
+        return True
 
 
 class _Stream(NamedTuple):
@@ -37,6 +47,11 @@ class Connection:
     def __init__(self, address: str, lease: float) -> None:
         if find_spec("ray") is None:
             raise RunError("cluster needs Ray; in the clone, run: pip install '.[cluster]'")
+        for name in (
+            _TLS_FILES if os.environ.get("RAY_USE_TLS", "").lower() in ("1", "true") else ()
+        ):
+            if not os.access(os.environ.get(name, ""), os.R_OK):
+                raise RunError(f"RAY_USE_TLS is set, but {name} names no file that can be read")
         self.address = address
         self.nodes: list[Node] = []
         """Those that are alive and have cores to give."""
@@ -79,7 +94,7 @@ class Connection:
                 await self._start_relay()
                 fault = await self._verdict
         except TimeoutError:
-            fault = "it does not answer as Ray; check the address, the token and TLS"
+            fault = "it does not answer as Ray; check that it runs, and the token and TLS"
         except OSError as error:
             fault = describe(error)
         if fault:
@@ -139,4 +154,10 @@ class Connection:
                 if not self._verdict.done():
                     self._verdict.set_result("")
             case "refused", words if not self._verdict.done():
-                self._verdict.set_result(" ".join(words.split())[:300])
+                self._verdict.set_result(_cause_in(words))
+
+
+def _cause_in(complaint: str) -> str:
+    """Ray goes on to give advice about its own commands."""
+    sentences = " ".join(complaint.split()).partition(". Please")[0].split(". ")
+    return ". ".join(sentences[:2]).removesuffix(".")

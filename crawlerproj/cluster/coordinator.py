@@ -2,12 +2,9 @@
 
 import asyncio
 import logging
-import socket
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from ipaddress import ip_address
 from math import ceil
 from time import monotonic
 from typing import Any
@@ -22,7 +19,7 @@ from crawlerproj.cluster.connection import Connection, Node
 from crawlerproj.cluster.core_roles import Clustered, assign_all
 from crawlerproj.cluster.link import Link
 from crawlerproj.cluster.roles import Roles
-from crawlerproj.cluster.routing import place_of
+from crawlerproj.cluster.routing import is_loopback, place_of
 from crawlerproj.cluster.seat import Seat
 from crawlerproj.errors import RunError
 from crawlerproj.net.meta import Purpose
@@ -38,10 +35,9 @@ _CORES_FOR_A_REPLICA = 3
 _JOBS_ON_THEIR_WAY = 1000
 
 
-class Coordinator(Roles):
+class Coordinator:
     def __init__(self, crawler: Crawler, spider: Clustered) -> None:
         """Raises RunError."""
-        super().__init__()
         settings, given = crawler.settings, spider.arguments
         if settings.getint("CLOSESPIDER_PAGECOUNT"):
             raise RunError("CLOSESPIDER_PAGECOUNT cannot count a cluster's pages; use max_pages")
@@ -57,15 +53,20 @@ class Coordinator(Roles):
         self._links: list[Link] = []
         self._changes: list[tuple[int, tuple[Any, ...]]] = []
         """Every call so far of a method that runs everywhere, for the replicas still to come."""
-        self._silent_since: dict[str, float] = {}
+        self._loopback_start = ""
+        self._doubted_since: dict[str, float] = {}
         self._central = central_of(crawler)
-        assign_all(self, crawler, spider)
+        roles = Roles(job=self._job, at_host=self._at_host, everywhere=self._everywhere)
+        assign_all(roles, crawler, spider)
+        self._methods = roles.methods
 
     async def open(self) -> None:
         """Returns once every replica is ready. Raises RunError."""
         self.briefing = pickling.dumps(briefing_of(self._crawler, self._spider), None)
         await self.connection.open()
-        await self._refuse_loopback()
+        for host in () if self._is_replay else self._network.starts.hosts:
+            if await is_loopback(host, self._network):
+                self._loopback_start = host
         cores = [node.cores for node in self.connection.nodes]
         count = len(cores) if self._renders else sum(ceil(n / _CORES_FOR_A_REPLICA) for n in cores)
         self._seats = [Seat(self, self._network.turns.longest_wait()) for _ in range(count or 1)]
@@ -85,24 +86,35 @@ class Coordinator(Roles):
 
     def choose_node(self) -> Node | None:
         """The least busy. One that fell silent comes last, since Ray takes long to notice."""
+        if self._loopback_start and (stranger := self._other_machine()):
+            raise RunError(
+                f"{self._loopback_start} is this machine only, and the node {stranger.address} is "
+                "another; start from an address that every node can reach"
+            )
         taken = Counter(seat.node for seat in self._seats)
         return min(
             self.connection.nodes,
-            key=lambda node: (self._silent_since.get(node.id, 0), taken[node] / node.cores),
+            key=lambda node: (self._doubted_since.get(node.id, 0), taken[node] / node.cores),
             default=None,
         )
 
     def new_link(self, seat: Seat, send: Callable[[bytes], None]) -> Link:
         link = Link(self._spider, send, self._on_call, partial(self._on_note, seat), self._run.fail)
-        link.note("seat", self._seats.index(seat), len(self._seats))
+        link.note(
+            "seat", self._seats.index(seat), len(self._seats), self._other_machine() is not None
+        )
         for change in self._changes:
             link.note("change", *change)
         self._links.append(link)
         return link
 
-    def note_loss(self, node: Node, *, was_silent: bool) -> None:
-        if was_silent:
-            self._silent_since[node.id] = monotonic()
+    def doubt(self, node: Node) -> None:
+        self._doubted_since[node.id] = monotonic()
+
+    def doubts(self, node: Node) -> bool:
+        return node.id in self._doubted_since
+
+    def note_loss(self, node: Node) -> None:
         self._crawler.stats.inc_value("crawlerproj/cluster/workers_lost")
         self._run.say(f"lost a worker on {node.address}; what it had not finished is done again")
 
@@ -115,7 +127,7 @@ class Coordinator(Roles):
         return self._delegate(number, arguments, is_job=False)
 
     def _everywhere(self, number: int, *arguments: Any, source: Seat | None = None) -> Any:
-        result = self.methods[number](*arguments)
+        result = self._methods[number](*arguments)
         self._changes.append((number, arguments))
         for seat in self._seats:
             if seat.link is not None and seat is not source:
@@ -131,7 +143,7 @@ class Coordinator(Roles):
             request = (
                 subject.request(Purpose(subject.owner)) if isinstance(subject, Hop) else subject
             )
-            pin = await self._central.ask_unique(request)
+            pin = await self._central.admit(request)
         if is_on_disk or self._is_replay or (is_job and self._renders):
             # Rendering is more work than its downloads, which the owners then do.
             seat = min(self._seats, key=lambda seat: seat.calls)
@@ -145,7 +157,7 @@ class Coordinator(Roles):
     async def _on_call(self, number: int, arguments: tuple[Any, ...], is_for_host: bool) -> Any:
         if is_for_host:
             return await self._at_host(number, *arguments)
-        return await self.methods[number](*arguments)
+        return await self._methods[number](*arguments)
 
     def _on_note(self, seat: Seat, kind: str, *content: Any) -> None:
         match kind, content:
@@ -157,7 +169,7 @@ class Coordinator(Roles):
             case "change", (number, arguments):
                 self._everywhere(number, *arguments, source=seat)
             case "note", (number, arguments):
-                self.methods[number](*arguments)
+                self._methods[number](*arguments)
             case "log", (name, level, text):
                 logging.getLogger(name).log(level, "%s", text)
             case "error", (text,):
@@ -167,23 +179,5 @@ class Coordinator(Roles):
         with self._run.guard():
             await seat.keep_filled()
 
-    async def _refuse_loopback(self) -> None:
-        """On another machine, a start on loopback would be that machine."""
-        strangers = [node for node in self.connection.nodes if not _is_this_machine(node.address)]
-        for host in self._network.starts.hosts if strangers and not self._is_replay else ():
-            lookup = (await place_of(host, self._network))[1]
-            with suppress(ValueError):
-                if ip_address(lookup.addresses[0] if lookup else host).is_loopback:
-                    raise RunError(
-                        f"{host} is this machine only, and the node {strangers[0].address} is "
-                        "another; start from an address that every node can reach"
-                    )
-
-
-def _is_this_machine(address: str) -> bool:
-    try:
-        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as probe:
-            probe.bind((address, 0))
-    except OSError:
-        return False
-    return True
+    def _other_machine(self) -> Node | None:
+        return next((node for node in self.connection.nodes if not node.is_this_machine), None)

@@ -31,7 +31,10 @@ def assign_all(roles: Roles, crawler: Crawler, spider: Clustered) -> None:
     roles.at_coordinator(network.resolver.answer)
     roles.at_coordinator(central_of(crawler).ask_unique)
     roles.at_coordinator(central_of(crawler).ask_archive)
-    roles.as_note(run.console.diagnostic)
+    # Counts need no role: a replica hands them in now and then.
+    stats = crawler.stats
+    for method in (run.console.diagnostic, stats.set_value, stats.max_value, stats.min_value):
+        roles.as_note(method)
     roles.everywhere(run.secrets.add)
     roles.everywhere(network.starts.session.take)
     roles.everywhere(network.starts.add_host)

@@ -20,11 +20,12 @@ from crawlerproj.cluster.core_roles import Clustered, assign_all
 from crawlerproj.cluster.edition import edition
 from crawlerproj.cluster.link import Link
 from crawlerproj.cluster.roles import Roles
-from crawlerproj.cluster.routing import place_of
+from crawlerproj.cluster.routing import is_loopback, place_of
 from crawlerproj.errors import RunError
 from crawlerproj.net.meta import Pin
 from crawlerproj.net.network import network_of
 from crawlerproj.net.resolver import Lookup
+from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.urls import split_url
 from crawlerproj.run.status import run_of
 from crawlerproj.workers.lifetime import end_with_parent
@@ -58,14 +59,13 @@ def serve(descriptor: int) -> None:
     os._exit(1)
 
 
-class Replica(Roles):
+class Replica:
     def __init__(self, crawler: Crawler, briefing: Briefing, channel: socket.socket) -> None:
-        super().__init__()
         self.crawler, self.briefing, self._socket = crawler, briefing, channel
         crawler.settings = briefing.settings.copy()
         self._run = run = run_of(crawler)
         run.started, run.nonce = briefing.started, briefing.nonce
-        self._seat = (0, 1)
+        self._seat, self._seats, self._spans_machines = 0, 1, True
 
     async def serve(self, spider: Clustered) -> None:
         """It ends with the process. Raises RunError if this node cannot take part."""
@@ -80,7 +80,14 @@ class Replica(Roles):
         await spider.get_ready()
         if spider.fingerprint() != self.briefing.fingerprint:
             raise RunError(f"its {spider.arguments.subject} is not the one on this machine")
-        assign_all(self, self.crawler, spider)
+        roles = Roles(
+            at_host=self._at_host,
+            at_coordinator=self._at_coordinator,
+            note=self._note,
+            everywhere=self._everywhere,
+        )
+        assign_all(roles, self.crawler, spider)
+        self._methods = roles.methods
         self._network.resolver.defer_to(self._network.resolver.answer)
         logging.root.addHandler(_Forwarder(self._link, self.crawler.settings["LOG_LEVEL"]))
         self._run.on_stop(lambda: self._link.note("error", self._run.error))
@@ -93,12 +100,13 @@ class Replica(Roles):
     # Where each kind of method runs.
 
     async def _at_host(self, number: int, *arguments: Any) -> Any:
-        seat, seats = self._seat
-        host = split_url(arguments[0].url)[0].host
-        # A replay contacts no host.
-        is_here = seats == 1 or getattr(self.briefing.arguments, "replay", None) is not None
-        if is_here or (await place_of(host, self._network))[0] % seats == seat:
-            return await self.methods[number](*arguments)
+        host, network = split_url(arguments[0].url)[0].host, self._network
+        if getattr(self.briefing.arguments, "replay", None) is not None:
+            return await self._methods[number](*arguments)  # A replay contacts no host.
+        if self._spans_machines and await is_loopback(host, network):
+            raise FetchError(Reason.PRIVATE_ADDRESS, "loopback, which differs from node to node")
+        if self._seats == 1 or (await place_of(host, network))[0] % self._seats == self._seat:
+            return await self._methods[number](*arguments)
         return await self._link.call(number, arguments, True)
 
     async def _at_coordinator(self, number: int, *arguments: Any) -> Any:
@@ -109,7 +117,7 @@ class Replica(Roles):
 
     def _everywhere(self, number: int, *arguments: Any) -> Any:
         self._link.note("change", number, arguments)
-        return self.methods[number](*arguments)
+        return self._methods[number](*arguments)
 
     # What the coordinator sends.
 
@@ -126,21 +134,21 @@ class Replica(Roles):
         granted.set((host, pin))
         if lookup is not None:
             self._network.resolver.remember(host, lookup)
-        return await self.methods[number](*arguments)
+        return await self._methods[number](*arguments)
 
     def _on_note(self, kind: str, *content: Any) -> None:
         match kind, content:
-            case "seat", (seat, seats):
-                self._seat = seat, seats
+            case "seat", _:
+                self._seat, self._seats, self._spans_machines = content
             case "change", (number, arguments):
-                self.methods[number](*arguments)
+                self._methods[number](*arguments)
 
     def _on_error(self, error: Exception) -> None:
         self._link.note("error", str(error) if isinstance(error, RunError) else repr(error))
 
     def _send_figures(self) -> None:
         stats, tally = self.crawler.stats, self._run.tally
-        counts = {name: n for name, n in stats.get_stats().items() if type(n) is int}
+        counts = {name: n for name, n in stats.get_stats().items() if type(n) in (int, float)}
         self._link.note("figures", counts, tally.bytes, self._network.turns.longest_wait())
         stats.clear_stats()
         tally.bytes = 0

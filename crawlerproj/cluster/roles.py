@@ -15,7 +15,18 @@ class Roles:
     methods in the same order, so a number stands for one.
     """
 
-    def __init__(self) -> None:
+    def __init__(
+        self,
+        *,
+        job: Method | None = None,
+        at_host: Method,
+        at_coordinator: Method | None = None,
+        note: Method | None = None,
+        everywhere: Method,
+    ) -> None:
+        """Each gets a method's number and its arguments. None leaves such methods as they are."""
+        self._job, self._at_host, self._at_coordinator = job, at_host, at_coordinator
+        self._note, self._everywhere = note, everywhere
         self.methods: list[Method] = []
         """As they were."""
 
@@ -38,12 +49,7 @@ class Roles:
         """It changes what fetching depends on, so all repeat it before any later job."""
         self._replace(method, self._everywhere)
 
-    def _replace(self, method: Any, stand_in: Method) -> None:
-        setattr(method.__self__, method.__name__, partial(stand_in, len(self.methods)))
+    def _replace(self, method: Any, stand_in: Method | None) -> None:
+        if stand_in is not None:
+            setattr(method.__self__, method.__name__, partial(stand_in, len(self.methods)))
         self.methods.append(method)
-
-    def _job(self, number: int, *arguments: Any) -> Any:
-        return self.methods[number](*arguments)
-
-    # A subclass overrides those that do not run in its own process.
-    _at_host = _at_coordinator = _note = _everywhere = _job

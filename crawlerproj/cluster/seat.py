@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Protocol
 
 from crawlerproj.cluster.connection import Connection, Node
@@ -20,7 +21,9 @@ class Employer(Protocol):
 
     def choose_node(self) -> Node | None: ...
     def new_link(self, seat: "Seat", send: Callable[[bytes], None]) -> Link: ...
-    def note_loss(self, node: Node, *, was_silent: bool) -> None: ...
+    def doubt(self, node: Node) -> None: ...
+    def doubts(self, node: Node) -> bool: ...
+    def note_loss(self, node: Node) -> None: ...
 
 
 class Seat:
@@ -53,17 +56,8 @@ class Seat:
 
     async def keep_filled(self) -> None:
         """It ends only by raising RunError."""
-        patience = self._employer.patience
         while True:
-            try:
-                async with asyncio.timeout(patience):
-                    while (lost := await self._hire()) is None:
-                        await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-            except TimeoutError:
-                address = self._employer.connection.address
-                raise RunError(
-                    f"the cluster at {address} has had no worker for {patience:g} s"
-                ) from None
+            lost = await self._fill()
             self.is_filled.set()
             await lost
             self._losses += bool(self.calls)
@@ -73,10 +67,25 @@ class Seat:
                 )
             await asyncio.sleep(self.rest)
 
-    async def _hire(self) -> "asyncio.Future[None] | None":
-        """Start a replica, and give the future of its loss. None if that came to nothing."""
-        if (node := self._employer.choose_node()) is None:
-            return None
+    async def _fill(self) -> "asyncio.Future[None]":
+        """Gives the future of the new replica's loss."""
+        employer = self._employer
+        deadline = asyncio.get_running_loop().time() + employer.patience
+        with suppress(TimeoutError):
+            while True:
+                node = employer.choose_node()
+                # A node that has not failed yet gets its chance, however late it is.
+                async with asyncio.timeout_at(
+                    None if node and not employer.doubts(node) else deadline
+                ):
+                    if node and (lost := await self._hire(node)):
+                        return lost
+                    await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+        address = employer.connection.address
+        raise RunError(f"the cluster at {address} has had no worker for {employer.patience:g} s")
+
+    async def _hire(self, node: Node) -> "asyncio.Future[None] | None":
+        """None if the replica was lost before it began."""
         self.node = node
         verdict: asyncio.Future[str | None] = asyncio.Future()
         lost: asyncio.Future[None] = asyncio.Future()
@@ -98,9 +107,10 @@ class Seat:
         def on_lost(last_words: str | None) -> None:
             self.is_filled.clear()
             self.node = self.link = None
-            if link is not None or not last_words:
-                self._employer.note_loss(node, was_silent=last_words is None)
+            if link is None or last_words is None:
+                self._employer.doubt(node)
             if link is not None:
+                self._employer.note_loss(node)
                 link.lose()
             if not verdict.done():
                 verdict.set_result(last_words and f"it cannot run this crawlerproj ({last_words})")

@@ -21,8 +21,9 @@ class Reading(NamedTuple, Generic[C]):
     """Bytes that the visit needs. They wait on disk when there are many."""
 
     def size(self) -> int:
-        """A rough count of its bytes in memory."""
-        return _BYTES_OF_A_LINK * len(self.links) + len(self.body)
+        """A rough count of its bytes in memory. A content that may be large has a `weight`."""
+        weight: int = getattr(self.content, "weight", 0)
+        return _BYTES_OF_A_LINK * len(self.links) + len(self.body) + weight
 
 
 class Look(Enum):

@@ -20,11 +20,13 @@ from twisted.python.failure import Failure
 from crawlerproj.net.downloader import PoliteDownloader
 from crawlerproj.net.faults import fault_in
 from crawlerproj.net.internals import signals_heard
+from crawlerproj.net.messages import origin_of
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.run.per_crawler import per_crawler
 
 logger = logging.getLogger("scrapy.core.engine")
 _MOST_REPLACEMENTS = 100
+_REPLACEMENTS = "crawlerproj_replacements"
 _SECONDS_BETWEEN_LOOKS = 0.1
 
 
@@ -54,22 +56,26 @@ class Client:
                 self._is_for_job and isinstance(downloader := engine.downloader, PoliteDownloader)
             ):
                 return await engine.download_async(request)
-            replacements = 0
-            while replacements < _MOST_REPLACEMENTS:
+            while request.meta.get(_REPLACEMENTS, 0) < _MOST_REPLACEMENTS:
                 self._schedule(request)
                 while engine.paused:
                     await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
                 if isinstance(result := await downloader.attempt(request), Response):
                     self._receive(request, result)
                     return result
-                replacements += result.meta.get("retry_times") == request.meta.get("retry_times")
+                is_retry = result.meta.get("retry_times") != request.meta.get("retry_times")
+                result.meta[_REPLACEMENTS] = request.meta.get(_REPLACEMENTS, 0) + (not is_retry)
+                if origin_of(result) not in (None, origin_of(request)):
+                    break
                 request = result
-            raise FetchError(Reason.REDIRECT_LOOP, "a middleware keeps replacing it")
+            else:
+                raise FetchError(Reason.REDIRECT_LOOP, "a middleware keeps replacing it")
         except Exception as error:
             if (fault := fault_in(error)) is None:
                 raise
             fault.meta = request.meta
             raise fault from None
+        return await self.download(result)  # In a cluster, that host may be another replica's.
 
     def _schedule(self, request: Request) -> None:
         crawler = self._crawler

@@ -67,7 +67,7 @@ class _Watch:
     def _tick(self, due: float) -> None:
         now = monotonic()
         for deadline, end in [*self.dues.items()]:
-            if now - due > _STALL_SECONDS:
+            if end > due and now - due > _STALL_SECONDS:
                 self.dues[deadline] = min(end + now - due, now + (deadline.seconds or 0))
             elif end <= now:
                 del self.dues[deadline]

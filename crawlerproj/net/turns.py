@@ -15,6 +15,7 @@ from scrapy.http import Response
 from crawlerproj.net.meta import purpose_of
 from crawlerproj.net.slots import Slots
 from crawlerproj.outcomes import is_success
+from crawlerproj.store.table import Table
 
 Send = Callable[[], Awaitable[Response | None]]
 _CAREFUL_REQUESTS = 10
@@ -83,6 +84,8 @@ class Turns:
         self._rest = delay
         self._by_host = by_host
         self._most_hosts = _MOST_RESTED_HOSTS
+        self._paces: Table[tuple[float, float, int]] = Table()
+        """What was learned of the hosts that have left `hosts`."""
         self._longest_rest = max([delay, *(each.get("delay", 0) for each in by_host.values())])
         self._last_pause_ends = 0.0
 
@@ -210,13 +213,17 @@ class Turns:
             if len(self.hosts) > self._most_hosts:
                 self._forget_rested_hosts()
             rest = self._by_host.get(key, {}).get("delay", self._rest)
-            self.hosts[key] = Host(self.limit_of(key), self.first_delay, rest)
+            host = self.hosts[key] = Host(self.limit_of(key), self.first_delay, rest)
+            if pace := self._paces.pop(key):
+                host.rest, host.delay, host.careful_for = pace
         return self.hosts[key]
 
     def _forget_rested_hosts(self) -> None:
         for key, host in [*self.hosts.items()]:
             if not host.active and host.seconds_to_wait() <= 0:
                 del self.hosts[key]
+                if host.rest > self._rest or host.delay or host.careful_for:
+                    self._paces[key] = host.rest, host.delay, host.careful_for
         self._most_hosts = max(_MOST_RESTED_HOSTS, 2 * len(self.hosts))
 
 

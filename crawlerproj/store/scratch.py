@@ -17,8 +17,8 @@ _unpicklable: list[object] = []
 
 def folder() -> str:
     """/tmp is memory on many systems, so /var/tmp comes first."""
-    is_default = not os.environ.get("TMPDIR") and os.access("/var/tmp", os.W_OK | os.X_OK)
-    return "/var/tmp" if is_default else os.environ.get("TMPDIR") or tempfile.gettempdir()
+    wanted = filter(None, (os.environ.get("TMPDIR"), "/var/tmp"))
+    return next((each for each in wanted if os.access(f"{each}/.", os.W_OK)), "/tmp")
 
 
 def new_file() -> IO[bytes]:

@@ -41,7 +41,7 @@ class Table(Generic[T]):
         if value is not None or not self._database:
             return value
         if (value := self._reread.get(key)) is None and (data := self._database.get(key)):
-            if len(self._reread) >= scratch.MOST_ITEMS or self._reread_bytes > self._most_bytes:
+            if len(self._reread) >= scratch.MOST_ITEMS or self._reread_bytes > scratch.MOST_BYTES:
                 self._reread, self._reread_bytes = {}, 0
             self._reread[key] = value = scratch.unpacked(data)
             self._reread_bytes += len(data)

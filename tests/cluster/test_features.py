@@ -92,3 +92,11 @@ def test_auto_finds_the_local_cluster(serve, crawl, ray):
         env={**ray.env, "RAY_ADDRESS": "local"},
     )
     assert (result.status, result.lines, result.stderr) == (0, [f"{site.url}/: word"], "")
+
+
+def test_the_archive_has_a_name_that_unique_could_not_look_up(serve, crawl, ray):
+    site = serve({"/": page("http://unknown.test/")})
+    crawl("linkcheck", site.url, "--unique=ip", "--archive=a", *ray.options, env=ray.env)
+    assert findings(crawl("linkcheck", site.url, "--replay=a")) == {
+        "http://unknown.test/": "broken"
+    }

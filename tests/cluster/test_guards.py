@@ -1,6 +1,7 @@
 """The guards hold across workers, as the servers measure them."""
 
 import asyncio
+import re
 from collections import Counter
 from itertools import pairwise
 
@@ -24,11 +25,41 @@ def test_per_host_the_limit_of_an_address_and_robots(serve, crawl, ray):
     home = serve(
         {"/": page(*(f"{shared.named(f'h{n}')}/{m}" for n in range(12) for m in range(4)))}
     )
-    assert crawl("linkcheck", home.url, "--per-host=1", *ray.options, env=ray.env).status == 0
+    env = {**ray.env, "https_proxy": home.url, "no_proxy": "127.0.0.1"}  # No request here needs it.
+    assert crawl("linkcheck", home.url, "--per-host=1", *ray.options, env=env).status == 0
     assert (set(most.values()), shared.most_in_flight <= 4) == ({1}, True)
     assert Counter(each.path for each in shared.asked) == dict.fromkeys(
         ("/robots.txt", "/0", "/1", "/2"), 12
     )
+
+
+class Gather:
+    def process_request(self, request):
+        if "127.0.1." in request.url:
+            return request.replace(url=re.sub(r"127\.0\.1\.\d+", "127.0.0.2", request.url))
+        return None
+
+
+def test_a_request_that_a_middleware_sends_elsewhere_goes_to_that_owner(
+    serve, crawl, ray, tmp_path
+):
+    site = serve({"*": Reply(delay=0.1)}, "127.0.0.2")
+    (tmp_path / "list.txt").write_text(
+        "".join(f"http://127.0.1.{n}:{site.port}/{n}\n" for n in range(1, 9))
+    )
+    own = ("-s", f'DOWNLOADER_MIDDLEWARES={{"{__name__}.Gather": 10}}')
+    options = (
+        "--unique=none",
+        "--allow-private",
+        "--robots=ignore",
+        "--per-host=1",
+        *own,
+        *ray.options,
+    )
+    assert {row["status"] for row in crawl("probe", "list.txt", *options, env=ray.env).rows} == {
+        200
+    }
+    assert site.most_in_flight == 1
 
 
 def test_a_robots_file_that_many_hosts_redirect_to_is_read_once(serve, crawl, ray):

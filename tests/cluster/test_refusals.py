@@ -75,3 +75,25 @@ def test_a_directory_that_only_this_machine_has(crawl, ray, tmp_path, on_the_nod
     assert f"cannot take part: {cause}" in refusal(
         crawl, "linkcheck", "site", *ray.options, env=ray.env
     )
+
+
+def test_so_is_the_target_of_a_link_in_a_listed_file(crawl, ray, tmp_path, on_the_nodes):
+    write_site(tmp_path, {"a.md": "[b](b.md)", "b.md": ""})
+    on_the_nodes(
+        f"import os, contextlib\nwith contextlib.suppress(OSError): os.remove('{tmp_path}/b.md')"
+    )
+    assert "is not the one on this machine" in refusal(
+        crawl, "linkcheck", "a.md", *ray.options, env=ray.env
+    )
+
+
+def test_loopback_is_not_asked_for_on_another_machine(serve, crawl, ray, tmp_path):
+    patch = "import sys\nif 'crawlerproj' in sys.orig_argv:\n from crawlerproj.cluster.connection import Node\n Node.is_this_machine = False"
+    site = serve({"*": "x"})
+    write_site(tmp_path, {"patch/sitecustomize.py": patch, "list.txt": site.named("a")})
+    env = {**ray.env, "PYTHONPATH": f"{tmp_path}/patch:{PROJECT}"}
+    assert "127.0.0.1 is this machine only" in refusal(
+        crawl, "linkcheck", site.url, *ray.options, env=env
+    )
+    assert crawl("probe", "list.txt", *ray.options, env=env).rows[0]["error"] == "private-address"
+    assert site.connections == 0

@@ -98,3 +98,13 @@ def test_a_line_without_end_is_refused(crawl):
     (crawl.folder / "long.txt").write_text("a" * 17_000_000)
     result = crawl.plain("probe", "long.txt")
     assert (result.status, "over the limit of 16 MB" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
+def test_the_encoding_is_that_of_the_first_block_that_tells_it(tmp_path, encoding):
+    lines = ["http://a.test/" + "x" * 999] * 1100 + ["http://a.test/café", "http://a.test/crème"]
+    (path := tmp_path / "list.txt").write_bytes("\r\n".join([*lines, ""]).encode(encoding))
+    listed = UrlFile(path)
+    with path.open("ab") as file:
+        file.write(b"http://a.test/appended\n")
+    assert list(listed.entries()) == list(enumerate(lines, 1))

@@ -2,6 +2,7 @@
 
 import asyncio
 import resource
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -115,3 +116,24 @@ def test_a_host_that_was_given_up_stays_so_among_many_others(serve, crawl, littl
     )
     result = crawl("linkcheck", home.url, env=little_memory)
     assert (result.stderr.count("gave up on"), sorted(gone.paths)) == (1, ["/a0", "/a1", "/a2"])
+
+
+def test_a_crawl_delay_holds_after_an_outage_among_many_other_hosts(serve, crawl):
+    def flaky(asked):
+        is_down = len(paced.paths) > 1 and len(others.paths) < 300
+        return Reply(status=500) if is_down else "x"
+
+    paced = serve({"/robots.txt": "User-agent: *\nCrawl-delay: 0.2", "*": flaky}, "127.0.0.2")
+    others = serve({"*": "x"})
+    crowd = page(*(others.named(f"h{number}") for number in range(300)), delay=1.5)
+    home = serve(
+        {"/": page(*(f"{paced.url}/{number}" for number in range(6)), "/crowd"), "/crowd": crowd}
+    )
+    crawl("linkcheck", home.url, "-s", "BACK_OFF_SECONDS=0.3", "-s", "GIVE_UP_SECONDS=60")
+    assert set(paced.paths) == {f"/{number}" for number in range(6)}
+    assert min(later.time - earlier.time for earlier, later in pairwise(paced.pages)) >= 0.2
+
+
+def test_a_tmpdir_that_is_missing_is_passed_over(crawl, tmp_path):
+    result = crawl("probe", "-", stdin="no url", env={"TMPDIR": tmp_path / "missing"})
+    assert (result.status, len(result.rows)) == (0, 1)

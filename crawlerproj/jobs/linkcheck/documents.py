@@ -21,6 +21,7 @@ from crawlerproj.workers.pool import Parser
 
 # Compressing takes a tenth of a small site's time, and saves a large one most of its disk.
 _BYTES_KEPT_PLAIN = 128 * 1024 * 1024
+_BYTES_OF_A_LINK = 250
 
 
 class Document(NamedTuple):
@@ -46,6 +47,12 @@ class Document(NamedTuple):
     is_packed: bool = False
     placed: tuple[tuple[Any, ...], ...] = ()
     """All the occurrences of some of its targets, where those were sure to be needed."""
+
+    @property
+    def weight(self) -> int:
+        """A rough count of its bytes in memory."""
+        links = len(self.fragment_links) + len(self.ignored) + 2 * len(self.placed)
+        return len(self.anchors or "") + _BYTES_OF_A_LINK * links
 
     @property
     def is_visited_page(self) -> bool:

@@ -27,7 +27,6 @@ _IGNORED = Finding(Verdict.SKIPPED, Reason.IGNORED)
 _PLACED_AT_ONCE = 32
 _ANCHORS_AT_ONCE = 30_000
 _SOURCES_AT_ONCE = 1000
-_BYTES_OF_A_LINK = 250
 
 
 class Placed(NamedTuple):
@@ -81,15 +80,11 @@ class Ledger:
             self.read.append(visit.final_url)
             for link in document.ignored:
                 self.ignored.add("#".join(link))
-            if anchors := len(document.fragment_links) + len(document.ignored):
-                self._has_anchors_to_check = True
-            if reading.links or anchors:
+            self._has_anchors_to_check |= bool(document.fragment_links or document.ignored)
+            if reading.links or document.ignored:
                 targets, body = marshal.dumps(reading.links, 2), reading.body
-                size = len(targets) + len(body) + len(document.anchors or "")
-                source = visit.final_url, targets, document, body
-                self._sources.append(
-                    source, size + _BYTES_OF_A_LINK * (anchors + 2 * len(document.placed))
-                )
+                size = len(targets) + len(body) + document.weight
+                self._sources.append((visit.final_url, targets, document, body), size)
 
     def doubt(self, urls: Iterable[str]) -> None:
         """The faults of these URLs may be ours, and not theirs."""

@@ -5,9 +5,14 @@ from typing import Any
 
 from crawlerproj.jobs.probe.rows import ProbeRow
 from crawlerproj.middlewares.robots_files import ROBOTS, RobotsStep
-from crawlerproj.net.meta import PIN, measured_in
+from crawlerproj.net.meta import MEASURED, PIN, measured_in
 from crawlerproj.net.resolver import Lookup
 from crawlerproj.outcomes import Reason
+
+
+def way_of(meta: Mapping[str, Any]) -> dict[str, Any]:
+    """That part of a request's meta which `record_way` reads."""
+    return {key: meta[key] for key in (MEASURED, ROBOTS, PIN) if key in meta}
 
 
 def record_way(row: ProbeRow, meta: Mapping[str, Any], lookup: Lookup | None) -> None:

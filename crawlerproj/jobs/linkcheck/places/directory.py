@@ -93,7 +93,7 @@ class DirectorySite:
                 # A link to another kind of file may lead to any private one.
                 if entry.is_link and served_type(os.path.realpath(entry.path)) != kind:
                     kind = UNKNOWN
-                elif wants(url, kind):
+                elif wants(url, kind) and os.access(entry.path, os.R_OK):
                     if (size := os.stat(entry.path).st_size) > self._max_bytes:  # noqa: PTH116
                         raise FetchError(
                             Reason.TOO_LARGE, f"more than {self._max_bytes} bytes", 200

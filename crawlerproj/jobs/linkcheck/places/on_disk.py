@@ -17,6 +17,8 @@ from crawlerproj.net.network import network_of
 from crawlerproj.rules.media import UNKNOWN, type_by_name
 from crawlerproj.rules.urls import split_url
 
+_SECONDS_BEFORE_THE_RUN = 10
+
 
 class OnDisk(Place):
     def __init__(
@@ -30,16 +32,18 @@ class OnDisk(Place):
     def root(self) -> str:
         return self.mount.root
 
-    def documents(self) -> Iterable[str]:
+    def files(self) -> Iterable[str]:
         """The URLs of the files that a check may read or look for."""
         return self.site.files()
 
     def fingerprint(self) -> str:
-        """Of a file that is not read only the name counts, since it may be this run's output."""
-        digest = sha256()
-        for url in self.documents():
-            status = self.site.status_of(url) if type_by_name(url) != UNKNOWN else None
-            digest.update(repr((url, status and (status.st_size, int(status.st_mtime)))).encode())
+        digest, lately = sha256(), self.run.started.timestamp() - _SECONDS_BEFORE_THE_RUN
+        for url in self.files():
+            status = self.site.status_of(url)
+            if status and type_by_name(url) != UNKNOWN:
+                digest.update(repr((url, status.st_size, int(status.st_mtime))).encode())
+            elif status and status.st_mtime < lately:  # A newer one may be this run's own output.
+                digest.update(url.encode())
         return digest.hexdigest()
 
     def shown(self, url: str) -> str:

@@ -68,8 +68,11 @@ class SourceFiles(OnDisk):
     def add_listed(self, urls: Iterable[str]) -> None:
         self._listed.update(urls)
 
-    def documents(self) -> Iterable[str]:
-        return filter(self.mount.holds, self.names)
+    def files(self) -> Iterable[str]:
+        return [
+            *filter(self.mount.holds, self.names),
+            *map(self.site.url_of, files_in(self.site.root)),
+        ]
 
     def is_internal(self, url: str) -> bool:
         return self.mount.is_made_up(url) or self.scope.admits(url)
