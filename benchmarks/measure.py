@@ -29,9 +29,9 @@ class Measured:
         return self.output.read_text().splitlines()
 
     def __str__(self) -> str:
-        text = f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+        text = f"{self.seconds:.3g} s, {self.megabytes:.0f} MB"
         if earlier := self.earlier_seconds:
-            text += f" (earlier {earlier:.2f} s: {earlier / self.seconds:.2f} times its speed)"
+            text += f" (earlier {earlier:.3g} s: {earlier / self.seconds:.2f} times its speed)"
         return text
 
 

@@ -73,8 +73,8 @@ def managers(bench: Bench) -> Iterator[str]:
 
 def start_up(bench: Bench) -> Iterator[str]:
     commands = ours("--help"), ours("linkcheck", "--help"), ours("rurls", "nonsense")
-    overview, spider, error = (run.seconds for run in bench.in_turn(*commands, rounds=15))
-    yield f"--help: {overview:.3f} s; of a spider: {spider:.3f} s; bad argument: {error:.3f} s"
+    overview, spider, error = bench.in_turn(*commands, rounds=15)
+    yield f"--help: {overview}; of a spider: {spider}; bad argument: {error}"
 
 
 def caps(bench: Bench) -> Iterator[str]:
