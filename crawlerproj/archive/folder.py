@@ -11,6 +11,7 @@ from crawlerproj.archive.catalog import Catalog
 from crawlerproj.archive.warc_file import WarcFile
 from crawlerproj.errors import RunError, describe
 from crawlerproj.files import lock, write_whole
+from crawlerproj.store.queue import Queue
 
 FORMAT = "crawlerproj-archive"
 VERSION = 1
@@ -72,7 +73,10 @@ class Folder:
                     catalog.add(file := self.open(path, repair=repair))
                 elif crawl == newest:
                     file.listings = self.open(path, repair=repair).listings
-                files += [file] if crawl == newest else []
+                if crawl == newest:
+                    files.append(file)
+                else:
+                    file.listings = Queue()  # A long list holds a temporary file open.
         except OSError as error:
             raise RunError(f"cannot read {error.filename}: {describe(error)}") from None
         return newest, files

@@ -1,19 +1,22 @@
 """Drops an archive's old crawls. The bodies that later 304s stand for are carried forward."""
 
+import heapq
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from crawlerproj.archive.folder import CATALOG, Folder
 from crawlerproj.archive.warc_file import Listing, WarcFile
 from crawlerproj.errors import RunError, describe
+from crawlerproj.store.keys import Keys
+from crawlerproj.store.table import Table
 
-Spot = tuple[str, int]
-"""The name of a file, and the offset of a record in it."""
+_Record = tuple[Listing, bytes]
 
 
-def prune(folder: Folder, keep: int, pinned: set[Spot]) -> bool:
-    """`pinned` records are carried forward too. False if there was nothing to drop.
+def prune(folder: Folder, keep: int, pinned: Keys) -> bool:
+    """The records at the `pinned` spots are carried forward too. False if nothing was to drop.
 
     Nothing is removed until its replacement is on the disk, so a kill at any point loses nothing.
     """
@@ -22,19 +25,15 @@ def prune(folder: Folder, keep: int, pinned: set[Spot]) -> bool:
     if not dropped:
         return False
     try:
-        needed = _bodies_needed(folder, first_kept)
-        # Its number 000 puts it before the records that point to it.
-        carrier = folder.path_for(first_kept, 0)
-        chosen: list[tuple[WarcFile, list[Listing]]] = []
-        for file in (folder.open(path, repair=False) for path in reversed(dropped)):
-            wanted = [
-                each for each in reversed(file.listings) if _takes(each, file, needed, pinned)
-            ]
-            chosen[:0] = [(file, wanted[::-1])] if wanted else []
+        carried = _to_carry(folder, dropped, _bodies_needed(folder, first_kept), pinned)
         (folder.path / CATALOG).unlink(missing_ok=True)
-        if chosen:
-            earlier = [folder.open(carrier, repair=False)] if carrier.exists() else []
-            _write(carrier, [*chosen, *((file, file.listings) for file in earlier)])
+        if carried:
+            # Its number 000 puts it before the records that point to it.
+            carrier = folder.path_for(first_kept, 0)
+            files = (folder.open(path, repair=False) for path in dropped)
+            records = (record for file in files for record in _records(file, carried))
+            earlier = _records(folder.open(carrier, repair=False)) if carrier.exists() else ()
+            _write(carrier, chain(records, earlier))
         for path in reversed(dropped):
             WarcFile(path).remove()
     except OSError as error:
@@ -42,31 +41,41 @@ def prune(folder: Folder, keep: int, pinned: set[Spot]) -> bool:
     return True
 
 
-def _bodies_needed(folder: Folder, first_kept: int) -> set[tuple[str, str]]:
-    needed, present = set(), set()
+def _body(listing: Listing) -> str:
+    return f"{listing.digest} {listing.key}"
+
+
+def _bodies_needed(folder: Folder, first_kept: int) -> Keys:
+    needed, present = Keys(), Keys()
     for crawl, path in folder.paths():
         for each in folder.open(path, repair=False).listings if crawl >= first_kept else ():
             if each.kind != "revisit":
-                present.add((each.key, each.digest))
-            elif (each.key, each.digest) not in present:
-                needed.add((each.key, each.digest))
+                present.add(_body(each))
+            elif _body(each) not in present:
+                needed.add(_body(each))
     return needed
 
 
-def _takes(
-    listing: Listing, file: WarcFile, needed: set[tuple[str, str]], pinned: set[Spot]
-) -> bool:
-    if listing.kind != "revisit" and (body := (listing.key, listing.digest)) in needed:
-        needed.remove(body)
-        return True
-    return (file.path.name, listing.offset) in pinned
+def _to_carry(folder: Folder, dropped: list[Path], needed: Keys, pinned: Keys) -> Keys:
+    """The spots of the pinned records, and of the newest copy of each needed body."""
+    newest: Table[str] = Table()
+    carried = Keys()
+    for file in (folder.open(path, repair=False) for path in dropped):
+        for listing in file.listings:
+            if (spot := file.spot(listing)) in pinned:
+                carried.add(spot)
+            if listing.kind != "revisit" and _body(listing) in needed:
+                newest[_body(listing)] = spot
+    for _, spot in newest.items():
+        carried.add(spot)
+    return carried
 
 
-def _write(path: Path, chosen: list[tuple[WarcFile, list[Listing]]]) -> None:
+def _write(path: Path, records: Iterable[_Record]) -> None:
     new, partial = WarcFile(path), path.with_name(".carried.part")
     try:
         with partial.open("wb") as output:
-            for listing, record in (each for pair in chosen for each in _records(*pair)):
+            for listing, record in records:
                 new.listings.append(listing._replace(offset=output.tell()))
                 output.write(record)
             output.flush()
@@ -77,11 +86,16 @@ def _write(path: Path, chosen: list[tuple[WarcFile, list[Listing]]]) -> None:
     new.save_index()
 
 
-def _records(file: WarcFile, listings: list[Listing]) -> Iterator[tuple[Listing, bytes]]:
+def _records(file: WarcFile, spots: Keys | None = None) -> Iterator[_Record]:
     """Each record is a gzip member of its own, which can be copied as it is."""
-    starts = sorted([each.offset for each in file.listings] + [each.offset for each in file.damage])
-    ends = dict(zip(starts, [*starts[1:], file.path.stat().st_size], strict=True))
+    boundaries = heapq.merge(
+        (each.offset for each in file.listings),
+        (each.offset for each in file.damage),
+        [file.path.stat().st_size],
+    )
     with file.path.open("rb") as source:
-        for listing in listings:
-            source.seek(listing.offset)
-            yield listing, source.read(ends[listing.offset] - listing.offset)
+        for listing in file.listings:
+            end = next(each for each in boundaries if each > listing.offset)
+            if spots is None or file.spot(listing) in spots:
+                source.seek(listing.offset)
+                yield listing, source.read(end - listing.offset)

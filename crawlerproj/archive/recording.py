@@ -24,6 +24,7 @@ from crawlerproj.net.resolver import Lookup, Resolver
 from crawlerproj.outcomes import PASSING_STATUSES, FetchError, Reason, is_success
 from crawlerproj.rules.urls import without_credentials
 from crawlerproj.run.status import Run
+from crawlerproj.store.keys import Keys
 
 _LONGEST_IDLE = timedelta(hours=12)
 _LASTING_FAILURES = (Reason.TOO_LARGE, Reason.BAD_REPLY)
@@ -41,7 +42,7 @@ class Recording:
         self.own_files = set(files if newest == self._folder.manifest.crawl else ())
         """Those that earlier runs of this same crawl wrote."""
         self._run, self._keep = run, arguments.keep
-        self._pinned: set[tuple[str, int]] = set()
+        self._pinned = Keys()
         now = datetime.now(UTC)
         written = {file: file.last_written() for file in self.own_files if file.listings}
         self._recent_files = {file for file in written if now - written[file] <= _LONGEST_IDLE}
@@ -94,7 +95,8 @@ class Recording:
             asked = datetime.fromisoformat(stored.confirmed or stored.date)
             if (datetime.now(UTC) - asked).total_seconds() > max_age:
                 return None
-            self._pinned.update(self.catalog.spots(request))
+            for spot in self.catalog.spots(request):
+                self._pinned.add(spot)
             if is_success(stored.response.status):
                 return stored.response
             if (redirect := redirect_of(stored.response)) and hops < MAX_REDIRECTS:
@@ -112,10 +114,11 @@ class Recording:
 
     def close(self, *, finished: bool) -> None:
         catalog, folder = self.catalog, self._folder
-        if (file := self.writer.close()) is not None:
-            catalog.add(file)
+        file = self.writer.close()
         if not finished:
             return
+        if file is not None:
+            catalog.add(file)
         folder.finish()
         # A night on which the site was down must not push out the last good crawl.
         if self._keep and self._run.has_results and prune(folder, self._keep, self._pinned):

@@ -1,7 +1,6 @@
 """One WARC file: the list of what it holds, and its records by offset."""
 
 import gzip
-import json
 import shutil
 import tempfile
 import zlib
@@ -9,10 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from io import BufferedReader, BytesIO
+from itertools import starmap
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+import ijson
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.recordloader import ArcWarcRecordLoader
 
@@ -26,9 +27,12 @@ from crawlerproj.archive.frames import (
     frames,
 )
 from crawlerproj.files import write_whole
+from crawlerproj.store.json_pieces import json_pieces
+from crawlerproj.store.queue import Queue
 
 _LOADER = ArcWarcRecordLoader(verify_http=False, arc2warc=False)
 _LONGEST_304 = 16 * 1024
+UNFIT_JSON = (OSError, ValueError, TypeError, IndexError, ijson.JSONError)
 _READ_ERRORS = (OSError, EOFError, InflateError, ArchiveLoadFailed)
 
 
@@ -48,7 +52,8 @@ class WarcFile:
     def __init__(self, path: Path, *, is_ours: bool = True) -> None:
         self.path = path
         self.is_ours = is_ours
-        self.listings: list[Listing] = []
+        self.listings: Queue[Listing] = Queue()
+        """In the order of their offsets."""
         self.damage: list[Frame] = []
         self._index = path.with_name(f"{path.name}.index")
         self._unpacked: IO[bytes] | None = None
@@ -58,28 +63,31 @@ class WarcFile:
     def has_index(self) -> bool:
         return self._index.exists()
 
+    def spot(self, listing: Listing) -> str:
+        """Names one record among those of all the files in a folder."""
+        return f"{self.path.name} {listing.offset}"
+
     def last_written(self) -> datetime:
         """A copy, as from a CI cache, has a new time of change, so its last record is asked too."""
         times = [datetime.fromtimestamp(self.path.stat().st_mtime, UTC)]
         with (
             suppress(DamagedRecord, ValueError, TypeError),
-            self.record(self.listings[-1].offset) as last,
+            self.record(max(each.offset for each in self.listings)) as last,
         ):
             times.append(datetime.fromisoformat(last.rec_headers.get_header("WARC-Date")))
         return min(times)
 
     def load(self) -> bool:
         """Read the list from the index beside the file. False if there is none that fits."""
-        with suppress(OSError, ValueError, TypeError, KeyError):
-            index = json.loads(self._index.read_bytes())
-            if index["size"] == self.path.stat().st_size:
-                self.listings = [Listing(*each) for each in index["records"]]
+        with suppress(*UNFIT_JSON):
+            if next(json_items(self._index, "size"), None) == self.path.stat().st_size:
+                self.listings = Queue(starmap(Listing, json_items(self._index, "records.item")))
                 return True
         return False
 
     def save_index(self) -> None:
-        index = {"size": self.path.stat().st_size, "records": self.listings}
-        write_whole(self._index, json.dumps(index).encode(), "archive index")
+        pieces = json_pieces({"size": self.path.stat().st_size}, {"records": self.listings})
+        write_whole(self._index, map(str.encode, pieces), "archive index")
 
     def remove(self) -> None:
         self._index.unlink(missing_ok=True)
@@ -115,7 +123,7 @@ class WarcFile:
         if not file.seek(0, 2):
             return
         answers_to_other_methods = set()
-        listed = []
+        listed: Queue[tuple[Listing, set[str | None]]] = Queue()
         with mmap(file.fileno(), 0, access=ACCESS_READ) as data:
             for frame in frames(data, is_gzip=self._is_gzip):
                 try:
@@ -135,7 +143,9 @@ class WarcFile:
                     listing, frame
                 ):
                     listed.append((listing, ids))
-        self.listings = [each for each, ids in listed if ids.isdisjoint(answers_to_other_methods)]
+        self.listings = Queue(
+            each for each, ids in listed if ids.isdisjoint(answers_to_other_methods)
+        )
 
     def _is_304(self, listing: Listing, frame: Frame) -> bool:
         """Other tools store one as a response, which must not hide the page that it confirms."""
@@ -147,6 +157,12 @@ class WarcFile:
     def _asks_by_get(self, offset: int) -> bool:
         with self.record(offset) as record:
             return record.raw_stream.read(4) in (b"GET ", b"")
+
+
+def json_items(path: Path, prefix: str) -> Iterator[Any]:
+    """The values at that place in the file, which is never in memory as a whole."""
+    with path.open("rb") as file:
+        yield from ijson.items(file, prefix)
 
 
 def _listing(headers: Any, offset: int) -> Listing | None:

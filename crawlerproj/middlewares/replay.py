@@ -11,6 +11,7 @@ from crawlerproj.net.meta import purpose_of
 from crawlerproj.net.network import network_of
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.run.status import run_of
+from crawlerproj.store.table import Table
 
 if TYPE_CHECKING:
     from crawlerproj.archive.stored import Stored
@@ -26,7 +27,7 @@ class Replay(Middleware):
         self._catalog = replaying.catalog
         self._turns = network_of(crawler).turns
         self._has_met_mask = False
-        self._by_stripped_url: dict[str, str] | None = None
+        self._by_stripped_url: Table[str] | None = None
 
     async def process_request(self, request: Request) -> Response:
         await self._turns.hold(request)
@@ -43,13 +44,11 @@ class Replay(Middleware):
     def _find_unstripped(self, request: Request) -> "Stored | None":
         """Another tool, or a run with another `strip_params`, has the URL with its parameters."""
         if self._by_stripped_url is None:
+            self._by_stripped_url = Table()
             stripper = getattr(self.crawler.spider, "stripper", None)
-            urls = reversed(self._catalog.urls(None)) if stripper else ()
-            self._by_stripped_url = {
-                stripper.stripped(url): url
-                for url in urls
-                if stripper and ("?" in url or ";" in url)
-            }
+            for each in self._catalog.urls(None) if stripper else ():
+                if stripper and ("?" in each or ";" in each):
+                    self._by_stripped_url.setdefault(stripper.stripped(each), each)
         if (url := self._by_stripped_url.get(request.url)) is None:
             return None
         if (stored := self._catalog.find(request.replace(url=url))) and stored.response:

@@ -31,7 +31,7 @@ def test_new_findings_come_first_and_fixed_ones_last():
         ("/old", "broken", "known"),
         ("/mended", "fixed", None),
     ]
-    assert [each.source for each in results.findings[0].details] == ["/added", "/"]
+    assert [each.source for each in results.findings.popleft().details] == ["/added", "/"]
 
 
 def test_known_findings_alone_pass():

@@ -1,12 +1,13 @@
 """Each container does what the built-in one does, however much of it has moved to disk."""
 
 from collections import deque
+from operator import itemgetter
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlerproj.store import queue, scratch
+from crawlerproj.store import queue, scratch, sorting
 from crawlerproj.store.keys import Keys
 from crawlerproj.store.queue import Queue
 from crawlerproj.store.table import Table
@@ -18,6 +19,8 @@ KEYS = st.sampled_from(["", "é", "\udc80", "a\0b", *"abcdefghijkl"])
 def little_memory():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scratch, "MOST_ITEMS", 3)
+        patch.setattr(scratch, "MOST_BYTES", 2000)
+        patch.setattr(sorting, "_BATCHES_IN_A_RUN", 3)
         patch.setattr(queue, "_BATCH_ITEMS", 2)
         patch.setattr(queue, "_BATCHES_IN_MEMORY", 1)
         patch.setattr(queue, "_BYTES_KEPT_PLAIN", 40)
@@ -53,6 +56,15 @@ def test_a_table(steps):
         else:
             assert ours.pop(key) == model.pop(key, None)
     assert list(ours.items()) == list(model.items())
+
+
+@given(st.lists(st.tuples(KEYS, st.integers()), min_size=20))
+def test_sorting_and_grouping_keep_the_order_of_equals(items):
+    key, groups = itemgetter(0), {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    assert list(sorting.in_order(items, key)) == sorted(items, key=key)
+    assert list(sorting.grouped(items, key)) == list(groups.values())
 
 
 def test_keys_through_every_growth():

@@ -57,6 +57,22 @@ def test_so_are_those_of_a_folder(crawl, tmp_path, little_memory):
     assert {row["verdict"] for row in on_disk.rows} == {"ok", "broken", "broken-anchor", "orphan"}
 
 
+def test_an_archive_is_refreshed_pruned_and_replayed_from_disk(serve, crawl, little_memory):
+    def tagged(asked):
+        if asked.headers.get("if-none-match"):
+            return Reply(status=304)
+        return Reply(endless(asked).body, headers={"ETag": '"1"'})
+
+    site = serve({"/robots.txt": "", "*": tagged})
+    search = ("websearch", "-l", "-d4", "word", site.url)
+    live = [crawl(*search, "--archive=a", "--keep=1", env=little_memory) for _ in range(2)]
+    asked = len(site.paths)
+    replayed = crawl(*search, "--replay=a", env=little_memory)
+    assert sum("if-none-match" in each.headers for each in site.asked) == len(replayed.rows) == 121
+    assert [each.stdout for each in live] == [replayed.stdout] * 2
+    assert (len(site.paths), [*(crawl.folder / "a").glob("crawl-00001-*")]) == (asked, [])
+
+
 def test_running_ahead_of_a_slow_page_is_bounded(serve, crawl, little_memory):
     asked_meanwhile = []
 

@@ -1,16 +1,22 @@
 """linkcheck's results: one finding for each target, however many links lead there."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from heapq import nlargest
 from importlib.resources import files
+from operator import itemgetter
 
 from crawlerproj.jobs.linkcheck.rows import BROKEN, Change, LinkRow, Verdict
 from crawlerproj.outcomes import UNREACHED
 from crawlerproj.reports.html.coverage import MEANINGS
-from crawlerproj.reports.html.findings import SKIPPED, Detail, Finding, Kind, Results, Tone
+from crawlerproj.reports.html.findings import SKIPPED, Detail, Finding, Kind, Results, Tone, listed
 from crawlerproj.reports.summary import counted
 from crawlerproj.rules.urls import has_scheme, written_origin
+from crawlerproj.store.keys import Keys
 from crawlerproj.store.queue import Queue
+from crawlerproj.store.sorting import grouped, in_order
+from crawlerproj.store.table import Table
 
 # The gravest first.
 _KINDS = {
@@ -26,57 +32,94 @@ _MOST_NAMED = 5
 _GRAVITY = {kind: place for place, kind in enumerate(_KINDS.values())}
 
 
-def link_results(all_rows: Queue[LinkRow]) -> Results:
-    rows = [row for row in all_rows if _is_finding(row)]
-    groups: defaultdict[tuple[Verdict, str, str | None], list[LinkRow]] = defaultdict(list)
-    for row in rows:
-        groups[row.verdict, row.target, row.reason].append(row)
-    findings = sorted(map(_finding, groups.values()), key=_urgency)
-    broken = [row for row in rows if row.verdict in BROKEN and row.change is not Change.KNOWN]
-    changes = Counter(row.change for row in rows if row.change)
-    remarks = [f"{counted(sum(row.is_page for row in all_rows), 'page')} checked."]
-    if sources := {row.source for row in broken if row.source}:
-        remarks.append(f"{counted(len(sources), 'page')} to mend.")
-    if unsure := sum(row.verdict is Verdict.UNSURE for row in rows):
-        remarks.append(f"{counted(unsure, 'link')} could not be checked.")
-    if changes[Change.NEW] + changes[Change.KNOWN]:
-        against = ", ".join(f"{changes[change]:,} {change}" for change in Change)
-        remarks.append(f"Against the baseline: {against}.")
-    elif changes:
-        remarks.append(f"{changes[Change.FIXED]:,} fixed.")
-    if others := sum(row.fails for row in rows) - sum(row.fails for row in broken):
-        remarks.append(f"{counted(others, 'other finding')} failed the run.")
-    noun = "new broken link" if changes[Change.NEW] + changes[Change.KNOWN] else "broken link"
-    targets = counted(len({row.target for row in broken}), "target")
-    headline = f"{counted(len(broken), noun)} to {targets}" if broken else f"No {noun}s"
-    fails = any(row.fails for row in rows)
-    tone = Tone.BAD if fails else Tone.WARN if unsure or broken else Tone.GOOD
-    home = next((row.url for row in all_rows if row.is_page), "/")
-    origin = written_origin(home)
+@dataclass
+class _Totals:
+    """Its broken links are those that the baseline does not know."""
+
+    origin: str
+    pages: int = 0
+    unsure: int = 0
+    broken: int = 0
+    failing: int = 0
+    other_failing: int = 0
+    changes: Counter[Change] = field(default_factory=Counter)
+    targets: Keys = field(default_factory=Keys)
+    by_source: Table[int] = field(default_factory=Table)
+    by_cause: Table[tuple[tuple[str, str], int]] = field(default_factory=Table)
+    """The reason and the place as they are shown, and how many links fail there."""
+
+    def add(self, row: LinkRow) -> None:
+        self.unsure += row.verdict is Verdict.UNSURE
+        self.failing += row.fails
+        if row.change:
+            self.changes[row.change] += 1
+        if row.verdict not in BROKEN or row.change is Change.KNOWN:
+            self.other_failing += row.fails
+            return
+        self.broken += 1
+        self.targets.add(target := row.target)
+        if row.source:
+            self.by_source[row.source] = (self.by_source.get(row.source) or 0) + 1
+        reason, place = row.reason or "", _place_of(target, self.origin)
+        (_, shown), links = self.by_cause.get(key := f"{reason} {place}") or ((reason, target), 0)
+        self.by_cause[key] = (reason, target if shown == target else place), links + 1
+
+    def remarks(self) -> Iterator[str]:
+        changes = self.changes
+        yield f"{counted(self.pages, 'page')} checked."
+        if sources := sum(1 for _ in self.by_source.items()):
+            yield f"{counted(sources, 'page')} to mend."
+        if self.unsure:
+            yield f"{counted(self.unsure, 'link')} could not be checked."
+        if changes[Change.NEW] + changes[Change.KNOWN]:
+            against = ", ".join(f"{changes[change]:,} {change}" for change in Change)
+            yield f"Against the baseline: {against}."
+        elif changes:
+            yield f"{changes[Change.FIXED]:,} fixed."
+        if self.other_failing:
+            yield f"{counted(self.other_failing, 'other finding')} failed the run."
+
+    def headline(self) -> str:
+        has_baseline = self.changes[Change.NEW] + self.changes[Change.KNOWN]
+        noun = "new broken link" if has_baseline else "broken link"
+        targets = counted(len(self.targets), "target")
+        return f"{counted(self.broken, noun)} to {targets}" if self.broken else f"No {noun}s"
+
+
+def link_results(rows: Queue[LinkRow]) -> Results:
+    origin = written_origin(next((row.url for row in rows if row.is_page), "/"))
+    totals = _Totals(origin)
+
+    def counted_findings() -> Iterator[LinkRow]:
+        for row in rows:
+            totals.pages += row.is_page
+            if _is_finding(row):
+                totals.add(row)
+                yield row
+
+    groups = grouped(counted_findings(), lambda row: f"{row.verdict} {row.reason} {row.target}")
+    findings = listed(in_order(map(_finding, groups), _urgency, Finding.size))
+    tone = (
+        Tone.BAD if totals.failing else Tone.WARN if totals.unsure or totals.broken else Tone.GOOD
+    )
+    causes = (cause for _, cause in totals.by_cause.items())
     values = {
-        "pages": Counter(row.source for row in broken if row.source).most_common(_MOST_NAMED),
-        "causes": _causes(broken, origin),
+        "pages": nlargest(_MOST_NAMED, totals.by_source.items(), itemgetter(1)),
+        "causes": nlargest(_MOST_NAMED, causes, itemgetter(1)),
         "meanings": MEANINGS,
         "short": lambda url: url[len(origin) :] if url.startswith(f"{origin}/") else url,
     }
     template = files("crawlerproj.jobs.linkcheck").joinpath("report.html").read_text("utf-8")
-    return Results(headline, tone, remarks, findings, template, values, is_a_check=True)
+    remarks = [*totals.remarks()]
+    return Results(totals.headline(), tone, remarks, findings, template, values, is_a_check=True)
 
 
-def _causes(broken: list[LinkRow], origin: str) -> list[tuple[tuple[str, str], int]]:
-    """Links that fail for one reason in one place: a page's anchors, a folder, or another host."""
-    groups: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for row in broken:
-        page, mark, _ = row.target.partition("#")
-        place = page + mark if mark else page[: page.partition("?")[0].rfind("/") + 1]
-        if has_scheme(page) and not page.startswith(f"{origin}/"):
-            place = written_origin(page)
-        groups[row.reason or "", place].append(row.target)
-    largest = sorted(groups.items(), key=lambda group: -len(group[1]))[:_MOST_NAMED]
-    return [
-        ((reason, targets[0] if len(set(targets)) == 1 else place), len(targets))
-        for (reason, place), targets in largest
-    ]
+def _place_of(target: str, origin: str) -> str:
+    """Where links tend to fail together: a page's anchors, a folder, or another host."""
+    page, mark, _ = target.partition("#")
+    if has_scheme(page) and not page.startswith(f"{origin}/"):
+        return written_origin(page)
+    return page + mark if mark else page[: page.partition("?")[0].rfind("/") + 1]
 
 
 def _is_finding(row: LinkRow) -> bool:

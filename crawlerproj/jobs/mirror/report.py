@@ -1,5 +1,7 @@
 """mirror's part of the HTML report."""
 
+from itertools import chain
+
 from crawlerproj.jobs.mirror.rows import SavedRow
 from crawlerproj.reports.html.findings import SKIPPED, Finding, Kind, Results, Tone
 from crawlerproj.reports.html.misses import with_misses
@@ -11,11 +13,11 @@ _SAVED = Kind("saved", Tone.GOOD)
 
 
 def saved_results(rows: Queue[SavedRow], steps: Queue[Step], noun: str) -> Results:
-    saved = [
+    saved = Queue(
         Finding(_SAVED, row.url, row.file, readable_size(row.bytes or 0))
         for row in rows
         if row.file
-    ]
+    )
     # These were fetched, so their steps show no reason.
-    unsaved = [Finding(SKIPPED, row.url, "noindex") for row in rows if row.error == "noindex"]
-    return with_misses(f"{counted(len(saved), noun)} saved", unsaved + saved, steps)
+    unsaved = (Finding(SKIPPED, row.url, "noindex") for row in rows if row.error == "noindex")
+    return with_misses(f"{counted(len(saved), noun)} saved", steps, after=chain(unsaved, saved))

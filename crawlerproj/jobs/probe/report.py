@@ -1,14 +1,25 @@
 """probe's results: each URL of the list, and where it was dropped."""
 
+from collections import Counter
 from importlib.resources import files
 
 from crawlerproj.jobs.probe.rows import ProbeRow
 from crawlerproj.jobs.probe.stages import STEP_TIMES, stages_of
 from crawlerproj.outcomes import Outcome, outcome_of
-from crawlerproj.reports.html.findings import FAILED, SKIPPED, Detail, Finding, Kind, Results, Tone
+from crawlerproj.reports.html.findings import (
+    FAILED,
+    SKIPPED,
+    Detail,
+    Finding,
+    Kind,
+    Results,
+    Tone,
+    listed,
+)
 from crawlerproj.reports.summary import counted
 from crawlerproj.rules.urls import typed_url
 from crawlerproj.store.queue import Queue
+from crawlerproj.store.sorting import grouped, in_order
 
 _KINDS = {
     Outcome.FAILED: FAILED,
@@ -19,30 +30,29 @@ _ORDER = list(_KINDS.values())
 
 
 def probe_results(rows: Queue[ProbeRow], seconds: float, robots_mode: str) -> Results:
-    groups: dict[tuple[str, str | None], Finding] = {}
-    for row in rows:
-        if (finding := groups.get((row.url, row.error))) is None:
-            kind = _KINDS[outcome_of(row.error)]
-            finding = groups[row.url, row.error] = Finding(
-                kind, typed_url(row.url), row.error or ""
-            )
-        finding.details.append(Detail(position=f"line {row.line}", text=_story(row)))
-        finding.note = _note(row, len(finding.details))
-    passed = sum(row.error is None for row in rows)
-    failed = sum(outcome_of(row.error) is Outcome.FAILED for row in rows)
-    skipped = len(rows) - passed - failed
+    outcomes = Counter(outcome_of(row.error) for row in rows)
+    passed, failed = outcomes[Outcome.FETCHED], outcomes[Outcome.FAILED]
+    skipped = outcomes[Outcome.SKIPPED]
     remarks = [f"{failed:,} failed, {skipped:,} skipped."] if failed or skipped else []
     tone = Tone.GOOD if passed and not failed else Tone.WARN
-    findings = sorted(groups.values(), key=lambda finding: _ORDER.index(finding.kind))
+    by_url = map(_finding, grouped(rows, lambda row: f"{row.error} {row.url}"))
+    findings = listed(in_order(by_url, lambda each: _ORDER.index(each.kind), Finding.size))
     headline = f"{passed:,} of {counted(len(rows), 'URL')} passed every stage"
     template = files("crawlerproj.jobs.probe").joinpath("report.html").read_text("utf-8")
     stages = stages_of(rows, seconds, robots_mode)
     return Results(headline, tone, remarks, findings, template, {"stages": stages})
 
 
-def _note(row: ProbeRow, lines: int) -> str:
-    note = f"dropped at {row.stage}" if row.error else counted(row.links or 0, "link")
-    return f"{counted(lines, 'line')}, {note}" if lines > 1 else note
+def _finding(rows: list[ProbeRow]) -> Finding:
+    last = rows[-1]
+    note = f"dropped at {last.stage}" if last.error else counted(last.links or 0, "link")
+    return Finding(
+        _KINDS[outcome_of(last.error)],
+        typed_url(last.url),
+        last.error or "",
+        f"{counted(len(rows), 'line')}, {note}" if len(rows) > 1 else note,
+        details=[Detail(position=f"line {row.line}", text=_story(row)) for row in rows],
+    )
 
 
 def _story(row: ProbeRow) -> str:

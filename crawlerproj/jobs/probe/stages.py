@@ -1,6 +1,8 @@
 """probe's funnel and timings."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
+from itertools import accumulate
 from math import ceil
 from typing import NamedTuple
 
@@ -43,19 +45,22 @@ class Stages(NamedTuple):
 def stages_of(rows: Queue[ProbeRow], seconds: float, robots_mode: str) -> Stages:
     funnel = Funnel()
     dropped: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    times: dict[str, Counter[int]] = {column: Counter() for column in STEP_TIMES}
     for row in rows:
         funnel.add(row)
         if row.error:
             dropped[row.stage][row.error] += 1
+        for column, counts in times.items():
+            if (time := getattr(row, column)) is not None:
+                counts[time] += 1
     stages = [Stage(name, n, dropped[name].most_common()) for name, n in funnel.passed().items()]
     _, *lines = funnel.lines(seconds, robots_mode)  # The first is the funnel in words.
-    return Stages(len(rows), stages, _timings(rows), lines)
+    timings = [_timing(STEP_TIMES[column], counts) for column, counts in times.items() if counts]
+    return Stages(len(rows), stages, timings, lines)
 
 
-def _timings(rows: Queue[ProbeRow]) -> list[Timing]:
-    timings = []
-    for column, step in STEP_TIMES.items():
-        if times := sorted(time for row in rows if (time := getattr(row, column)) is not None):
-            median, p95 = (times[ceil(len(times) * share) - 1] for share in (0.5, 0.95))
-            timings.append(Timing(step, len(times), median, p95, times[-1]))
-    return timings
+def _timing(step: str, counts: Counter[int]) -> Timing:
+    times = sorted(counts)
+    ranks = [*accumulate(counts[time] for time in times)]
+    median, p95 = (times[bisect_left(ranks, ceil(ranks[-1] * share))] for share in (0.5, 0.95))
+    return Timing(step, ranks[-1], median, p95, times[-1])

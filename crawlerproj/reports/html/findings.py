@@ -1,9 +1,12 @@
 """What every spider's findings look like to the report."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import chain
 from typing import Any, NamedTuple
+
+from crawlerproj.store.queue import Queue
 
 
 class Tone(StrEnum):
@@ -46,6 +49,17 @@ class Finding:
     change: str | None = None
     details: list[Detail] = field(default_factory=list)
 
+    def size(self) -> int:
+        """A rough count of the bytes that it takes in memory."""
+        return 400 * (1 + len(self.details))
+
+
+def listed(*parts: Iterable[Finding]) -> Queue[Finding]:
+    findings: Queue[Finding] = Queue()
+    for finding in chain(*parts):
+        findings.append(finding, finding.size())
+    return findings
+
 
 class Results(NamedTuple):
     """A spider's own part of the report."""
@@ -53,7 +67,7 @@ class Results(NamedTuple):
     headline: str
     tone: Tone
     remarks: list[str]
-    findings: list[Finding]
+    findings: Queue[Finding]
     template: str = ""
     """The Jinja source of more cards, which stand before the findings."""
     values: Mapping[str, Any] = {}

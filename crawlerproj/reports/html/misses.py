@@ -1,20 +1,38 @@
-"""The URLs that a crawl missed, which follow whatever it gathered in the report."""
+"""The URLs that a crawl missed, which the report lists beside what it gathered."""
+
+from collections.abc import Iterable
 
 from crawlerproj.outcomes import SKIPS, UNREACHED, Reason, is_unwanted
-from crawlerproj.reports.html.findings import FAILED, SKIPPED, Detail, Finding, Results, Tone
+from crawlerproj.reports.html.findings import (
+    FAILED,
+    SKIPPED,
+    Detail,
+    Finding,
+    Results,
+    Tone,
+    listed,
+)
 from crawlerproj.reports.summary import counted
 from crawlerproj.run.journal import Journal, Step
 from crawlerproj.store.queue import Queue
+from crawlerproj.store.sorting import in_order
 
 
 def listed_results(journal: Journal) -> Results:
-    return with_misses(f"{counted(len(journal.rows), 'URL')} listed", [], journal.steps)
+    return with_misses(f"{counted(len(journal.rows), 'URL')} listed", journal.steps)
 
 
-def with_misses(headline: str, gathered: list[Finding], steps: Queue[Step]) -> Results:
-    misses = sorted(map(_miss, filter(_is_miss, steps)), key=lambda miss: miss.kind != FAILED)
+def with_misses(
+    headline: str,
+    steps: Queue[Step],
+    *,
+    before: Iterable[Finding] = (),
+    after: Iterable[Finding] = (),
+) -> Results:
+    misses = Queue(in_order(map(_miss, filter(_is_miss, steps)), lambda miss: miss.kind != FAILED))
     remarks = [f"{counted(len(misses), 'URL')} could not be retrieved."] if misses else []
-    return Results(headline, Tone.WARN if misses else Tone.GOOD, remarks, misses + gathered)
+    tone = Tone.WARN if misses else Tone.GOOD
+    return Results(headline, tone, remarks, listed(before, misses, after))
 
 
 def _is_miss(step: Step) -> bool:

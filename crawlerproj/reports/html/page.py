@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from importlib.resources import files
+from itertools import islice
 
 from markupsafe import Markup
 
@@ -19,6 +20,7 @@ from crawlerproj.reports.summary import counted, readable_size
 from crawlerproj.run.status import Run
 
 _SCRIPTS = ("data", "elements", "search", "view", "findings", "export", "tree", "filter")
+_SHOWN_WITHOUT_SCRIPTS = 200
 _STATES = {
     Exit.DONE: "Passed",
     Exit.FINDING: "Failed",
@@ -41,6 +43,7 @@ def render(run: Run, given: Arguments, results_of: Callable[[Redactor], Results]
         subject=given.subject,
         arguments=chosen_arguments(given),
         results=results,
+        shown_without_scripts=islice(results.findings, _SHOWN_WITHOUT_SCRIPTS),
         shares=shares(run.tally),
         bounds=list(given.bounds()),
         cards=Markup(environment.from_string(results.template).render(results.values)),

@@ -6,7 +6,6 @@ the filter look at each distinct text once.
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from crawlerproj.outcomes import outcome_of
 from crawlerproj.reports.html.coverage import MEANINGS
@@ -14,13 +13,13 @@ from crawlerproj.reports.html.findings import Finding
 from crawlerproj.reports.html.redaction import Redactor
 from crawlerproj.reports.html.tree import home_origin, nodes
 from crawlerproj.run.journal import Step
+from crawlerproj.store.json_pieces import json_pieces
 from crawlerproj.store.queue import Queue
 
 _MOST_REMEMBERED_TEXTS = 50_000
-_RECORDS_IN_A_PIECE = 1000
 
 
-def payload(findings: list[Finding], steps: Queue[Step], redactor: Redactor) -> Iterator[str]:
+def payload(findings: Iterable[Finding], steps: Queue[Step], redactor: Redactor) -> Iterator[str]:
     """In pieces, since a large crawl's would not fit in memory."""
     texts, places = Queue([""]), {"": 0}
 
@@ -56,15 +55,8 @@ def payload(findings: list[Finding], steps: Queue[Step], redactor: Redactor) -> 
         ),
         "texts": map(redactor.clean, texts),
     }
-    yield _json({"home": redactor.clean(home_origin(steps)), "meanings": MEANINGS})[:-1]
-    for name, records in arrays.items():
-        yield f',"{name}":['
-        rest, comma = iter(records), ""
-        while piece := [*islice(rest, _RECORDS_IN_A_PIECE)]:
-            yield comma + _json(piece)[1:-1]
-            comma = ","
-        yield "]"
-    yield "}"
+    head = {"home": redactor.clean(home_origin(steps)), "meanings": MEANINGS}
+    return json_pieces(head, arrays, _json)
 
 
 def _json(data: object) -> str:

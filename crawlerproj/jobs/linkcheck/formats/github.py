@@ -10,8 +10,7 @@ _IN_PROPERTIES = {**_IN_MESSAGES, **str.maketrans({":": "%3A", ",": "%2C"})}
 class GithubPrinter(LinkPrinter):
     def finish(self) -> None:
         """GitHub shows only the first few of each level, so those that fail the run come first."""
-        rows = sorted(self.findings, key=lambda row: not row.fails)
-        self.console.results([*map(self._command, rows)])
+        self.console.many_results(map(self._command, self.failing_first))
 
     def _command(self, row: LinkRow) -> str:
         level = "error" if row.fails else "warning" if row.verdict in DOUBTFUL else "notice"

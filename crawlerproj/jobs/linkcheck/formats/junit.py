@@ -1,31 +1,48 @@
 """linkcheck's findings as JUnit XML: a test case for each document."""
 
+from collections.abc import Iterable
+from itertools import chain, repeat
+from operator import itemgetter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from crawlerproj.escaping import printable, xml_text
 from crawlerproj.jobs.linkcheck.formats.text import LinkPrinter, message
 from crawlerproj.jobs.linkcheck.rows import LinkRow
+from crawlerproj.store.queue import Queue
+from crawlerproj.store.sorting import grouped
+
+_HEAD = """<?xml version='1.0' encoding='utf-8'?>
+<testsuites {counts}>
+  <testsuite {counts} name="linkcheck">
+"""
+_FOOT = b"  </testsuite>\n</testsuites>\n"
 
 
 class JunitPrinter(LinkPrinter):
     def finish(self) -> None:
-        by_document: dict[str, list[LinkRow]] = {page: [] for page in self.pages}
-        for row in self.findings:
-            by_document.setdefault(row.source or row.url, []).append(row)
-        failures = sum(any(row.fails for row in rows) for rows in by_document.values())
-        counts = {"tests": str(len(by_document)), "failures": str(failures), "errors": "0"}
-        root = Element("testsuites", counts)
-        suite = SubElement(root, "testsuite", counts, name="linkcheck")
-        for document, rows in by_document.items():
-            case = SubElement(suite, "testcase", classname="linkcheck", name=_safe(document))
-            if failing := [row for row in rows if row.fails]:
-                more = f" and {len(failing) - 1} more" if failing[1:] else ""
-                failure = SubElement(case, "failure", message=_safe(message(failing[0]) + more))
-                failure.text = self._listing(failing)
-            if others := [row for row in rows if not row.fails]:
-                SubElement(case, "system-out").text = self._listing(others)
-        indent(root)
-        self.console.write(tostring(root, encoding="utf-8", xml_declaration=True) + b"\n")
+        entries: Iterable[tuple[str, LinkRow | None]] = chain(
+            zip(self.pages, repeat(None)), ((row.source or row.url, row) for row in self.findings)
+        )
+        cases: Queue[bytes] = Queue()
+        failures = 0
+        for group in grouped(entries, itemgetter(0)):
+            rows = [row for _, row in group if row is not None]
+            failures += any(row.fails for row in rows)
+            cases.append(case := self._case(group[0][0], rows), len(case))
+        counts = f'tests="{len(cases)}" failures="{failures}" errors="0"'
+        for piece in chain([_HEAD.format(counts=counts).encode()], cases, [_FOOT]):
+            self.console.write(piece)
+
+    def _case(self, document: str, rows: list[LinkRow]) -> bytes:
+        case = Element("testcase", classname="linkcheck", name=_safe(document))
+        if failing := [row for row in rows if row.fails]:
+            more = f" and {len(failing) - 1} more" if failing[1:] else ""
+            failure = SubElement(case, "failure", message=_safe(message(failing[0]) + more))
+            failure.text = self._listing(failing)
+        if others := [row for row in rows if not row.fails]:
+            SubElement(case, "system-out").text = self._listing(others)
+        indent(case, level=2)
+        return f"    {tostring(case, encoding='unicode')}\n".encode()
 
     def _listing(self, rows: list[LinkRow]) -> str:
         return "\n".join(_safe(self.located_message(row)) for row in rows)

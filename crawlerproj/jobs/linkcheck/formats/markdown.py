@@ -6,6 +6,7 @@ from crawlerproj.escaping import printable
 from crawlerproj.jobs.linkcheck.formats.text import LABELS, LinkPrinter
 from crawlerproj.jobs.linkcheck.rows import Change, LinkRow
 from crawlerproj.reports.summary import counted
+from crawlerproj.store.queue import Queue
 
 # A comment on GitHub may have 65,536 characters.
 _MOST_CHARACTERS = 60_000
@@ -14,11 +15,11 @@ _LONGEST_CELL = 300
 
 class MarkdownPrinter(LinkPrinter):
     def finish(self) -> None:
-        rows, run = sorted(self.findings, key=lambda row: not row.fails), self.place.run
+        rows, run = Queue(self.failing_first), self.place.run
         failing = sum(row.fails for row in rows)
         state = "failed" if failing else "passed"
         counts = [f"{counted(len(self.pages), 'page')} checked", f"{failing:,} to mend"]
-        counts += [f"{len(rows) - failing:,} more to know of"] if rows[failing:] else []
+        counts += [f"{len(rows) - failing:,} more to know of"] if len(rows) > failing else []
         counts += [f"{len(self.fixed):,} fixed"] if self.fixed else []
         lines = [
             f"## Link check {state if run.is_whole else 'incomplete'}",

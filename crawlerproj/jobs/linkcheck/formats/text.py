@@ -11,6 +11,7 @@ from crawlerproj.rules.urls import has_scheme
 from crawlerproj.run.console import Console
 from crawlerproj.store.keys import Keys
 from crawlerproj.store.queue import Queue
+from crawlerproj.store.sorting import in_order
 
 LABELS = {
     Verdict.BROKEN: "broken link",
@@ -40,6 +41,10 @@ class LinkPrinter(Printer[LinkRow]):
     def findings(self) -> Iterator[LinkRow]:
         """Those that the baseline knew come last."""
         return chain(self._new, self._known)
+
+    @property
+    def failing_first(self) -> Iterator[LinkRow]:
+        return in_order(self.findings, lambda row: not row.fails)
 
     def add(self, row: LinkRow) -> None:
         if row.is_page:
