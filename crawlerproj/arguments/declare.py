@@ -13,6 +13,8 @@ SCRAPYD_NAMES = ("_job", "_version")
 
 @dataclass(frozen=True)
 class Option:
+    """One argument: how it is read, and how it is shown."""
+
     parse: Callable[[str], Any]
     """Raises ValueError with the words that follow the argument's name in the message."""
     default: str | None
@@ -50,8 +52,13 @@ def option(parse: Callable[[str], Any], default: str | None, help: str, **more: 
     return Option(parse, default, help, **more).field()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Declared:
+    """A set of arguments. Each field is made by `option`.
+
+    Subclasses have a docstring and no `eq` or `repr`, since making those slows every start.
+    """
+
     hints: ClassVar[Mapping[str, str]] = {}
     """What to use in place of the names that other tools have."""
 

@@ -8,8 +8,10 @@ from crawlerproj.arguments.declare import Declared, option
 from crawlerproj.arguments.hosts import Hosts, hosts
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class GuardArguments(Declared):
+    """The limits that the middlewares and the network keep."""
+
     robots: str = option(
         values.choice("obey", "head", "ignore"),
         "obey",

@@ -10,8 +10,10 @@ from crawlerproj.errors import ArgumentError
 from crawlerproj.rules.urls import split_url
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class HostRules(Declared):
+    """One entry of `hosts`."""
+
     name: str = option(str, None, "")
     headers: tuple[tuple[str, str], ...] = option(values.headers, "", "", separator="\n")
     per_host: int | None = option(values.integer(1), None, "", metavar="N")

@@ -39,8 +39,10 @@ def _format(text: str) -> str:
     return values.choice("text", "lines", "github", "markdown", "junit", "sarif")(text)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class LinkcheckArguments(CrawlArguments):
+    """docs/linkcheck.md explains these."""
+
     spider = "linkcheck"
     purpose = "find broken links and anchors on a live site, in a directory or in Markdown files"
     usage = "DIRECTORY [START] | URL | FILE..."

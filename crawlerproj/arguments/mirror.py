@@ -8,8 +8,10 @@ from crawlerproj.arguments.shared import CrawlArguments
 from crawlerproj.errors import ArgumentError
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class MirrorArguments(CrawlArguments):
+    """docs/mirror.md explains these."""
+
     spider = "mirror"
     purpose = "save a site's HTML pages, breadth first"
     usage = "-u URL -d DIRECTORY [-c COUNT] [-safe] [-slow]"

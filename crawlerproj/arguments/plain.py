@@ -6,7 +6,7 @@ from crawlerproj.arguments.settings import FOR_ANY_SPIDER
 from crawlerproj.arguments.shared import CrawlArguments
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PlainArguments(CrawlArguments):
     """The command line of a spider that declares no arguments, and so may take any."""
 

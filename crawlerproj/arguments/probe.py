@@ -9,8 +9,10 @@ from crawlerproj.errors import ArgumentError
 from crawlerproj.rules.urls import has_scheme
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ProbeArguments(Arguments):
+    """docs/probe.md explains these."""
+
     spider = "probe"
     purpose = "take a URL list through unique-host, DNS, unique-IP, robots and page stages"
     usage = "[THREADS] FILE | URL"

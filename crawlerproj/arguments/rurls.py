@@ -11,8 +11,10 @@ class HttpsRootError(ArgumentError):
     hint = "https URLs are RURLs only with https=true (--https)"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RurlsArguments(CrawlArguments):
+    """docs/rurls.md explains these."""
+
     spider = "rurls"
     purpose = "list every restricted URL within DEPTH links of ROOT"
     usage = "ROOT [DEPTH]"

@@ -22,8 +22,10 @@ _SCOPES = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Arguments(GuardArguments):
+    """What all five spiders take."""
+
     spider: ClassVar[str]
     purpose: ClassVar[str]
     usage: ClassVar[str]
@@ -149,8 +151,10 @@ class Arguments(GuardArguments):
         yield "No link or redirect was followed."
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CrawlArguments(Arguments):
+    """What the spiders take that follow links."""
+
     scope: str = option(
         values.choice("web", "site", "directory"),
         "web",

@@ -8,8 +8,10 @@ from crawlerproj.errors import ArgumentError
 from crawlerproj.rules.patterns import compile_pattern
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class WebsearchArguments(CrawlArguments):
+    """docs/websearch.md explains these."""
+
     spider = "websearch"
     purpose = "print the lines of web pages that contain PATTERN"
     usage = "[-i] [-l] [-v] [-d=N] PATTERN URL [URL...]"

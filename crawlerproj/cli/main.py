@@ -13,6 +13,7 @@ from crawlerproj.errors import ArgumentError, Exit, RunError, mend_closed_stderr
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.freeze()  # At exit, a collection among the imports would take a tenth of `--help`'s time.
     mend_closed_stderr()
     if sys.stdout is None:
         print_error("crawlerproj", RunError("standard output is closed"))

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-import re2
-
 
 def compile_pattern(pattern: str, *, ignore_case: bool = False, longest: bool = False) -> Any:
     """An RE2 expression that searches UTF-8 bytes."""
+    import re2  # Most runs have no pattern, and need not wait for it.
+
     options = re2.Options()
     options.log_errors = False
     options.never_capture = True

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import pytest
 
 from crawlerproj.arguments import BY_SPIDER
@@ -70,7 +72,7 @@ def test_paths_expand_time_and_name():
 )
 def test_console_spellings(words):
     expected = {**GOOD, "ignore_case": True, "depth": 2, "verify_tls": False}
-    assert from_console(*words.split()) == WebsearchArguments.parse(expected)
+    assert astuple(from_console(*words.split())) == astuple(WebsearchArguments.parse(expected))
 
 
 def test_the_word_true_can_be_searched_for():
