@@ -42,7 +42,8 @@ class Export:
             if self._printer is not None:
                 self._printer.add(row)
             if self._run.journal is not None:
-                self._run.journal.rows.append(row)
+                size = sum(len(each) for each in row.column_values() if isinstance(each, str))
+                self._run.journal.rows.append(row, size)
         self._run.tally.rows += 1
         return item
 

@@ -1,5 +1,7 @@
 """websearch's part of the HTML report."""
 
+from operator import itemgetter
+
 from crawlerproj.arguments.websearch import WebsearchArguments
 from crawlerproj.jobs.websearch.excerpts import excerpt
 from crawlerproj.jobs.websearch.grep import Matcher
@@ -19,18 +21,20 @@ def match_results(
     matcher = Matcher(given.pattern, regex=given.regex, ignore_case=given.ignore_case)
     kind = Kind("no match" if given.invert else "match", Tone.GOOD)
 
-    def detail(number: int | None, line: str) -> Detail:
+    def detail(row: MatchRow) -> Detail | None:
+        if row.line is None:
+            return None
         # Cleaned first, or the cut could leave half of a secret.
-        text, marks = excerpt(matcher.pieces(redactor.clean(line).strip()))
-        return Detail("", f"line {number}", text, marks=marks)
+        text, marks = excerpt(matcher.pieces(redactor.clean(row.line).strip()))
+        return Detail("", f"line {row.line_number}", text, marks=marks)
 
-    def finding(page: list[MatchRow]) -> Finding:
-        lines = [detail(row.line_number, row.line) for row in page if row.line is not None]
+    def finding(page: list[tuple[str, Detail | None]]) -> Finding:
+        lines = [line for _, line in page if line is not None]
         note = counted(len(lines), "line") if lines else ""
-        return Finding(kind, page[0].url, note=note, details=lines)
+        return Finding(kind, page[0][0], note=note, details=lines)
 
-    matches = (row for row in rows if row.error is None)
-    pages = listed(map(finding, grouped(matches, lambda row: row.url)))
+    matches = ((row.url, detail(row)) for row in rows if row.error is None)
+    pages = listed(map(finding, grouped(matches, itemgetter(0))))
     amount = counted(len(pages), "page")
     if not pages:
         amount = "No page" if given.list_urls else "No line"
