@@ -19,6 +19,8 @@ _FIXED: Options = {
     pycurl.HTTP_CONTENT_DECODING: 0,
     pycurl.NOSIGNAL: 1,
     pycurl.NOPROXY: "",
+    # libcurl scans its name cache after each request, so only the pinned addresses stay there.
+    pycurl.DNS_CACHE_TIMEOUT: 0,
     pycurl.BUFFERSIZE: 256 * 1024,
     # Our own deadline ends an attempt. libcurl's default would cut a longer one short.
     pycurl.CONNECTTIMEOUT: 10**6,
