@@ -14,10 +14,13 @@ T = TypeVar("T")
 class Table(Generic[T]):
     """A value is never None. It may come back as a copy, so change none after it is stored."""
 
-    def __init__(self, size_of: Callable[[T], int] | None = None, most_bytes: int = 0) -> None:
+    def __init__(
+        self, size_of: Callable[[T], int] | None = None, most_bytes: int = 0, *, most_items: int = 0
+    ) -> None:
         """Give `size_of`, in bytes, for values that may be large."""
         self._size_of = size_of
         self._most_bytes = most_bytes or scratch.MOST_BYTES
+        self._most_items = most_items or scratch.MOST_ITEMS
         self._recent: dict[str, T] = {}
         self._reread: dict[str, T] = {}
         """Entries that came back from disk, and need not be written again."""
@@ -25,7 +28,7 @@ class Table(Generic[T]):
         self._database: Database | None = None
 
     def __setitem__(self, key: str, value: T) -> None:
-        if len(self._recent) >= scratch.MOST_ITEMS or self._bytes > self._most_bytes:
+        if len(self._recent) >= self._most_items or self._bytes > self._most_bytes:
             self._spill()
         self._recent[key] = value
         if self._size_of is not None:

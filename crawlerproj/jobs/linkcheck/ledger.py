@@ -18,6 +18,7 @@ from crawlerproj.jobs.linkcheck.rows import Verdict
 from crawlerproj.jobs.linkcheck.verdicts import Finding
 from crawlerproj.outcomes import Reason, is_unwanted
 from crawlerproj.rules.positions import Occurrence
+from crawlerproj.store import scratch
 from crawlerproj.store.keys import Keys
 from crawlerproj.store.queue import Queue
 from crawlerproj.store.table import Table
@@ -46,7 +47,8 @@ class Ledger:
     def __init__(self, anchors: Anchors, *, lists_unwanted: bool) -> None:
         """`lists_unwanted` is for links that the arguments leave out, which only rows show."""
         self.anchors = anchors
-        self.findings: Table[Finding] = Table()
+        self.findings: Table[Finding] = Table(most_items=20 * scratch.MOST_ITEMS)
+        """They are small and are read many times, so more of them stay in memory."""
         self._faulty = Keys()
         """The keys of `findings`. Every link is looked up in them, so they stay in memory."""
         self._lists_unwanted = lists_unwanted
@@ -108,8 +110,9 @@ class Ledger:
         )
         suggested = []
         for url, near in zip(missing, map(lookalikes(), missing), strict=True) if missing else ():
-            self.findings[url] = self.findings[url]._replace(suggestion=near, is_safe=bool(near))
-            suggested += [near] if near else []
+            if near:
+                self.findings[url] = self.findings[url]._replace(suggestion=near, is_safe=True)
+                suggested.append(near)
         return suggested
 
     async def placed(self, documents: Documents, policy: Policy) -> AsyncIterator[Placed]:

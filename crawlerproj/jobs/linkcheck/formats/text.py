@@ -36,6 +36,7 @@ class LinkPrinter(Printer[LinkRow]):
         self._new: Queue[LinkRow] = Queue()
         self._known: Queue[LinkRow] = Queue()
         self.fixed: Queue[LinkRow] = Queue()
+        self._verdicts: set[Verdict] = set()
 
     @property
     def findings(self) -> Iterator[LinkRow]:
@@ -53,6 +54,7 @@ class LinkPrinter(Printer[LinkRow]):
             self.fixed.append(row)
         elif not row.is_left_out:
             (self._known if row.change is Change.KNOWN else self._new).append(row)
+            self._verdicts.add(row.verdict)
 
     def file_of(self, row: LinkRow) -> str:
         """Where an editor finds the row: a path on disk, or a URL."""
@@ -86,6 +88,8 @@ class TextPrinter(LinkPrinter):
         self._section("Fixed:", map(_pair, self.fixed))
 
     def _pairs(self, *verdicts: Verdict) -> Iterable[str]:
+        if self._verdicts.isdisjoint(verdicts):
+            return ()  # The rows may have to be read from disk.
         rows = (row for row in self._new if row.verdict in verdicts)
         # Only where a heading covers several verdicts does a line need its reason.
         return filter(
