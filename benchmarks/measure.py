@@ -61,7 +61,6 @@ class Bench:
         fresh: tuple[Path | None, ...] = (),
         rounds: int = 0,
         is_compared: bool = True,
-        env: dict[str, str] | None = None,
     ) -> list[Measured]:
         """`fresh` names for each command a folder to remove before it runs."""
         runs: list[list[Measured]] = [[] for _ in commands]
@@ -70,7 +69,7 @@ class Bench:
         def run(index: int, command: Command) -> Measured:
             if fresh and (folder := fresh[index]):
                 shutil.rmtree(folder, ignore_errors=True)
-            return _run(command, self.work / f"output{index}", env or {})
+            return _run(command, self.work / f"output{index}")
 
         for _ in range(rounds or self.rounds):
             for index, command in enumerate(commands):
@@ -93,16 +92,14 @@ class Bench:
         ]
 
 
-def _run(command: Command, output: Path, env: dict[str, str]) -> Measured:
+def _run(command: Command, output: Path) -> Measured:
     # A child's peak starts from its parent's size, so GNU time stands between as a small parent.
     peak = output.with_suffix(".peak")
     timed = ["time", "--quiet", "--format=%M", f"--output={peak}", *map(str, command)]
     environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
     with output.open("wb") as stdout:
         started = perf_counter()
-        process = subprocess.Popen(
-            timed, stdout=stdout, stderr=subprocess.DEVNULL, env=environment | env
-        )
+        process = subprocess.Popen(timed, stdout=stdout, stderr=subprocess.DEVNULL, env=environment)
         with closing(Peaks(process.pid)) as peaks:
             process.wait()
             seconds = perf_counter() - started

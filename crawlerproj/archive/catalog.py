@@ -17,7 +17,7 @@ from crawlerproj.files import write_whole
 from crawlerproj.net.meta import purpose_of
 from crawlerproj.net.resolver import Lookup
 from crawlerproj.store.json_pieces import json_pieces
-from crawlerproj.store.sorting import in_order
+from crawlerproj.store.sorting import sorted_by
 from crawlerproj.store.table import Table
 
 T = TypeVar("T")
@@ -128,7 +128,7 @@ class Catalog:
             for key, place in self._newest.items()
             if key.startswith("GET ") and self._is_among(place, among)
         )
-        return (url for _, _, url in in_order(records, itemgetter(0, 1)))
+        return (url for _, _, url in sorted_by(records, itemgetter(0, 1)))
 
     def lookup(self, host: str, among: Container[WarcFile] | None = None) -> Lookup | None:
         place = self._newest.get(fields.key("DNS", f"dns:{host}"))

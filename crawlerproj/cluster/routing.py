@@ -16,20 +16,18 @@ async def place_of(host: str, network: Network) -> tuple[int, Lookup | None]:
     """
     if network.turns.treats_all_hosts_as_one:
         return 0, None
-    if is_address(host):
-        return crc32(host.encode()), None
-    try:
-        lookup = await network.resolver.lookup(host, tries_again=not network.proxies.are_set)
-    except FetchError:
-        return crc32(host.encode()), None
-    return crc32(min(lookup.addresses).encode()), lookup
+    lookup = None if is_address(host) else await _lookup(host, network)
+    return crc32((min(lookup.addresses) if lookup else host).encode()), lookup
 
 
 async def is_loopback(host: str, network: Network) -> bool:
+    lookup = await _lookup(host, network)
+    addresses = map(ip_address, lookup.addresses if lookup else ())
+    return any(each.is_loopback or each.is_unspecified for each in addresses)
+
+
+async def _lookup(host: str, network: Network) -> Lookup | None:
     try:
-        lookup = await network.resolver.lookup(host, tries_again=not network.proxies.are_set)
+        return await network.resolver.lookup(host, tries_again=not network.proxies.are_set)
     except FetchError:
-        return False
-    return any(
-        each.is_loopback or each.is_unspecified for each in map(ip_address, lookup.addresses)
-    )
+        return None

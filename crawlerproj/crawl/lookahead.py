@@ -95,9 +95,8 @@ class Lookahead:
 
     def start(self, entry: Entry, target: str) -> Fetch:
         """Fetch a URL now. If it is parked, it is the first of its host."""
-        if (parked := self._parked.get(split_url(target)[0].host)) and next(iter(parked))[
-            0
-        ] == entry:
+        parked = self._parked.get(split_url(target)[0].host)
+        if parked and next(iter(parked))[0] == entry:
             parked.popleft()
         return self._fetcher.start(entry, target)
 

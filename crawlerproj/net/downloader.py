@@ -115,8 +115,7 @@ class PoliteDownloader(Downloader):
         return result
 
     async def _send(self, request: Request) -> Response:
-        if signals.request_reached_downloader in self._heard:
-            self._announce(signals.request_reached_downloader, request=request)
+        self._announce(signals.request_reached_downloader, request=request)
         try:
             if (origin := origin_of(request)) is None:
                 return await self._send_elsewhere(request)
@@ -128,8 +127,7 @@ class PoliteDownloader(Downloader):
         except FetchError as error:
             raise for_scrapy(error) from None
         finally:
-            if signals.request_left_downloader in self._heard:
-                self._announce(signals.request_left_downloader, request=request)
+            self._announce(signals.request_left_downloader, request=request)
 
     async def _send_elsewhere(self, request: Request) -> Response:
         try:
@@ -183,7 +181,7 @@ class PoliteDownloader(Downloader):
         return response
 
     def _announce(self, signal: object, **values: Any) -> None:
-        if signal in signals_heard(self.crawler):
+        if signal in self._heard:
             self.signals.send_catch_log(signal, spider=self.crawler.spider, **values)
 
     def _cancel(self) -> None:

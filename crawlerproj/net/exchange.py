@@ -119,8 +119,7 @@ class Exchange:
             self._unwanted_bytes += len(data)
             return _ABORT if self._unwanted_bytes > _MOST_UNWANTED_BYTES else None
         try:
-            if self._has_whole_head:
-                self._begin_if_due()
+            self._begin_if_due()
             self._receiver.feed(data)
             if self._announces_bytes:
                 self._announce(signals.bytes_received, data=data)
@@ -132,8 +131,7 @@ class Exchange:
     def _check_end(self, error: pycurl.error | None, handle: Handle, route: Route) -> None:
         if self._error is not None:
             raise self._error
-        if self._has_whole_head:
-            self._begin_if_due()
+        self._begin_if_due()
         if error is not None and not (lacks_only_close_notify(error) and self._ends_at_close()):
             was_connected = self._measured.connect_ms is not None
             raise fault_of(error, handle.curl, route.proxy, was_connected=was_connected)
@@ -142,7 +140,7 @@ class Exchange:
 
     def _begin_if_due(self) -> None:
         is_connected = self._measured.connect_ms is not None
-        if self._head and is_connected and self._measured.status is None:
+        if self._has_whole_head and self._head and is_connected and self._measured.status is None:
             self._begin()
 
     def _begin(self) -> None:

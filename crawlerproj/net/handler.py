@@ -23,7 +23,7 @@ from crawlerproj.net.curl import Handle, Route, trust_options
 from crawlerproj.net.exchange import Exchange
 from crawlerproj.net.faults import for_scrapy
 from crawlerproj.net.internals import Headers, headers_of, signals_heard
-from crawlerproj.net.meta import MEASURED, PIN
+from crawlerproj.net.meta import MEASURED
 from crawlerproj.net.multi import Multi
 from crawlerproj.net.network import MAX_IDLE_CONNECTIONS, network_of
 from crawlerproj.outcomes import FetchError, Reason
@@ -110,11 +110,10 @@ class HttpHandler(BaseDownloadHandler):
 
     def _plain_route(self, request: Request, origin: Origin) -> Route | None:
         """Most requests have one address by now, and no proxy."""
-        pin = request.meta.get(PIN)
-        if pin is None or pin.host != origin.host or len(pin.addresses) > 1:
+        if self._network.proxies.for_request(request, origin):
             return None
-        proxy = self._network.proxies.for_request(request, origin)
-        return None if proxy else Route(origin, pin.addresses, None, ())
+        pin = self._network.known_pin(request, origin)
+        return Route(origin, pin.addresses, None, ()) if pin and len(pin.addresses) == 1 else None
 
     async def _route(self, request: Request, origin: Origin) -> Route:
         network = self._network

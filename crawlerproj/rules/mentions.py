@@ -70,7 +70,7 @@ def html_mentions(
         marked = tree.css(f"[{IGNORING_ATTRIBUTE}], [{IGNORING_ATTRIBUTE}] *")
         ignored = {node.mem_id for node in marked}
     for node, reference in references(tree, Kind.ALL) if found is None else found:
-        if wanted(written := unmarked(reference) if _MARK in reference else reference):
+        if wanted(written := unmarked(reference)):
             start = end = -1
             if (offset := offset_of(node)) is not None and (tag := START_TAG.match(text, offset)):
                 start, end = tag.span()

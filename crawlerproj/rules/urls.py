@@ -66,23 +66,17 @@ def split_url(url: str) -> tuple[Origin, str]:
 @lru_cache(maxsize=4096)
 def _origin(text: str) -> Origin:
     if plain := _PLAIN_ORIGIN(text):
-        scheme, host, port = plain.groups("")
-        return Origin(
-            scheme, host, int(port or _DEFAULT_PORTS[scheme]), text[len(scheme) + 3 :], text
-        )
+        scheme, host, digits = plain.groups("")
+        port = int(digits or _DEFAULT_PORTS[scheme])
+        return Origin(scheme, host, port, text[len(scheme) + 3 :], text)
     parsed = ada_url.URL(text)
     scheme = parsed.protocol[:-1]
     if scheme not in _DEFAULT_PORTS:
         raise ValueError("not an http or https URL")
     host = parsed.hostname.strip("[]").removesuffix(".")
+    port = int(parsed.port or _DEFAULT_PORTS[scheme])
     authority = parsed.host
-    return Origin(
-        scheme,
-        host,
-        int(parsed.port or _DEFAULT_PORTS[scheme]),
-        authority,
-        f"{scheme}://{authority}",
-    )
+    return Origin(scheme, host, port, authority, f"{scheme}://{authority}")
 
 
 def written_origin(url: str) -> str:

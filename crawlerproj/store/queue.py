@@ -21,7 +21,7 @@ class Queue(Generic[T]):
         self._head: deque[T] = deque()
         self._batches: deque[list[T] | tuple[int, int]] = deque()
         """Each is in memory, or else has a length and an offset in the file."""
-        self._in_memory = self._in_file = 0
+        self._in_memory = 0
         self._tail: list[T] = []
         self._file: IO[bytes] | None = None
         self._length = self._bytes = 0
@@ -51,7 +51,6 @@ class Queue(Generic[T]):
             if self._batches:
                 self._head.extend(self._read(batch := self._batches.popleft()))
                 self._in_memory -= isinstance(batch, list)
-                self._in_file -= isinstance(batch, tuple)
             else:
                 self._head, self._tail, self._bytes = deque(self._tail), [], 0
         item = self._head.popleft()
@@ -64,12 +63,12 @@ class Queue(Generic[T]):
             self._in_memory += 1
         else:
             self._file = file = self._file or scratch.new_file()
-            offset = file.seek(0, os.SEEK_END if self._in_file else os.SEEK_SET)
+            is_in_use = len(self._batches) > self._in_memory
+            offset = file.seek(0, os.SEEK_END if is_in_use else os.SEEK_SET)
             data = scratch.packed(self._tail, compresses=offset > _BYTES_KEPT_PLAIN)
             file.truncate()
             scratch.write(file, data)
             self._batches.append((len(data), offset))
-            self._in_file += 1
         self._tail, self._bytes = [], 0
 
     def _read(self, batch: list[T] | tuple[int, int]) -> list[T]:

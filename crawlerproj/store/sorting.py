@@ -14,7 +14,7 @@ T = TypeVar("T")
 _BATCHES_IN_A_RUN = 200
 
 
-def in_order(
+def sorted_by(
     items: Iterable[T], key: Callable[[T], Any], size_of: Callable[[T], int] = lambda _: 400
 ) -> Iterator[T]:
     """Like `sorted`. Sorted runs move to disk as they fill, and are merged from there."""
@@ -33,7 +33,7 @@ def grouped(items: Iterable[T], key: Callable[[T], str]) -> Iterator[list[T]]:
     """The items of each key, in the order in which the keys first occur."""
     firsts: Table[int] = Table()
     numbered = ((firsts.setdefault(key(item), n), item) for n, item in enumerate(items))
-    for _, group in groupby(in_order(numbered, itemgetter(0)), itemgetter(0)):
+    for _, group in groupby(sorted_by(numbered, itemgetter(0)), itemgetter(0)):
         yield [item for _, item in group]
 
 

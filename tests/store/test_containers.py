@@ -63,7 +63,7 @@ def test_sorting_and_grouping_keep_the_order_of_equals(items):
     key, groups = itemgetter(0), {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
-    assert list(sorting.in_order(items, key)) == sorted(items, key=key)
+    assert list(sorting.sorted_by(items, key)) == sorted(items, key=key)
     assert list(sorting.grouped(items, key)) == list(groups.values())
 
 

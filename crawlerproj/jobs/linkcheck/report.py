@@ -15,7 +15,7 @@ from crawlerproj.reports.summary import counted
 from crawlerproj.rules.urls import has_scheme, written_origin
 from crawlerproj.store.keys import Keys
 from crawlerproj.store.queue import Queue
-from crawlerproj.store.sorting import grouped, in_order
+from crawlerproj.store.sorting import grouped, sorted_by
 from crawlerproj.store.table import Table
 
 # The gravest first.
@@ -64,6 +64,10 @@ class _Totals:
         (_, shown), links = self.by_cause.get(key := f"{reason} {place}") or ((reason, target), 0)
         self.by_cause[key] = (reason, target if shown == target else place), links + 1
 
+    @property
+    def has_baseline(self) -> bool:
+        return bool(self.changes[Change.NEW] or self.changes[Change.KNOWN])
+
     def remarks(self) -> Iterator[str]:
         changes = self.changes
         yield f"{counted(self.pages, 'page')} checked."
@@ -71,7 +75,7 @@ class _Totals:
             yield f"{counted(sources, 'page')} to mend."
         if self.unsure:
             yield f"{counted(self.unsure, 'link')} could not be checked."
-        if changes[Change.NEW] + changes[Change.KNOWN]:
+        if self.has_baseline:
             against = ", ".join(f"{changes[change]:,} {change}" for change in Change)
             yield f"Against the baseline: {against}."
         elif changes:
@@ -80,8 +84,7 @@ class _Totals:
             yield f"{counted(self.other_failing, 'other finding')} failed the run."
 
     def headline(self) -> str:
-        has_baseline = self.changes[Change.NEW] + self.changes[Change.KNOWN]
-        noun = "new broken link" if has_baseline else "broken link"
+        noun = "new broken link" if self.has_baseline else "broken link"
         targets = counted(len(self.targets), "target")
         return f"{counted(self.broken, noun)} to {targets}" if self.broken else f"No {noun}s"
 
@@ -98,7 +101,7 @@ def link_results(rows: Queue[LinkRow]) -> Results:
                 yield row
 
     groups = grouped(counted_findings(), lambda row: f"{row.verdict} {row.reason} {row.target}")
-    findings = listed(in_order(map(_finding, groups), _urgency, Finding.size))
+    findings = listed(sorted_by(map(_finding, groups), _urgency, Finding.size))
     tone = (
         Tone.BAD if totals.failing else Tone.WARN if totals.unsure or totals.broken else Tone.GOOD
     )

@@ -19,7 +19,7 @@ from crawlerproj.reports.html.findings import (
 from crawlerproj.reports.summary import counted
 from crawlerproj.rules.urls import typed_url
 from crawlerproj.store.queue import Queue
-from crawlerproj.store.sorting import grouped, in_order
+from crawlerproj.store.sorting import grouped, sorted_by
 
 _KINDS = {
     Outcome.FAILED: FAILED,
@@ -36,7 +36,7 @@ def probe_results(rows: Queue[ProbeRow], seconds: float, robots_mode: str) -> Re
     remarks = [f"{failed:,} failed, {skipped:,} skipped."] if failed or skipped else []
     tone = Tone.GOOD if passed and not failed else Tone.WARN
     by_url = map(_finding, grouped(rows, lambda row: f"{row.error} {row.url}"))
-    findings = listed(in_order(by_url, lambda each: _ORDER.index(each.kind), Finding.size))
+    findings = listed(sorted_by(by_url, lambda each: _ORDER.index(each.kind), Finding.size))
     headline = f"{passed:,} of {counted(len(rows), 'URL')} passed every stage"
     template = files("crawlerproj.jobs.probe").joinpath("report.html").read_text("utf-8")
     stages = stages_of(rows, seconds, robots_mode)

@@ -15,7 +15,7 @@ from crawlerproj.reports.html.findings import (
 from crawlerproj.reports.summary import counted
 from crawlerproj.run.journal import Journal, Step
 from crawlerproj.store.queue import Queue
-from crawlerproj.store.sorting import in_order
+from crawlerproj.store.sorting import sorted_by
 
 
 def listed_results(journal: Journal) -> Results:
@@ -29,7 +29,7 @@ def with_misses(
     before: Iterable[Finding] = (),
     after: Iterable[Finding] = (),
 ) -> Results:
-    misses = Queue(in_order(map(_miss, filter(_is_miss, steps)), lambda miss: miss.kind != FAILED))
+    misses = Queue(sorted_by(map(_miss, filter(_is_miss, steps)), lambda miss: miss.kind != FAILED))
     remarks = [f"{counted(len(misses), 'URL')} could not be retrieved."] if misses else []
     tone = Tone.WARN if misses else Tone.GOOD
     return Results(headline, tone, remarks, listed(before, misses, after))

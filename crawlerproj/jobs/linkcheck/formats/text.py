@@ -11,7 +11,7 @@ from crawlerproj.rules.urls import has_scheme
 from crawlerproj.run.console import Console
 from crawlerproj.store.keys import Keys
 from crawlerproj.store.queue import Queue
-from crawlerproj.store.sorting import in_order
+from crawlerproj.store.sorting import sorted_by
 
 LABELS = {
     Verdict.BROKEN: "broken link",
@@ -45,7 +45,7 @@ class LinkPrinter(Printer[LinkRow]):
 
     @property
     def failing_first(self) -> Iterator[LinkRow]:
-        return in_order(self.findings, lambda row: not row.fails)
+        return sorted_by(self.findings, lambda row: not row.fails)
 
     def add(self, row: LinkRow) -> None:
         if row.is_page:
