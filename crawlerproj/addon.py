@@ -32,6 +32,7 @@ _COMPONENTS: dict[str, dict[str, Any]] = {
         "crawlerproj.middlewares.unique_host.UniqueHost": 100,
         "crawlerproj.middlewares.unique_ip.UniqueIp": 150,
         "crawlerproj.middlewares.stay_logged_in.StayLoggedIn": 180,
+        "crawlerproj.middlewares.skip_actions.SkipActions": 190,
         "crawlerproj.middlewares.size_cap.SizeCap": 200,
         "crawlerproj.middlewares.time_cap.TimeCap": 210,
         "crawlerproj.middlewares.private_address.PrivateAddressGuard": 310,

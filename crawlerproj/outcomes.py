@@ -41,6 +41,7 @@ class Reason:
     NOT_ARCHIVED = "not-archived"
     IGNORED = "ignored"
     LOGOUT = "logout"
+    ACTION = "action"
     LIMIT = "limit"
     INTERRUPTED = "interrupted"
     DEPTH = "depth"
@@ -71,6 +72,7 @@ SKIPS = (
         Reason.NOT_ARCHIVED,
         Reason.IGNORED,
         Reason.LOGOUT,
+        Reason.ACTION,
     }
 )
 

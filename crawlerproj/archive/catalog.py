@@ -104,7 +104,8 @@ class Catalog:
         """With `among`, only if the newest record lies in one of those files."""
         place = self._place_of(request)
         if place is None and among is None and request.method == "GET":
-            keys = (fields.key(method, request.url) for method in ("GET", fields.SESSION))
+            methods = "GET", fields.SESSION, fields.ACTION
+            keys = (fields.key(method, request.url) for method in methods)
             place = next(filter(None, map(self._newest.get, keys)), None)
         if place is None or not self._is_among(place, among):
             return None

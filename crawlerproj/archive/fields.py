@@ -8,9 +8,11 @@ from scrapy import Request
 from crawlerproj.net.meta import purpose_of
 
 METHOD = "Crawlerproj-Method"
-"""GET, HEAD, SESSION, DNS for a name lookup, or a script's method and variant, as in POST:1f."""
+"""GET, HEAD, SESSION, ACTION, DNS for a lookup, or a script's method and variant, as in POST:1f."""
 SESSION = "SESSION"
 """A GET with cookies that a redirect had set."""
+ACTION = "ACTION"
+"""A link that was skipped as one. The same URL may also have a reply, from a plain link."""
 TRANSFER = "Crawlerproj-Transfer"
 """JSON: `dns_ms`, and the fields that MEASURED names."""
 OPENS_SESSION = "Crawlerproj-Opens-Session"

@@ -27,7 +27,7 @@ from crawlerproj.errors import RunError, describe
 from crawlerproj.net.meta import PIN, measured_in, purpose_of
 from crawlerproj.net.receiver import size_cap
 from crawlerproj.net.resolver import Lookup
-from crawlerproj.outcomes import FetchError
+from crawlerproj.outcomes import FetchError, Reason
 
 _FRAMING = (b"Content-Length", b"Transfer-Encoding")
 _PHRASES = {status.value: status.phrase.encode() for status in HTTPStatus}
@@ -83,7 +83,7 @@ class Writer:
         block = json.dumps(cause | about).encode()
         self._add(
             "metadata",
-            fields.method_of(request),
+            fields.ACTION if error.reason == Reason.ACTION else fields.method_of(request),
             request.url,
             fields.JSON,
             block,

@@ -53,6 +53,13 @@ class GuardArguments(Declared):
     allow_private: bool = option(
         values.boolean, "false", "let links lead to loopback, private and link-local addresses"
     )
+    allow_actions: tuple[str, ...] = option(
+        values.patterns,
+        "",
+        "with credentials, also request the links that match one of these and may change something",
+        metavar="REGEX",
+        separator=" ",
+    )
     verify_tls: bool = option(
         values.boolean, "true", "check certificates; SSL_CERT_FILE names a private CA"
     )

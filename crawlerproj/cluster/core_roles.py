@@ -37,5 +37,6 @@ def assign_all(roles: Roles, crawler: Crawler, spider: Clustered) -> None:
         roles.as_note(method)
     roles.everywhere(run.secrets.add)
     roles.everywhere(network.starts.session.take)
+    roles.everywhere(network.starts.session.admit)
     roles.everywhere(network.starts.add_host)
     spider.assign(roles)

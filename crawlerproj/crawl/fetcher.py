@@ -7,6 +7,7 @@ from functools import partial
 from scrapy.crawler import Crawler
 
 from crawlerproj.crawl.answers import Answers
+from crawlerproj.crawl.clicks import Clicks
 from crawlerproj.crawl.dispatcher import Dispatcher
 from crawlerproj.crawl.frontier import Entry
 from crawlerproj.crawl.records import Answer
@@ -36,12 +37,14 @@ class Fetcher:
         self,
         crawler: Crawler,
         answers: Answers,
+        clicks: Clicks | None,
         refusal: Callable[[str], str | None],
         stripper: Stripper,
         on_done: Callable[[Fetch], None],
     ) -> None:
         """`refusal` gives the reason why a redirect to a URL is not followed, if there is one."""
         self._answers = answers
+        self._clicks = clicks
         self._refusal = refusal
         self._on_done = on_done
         self._boundary = boundary_of(crawler)
@@ -80,6 +83,7 @@ class Fetcher:
                 await self._boundary.check_step(answer.url, chain.url)
                 if (host := split_url(chain.url)[0].host) != fetch.host:
                     fetch.host = host
+                    self._secrets.add(cookie_secrets(self._cookies.enter(chain, host)))
                     self._submit(fetch, first=True)
                     return
         except FetchError as error:
@@ -107,22 +111,22 @@ class Fetcher:
         )
 
     def _answer(self, fetch: Fetch) -> Awaitable[Answer]:
-        if fetch.chain.cookie:
-            return self._answer_with_cookies(fetch)
-        return self._answers.get(Hop(fetch.chain.url, b"", fetch.entry[0], fetch.entry[1]))
+        chain, (owner, depth, _) = fetch.chain, fetch.entry
+        objection = self._clicks.objection(fetch.entry, chain) if self._clicks else ""
+        hop = Hop(chain.url, chain.cookie, owner, depth, objection)
+        return self._answer_with_cookies(hop) if hop.cookie else self._answers.get(hop)
 
-    async def _answer_with_cookies(self, fetch: Fetch) -> Answer:
+    async def _answer_with_cookies(self, hop: Hop) -> Answer:
         """A link's chain sends its cookies only if the URL does not give a page without them.
 
         So a page is downloaded once, and what a chain sees never depends on another chain.
         """
-        chain, (owner, depth, _) = fetch.chain, fetch.entry
-        if depth:
-            plain = await self._answers.get(Hop(chain.url, b"", owner, depth))
+        if hop.depth:
+            plain = await self._answers.get(hop._replace(cookie=b""))
             if is_success(plain.status):
                 return plain
-        answer = await self._answers.get(Hop(chain.url, chain.cookie, owner, depth))
+        answer = await self._answers.get(hop)
         if self._cookies.is_one_start_open and is_success(answer.status):
             # Nothing else has begun yet, so every later link will see this same answer.
-            self._answers.replace(chain.url, answer)
+            self._answers.replace(hop.url, answer)
         return answer

@@ -123,6 +123,7 @@ class Login:
         """The last reply, and the number of redirects on the way."""
         crawler = self._crawler
         for redirects in range(MAX_REDIRECTS):
+            run_of(crawler).secrets.add(cookie_secrets(self._session.admit(split_url(url)[0].host)))
             request = new_request(url, Purpose(self._start, is_login=True), method)
             request = request.replace(body=body, headers=headers, meta={**request.meta, **_META})
             response = await client_of(crawler).download(request)

@@ -7,6 +7,7 @@ from typing import Protocol
 from scrapy.crawler import Crawler
 
 from crawlerproj.crawl.answers import Answers
+from crawlerproj.crawl.clicks import Clicks
 from crawlerproj.crawl.fetcher import Fetch, Fetcher
 from crawlerproj.crawl.frontier import Entry, Frontier
 from crawlerproj.crawl.records import Answer
@@ -53,6 +54,7 @@ class Lookahead:
         rules: Rules,
         frontier: Frontier,
         answers: Answers,
+        clicks: Clicks | None,
         *,
         follows_early: bool,
     ) -> None:
@@ -60,7 +62,9 @@ class Lookahead:
         self._run = run_of(crawler)
         self._rules, self._frontier, self._answers = rules, frontier, answers
         self._follows_early = follows_early
-        self._fetcher = Fetcher(crawler, answers, rules.refusal, rules.stripper, self._arrived)
+        self._fetcher = Fetcher(
+            crawler, answers, clicks, rules.refusal, rules.stripper, self._arrived
+        )
         self._parked: dict[str, Queue[tuple[Entry, str]]] = {}
         self._under_way: dict[str, Fetch] = {}
         self._arrivals: Table[Arrival] = Table()

@@ -19,11 +19,16 @@ class Reading(NamedTuple, Generic[C]):
     content: C | None = None
     body: bytes = b""
     """Bytes that the visit needs. They wait on disk when there are many."""
+    loaded: tuple[str, ...] = ()
+    """The links that take no click. Only a crawl with credentials needs to know them."""
+    marked: tuple[str, ...] = ()
+    """Likewise the links that the page marks as actions, wherever it has them."""
 
     def size(self) -> int:
         """A rough count of its bytes in memory. A content that may be large has a `weight`."""
         weight: int = getattr(self.content, "weight", 0)
-        return _BYTES_OF_A_LINK * len(self.links) + len(self.body) + weight
+        links = len(self.links) + len(self.loaded) + len(self.marked)
+        return _BYTES_OF_A_LINK * links + len(self.body) + weight
 
 
 class Look(Enum):

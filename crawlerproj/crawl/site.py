@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from scrapy.http import Response
 
 from crawlerproj.arguments.shared import CrawlArguments
+from crawlerproj.crawl.clicks import Clicks
 from crawlerproj.crawl.gaps import Gaps
 from crawlerproj.crawl.job import JobSpider
 from crawlerproj.crawl.records import Answer, Look, Reading, Visit
 from crawlerproj.crawl.scope import Scope
 from crawlerproj.crawl.traps import culprits
 from crawlerproj.crawl.walk import Walk
+from crawlerproj.net.actions import action_policy_of
 from crawlerproj.net.client import client_of
 from crawlerproj.net.messages import media_type_of
 from crawlerproj.net.meta import Purpose
 from crawlerproj.net.redirects import Hop, redirect_of
-from crawlerproj.net.session import Session
 from crawlerproj.outcomes import SKIPS, FetchError, Reason, is_success
 from crawlerproj.rules.logins import MAY_BE_A_LOGIN
+from crawlerproj.rules.media import MANIFEST, SVG
 from crawlerproj.rules.parameters import Stripper
 from crawlerproj.rules.patterns import UrlFilter
 from crawlerproj.rules.text import HTML_TYPES
@@ -63,14 +65,13 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         self.filter = UrlFilter(self.arguments.include, self.arguments.exclude)
         self.stripper = Stripper(self.arguments.strip_params if self.strips_parameters else ())
         starts, cookies = self.network.starts, self.arguments.session_cookies
-        starts.session.cookies |= Session(cookies).cookies
-        self.run.secrets.add(cookie_secrets(cookies))
-        origins = [
-            (split_url(url)[0], url)
-            for url in self.arguments.start_urls
-            if cookies and is_well_formed(url)
-        ]
-        if origins and not any(starts.session.for_url(*each) for each in origins):
+        starts.session.withheld = cookies
+        for host in starts.hosts:
+            self.run.secrets.add(cookie_secrets(starts.session.admit(host)))
+        if cookies and not any(
+            starts.session.for_url(split_url(url)[0], url)
+            for url in filter(is_well_formed, self.arguments.start_urls)
+        ):
             self.run.say(f"no cookie of {self.arguments.cookies} is for a start URL")
         if cookies or self.arguments.login:
             starts.have_credentials = starts.have_a_session = True
@@ -123,7 +124,8 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         return visit.was_tried and (bool(visit.redirects) or not is_free)
 
     def complain(self, visit: Visit[C]) -> None:
-        self.run.say(f"{visit.url}: {visit.cause}")
+        if visit.reason != Reason.ACTION:  # The last line counts these.
+            self.run.say(f"{visit.url}: {visit.cause}")
 
     def is_reported(self, visit: Visit[C]) -> bool:
         """Whether the URL's fault is itself a result, so that the run lacks nothing."""
@@ -161,6 +163,10 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
             raise FetchError(Reason.CONTENT_TYPE, kind[:100] or "none stated")
         return await self.parse_page(response)
 
+    def last_line(self) -> str:
+        count = self.run.tally.endings[Reason.ACTION]
+        return f"left unchecked: {count:,} {Reason.ACTION} (allow_actions)" if count else ""
+
     # What the walk calls.
 
     async def get_ready(self) -> None:
@@ -175,9 +181,12 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
             self._renderer.assign(roles)
 
     async def work(self) -> None:
-        # A replay has no connection to keep busy, so pages that were read early would only wait.
-        given = self.arguments
-        self.walk = Walk(self.crawler, self, given.max_pages, follows_early=given.replay is None)
+        given, clicks = self.arguments, None
+        if self.network.starts.have_credentials:
+            clicks = Clicks(action_policy_of(self.crawler))
+        # A replay has no connection to keep busy, and a click is judged only in its page's turn.
+        follows_early = given.replay is None and clicks is None
+        self.walk = Walk(self.crawler, self, given.max_pages, clicks, follows_early=follows_early)
         if given.login and given.replay is None:
             from crawlerproj.crawl.login import Login
 
@@ -254,6 +263,8 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
 
     async def _read(self, hop: Hop, response: Response) -> Answer:
         reading, look = await self.read(response), None
+        if self.network.starts.have_credentials and reading.links and not reading.loaded:
+            reading = await self._with_kinds_of_link(reading, response)
         if self.network.starts.have_a_session and MAY_BE_A_LOGIN.search(response.body):
             if await self.parser.run(looks.is_login_page, response):
                 look = Look.LOGIN_PAGE
@@ -262,6 +273,12 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         ):
             look = Look.EMPTY_SHELL
         return Answer(response.url, response.status, look=look, reading=reading)
+
+    async def _with_kinds_of_link(self, reading: Reading[C], response: Response) -> Reading[C]:
+        if (kind := media_type_of(response)) in (*HTML_TYPES, SVG):
+            loaded, marked = await self.parser.run(looks.loaded_and_marked, response)
+            return reading._replace(loaded=loaded, marked=marked)
+        return reading._replace(loaded=reading.links) if kind in ("text/css", MANIFEST) else reading
 
     def _may_be_a_shell(self, hop: Hop, response: Response) -> bool:
         is_only_start = self._starts == {hop.owner} and self._renderer is None

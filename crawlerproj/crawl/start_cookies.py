@@ -6,6 +6,7 @@ from collections.abc import Callable
 from crawlerproj.net.redirects import Chain
 from crawlerproj.net.session import Session
 from crawlerproj.rules.addresses import is_address
+from crawlerproj.rules.cookies import Cookie
 from crawlerproj.rules.urls import split_url
 
 
@@ -23,6 +24,8 @@ class StartCookies:
         self._held: defaultdict[str, list[Callable[[], None]]] = defaultdict(list)
         self._is_closed = False
         """Starts that come after the first answer, such as a sitemap, set no cookies."""
+        self._are_one = bool(session.withheld)
+        """Any start may bring in the cookies of any host, so links wait for them all."""
 
     @property
     def are_open(self) -> bool:
@@ -34,9 +37,13 @@ class StartCookies:
 
     def begin(self, chain: Chain, host: str) -> None:
         if not self._is_closed:
-            self._domains[id(chain)] = domain = _domain_of(host)
+            self._domains[id(chain)] = domain = "" if self._are_one else _domain_of(host)
             self._chains[domain].append(chain)
             self._open[domain] += 1
+
+    def enter(self, chain: Chain, host: str) -> list[Cookie]:
+        """A redirect leads to another host. Gives the cookies of the file that this puts to use."""
+        return self._session.admit(host) if id(chain) in self._domains else []
 
     def hold(self, host: str, submit: Callable[[], None]) -> bool:
         """Whether a link must wait. `submit` is then called when it may go."""

@@ -13,6 +13,7 @@ from typing import Any, Protocol
 from scrapy.crawler import Crawler
 
 from crawlerproj.crawl.answers import Answers
+from crawlerproj.crawl.clicks import Clicks
 from crawlerproj.crawl.fetcher import Fetch
 from crawlerproj.crawl.frontier import Entry, Frontier
 from crawlerproj.crawl.lookahead import Lookahead, Rules
@@ -37,15 +38,23 @@ class Walker(Rules, Protocol):
 
 class Walk:
     def __init__(
-        self, crawler: Crawler, walker: Walker, max_pages: int | None, *, follows_early: bool
+        self,
+        crawler: Crawler,
+        walker: Walker,
+        max_pages: int | None,
+        clicks: Clicks | None,
+        *,
+        follows_early: bool,
     ) -> None:
+        """`clicks` is None where every link is safe to request."""
+        self._clicks = clicks
         self._run = run_of(crawler)
         self._stats = crawler.stats
         self._walker = walker
         self._frontier = Frontier()
         self._answers = Answers(walker.fetch)
         self._lookahead = Lookahead(
-            crawler, walker, self._frontier, self._answers, follows_early=follows_early
+            crawler, walker, self._frontier, self._answers, clicks, follows_early=follows_early
         )
         self._room = max_pages or sys.maxsize
         self._has_gap = False
@@ -78,7 +87,7 @@ class Walk:
         tally, frontier, settled = self._run.tally, self._frontier, 0
         self.accept(urls, int(bool(found_on)), found_on)
         self._lookahead.advance(self._room)
-        while (entry := frontier.pop()) is not None:
+        while (entry := frontier.pop() or self._next_marked()) is not None:
             visit = await self._visit(entry)
             tally.endings[visit.reason] += 1
             if visit.depth > self._deepest and visit.was_tried:
@@ -86,10 +95,12 @@ class Walk:
                 self._stats.max_value("request_depth_max", visit.depth)
             if self._run.journal is not None:
                 self._run.journal.steps.append(self._step(visit))
-            links = visit.reading.links if visit.reading else ()
+            reading = visit.reading
             await self._walker.settle(visit)
             # Only now, since the spider may have learned from the visit how to read these.
-            if links and (new := frontier.seen.lacking(links)):
+            if reading and (new := frontier.seen.lacking(reading.links)):
+                if self._clicks is not None:
+                    new = self._clicks.unmarked(new, reading, visit.depth + 1, visit.final_url)
                 self.accept(new, visit.depth + 1, visit.final_url)
             self._room -= self._walker.uses_up_limit(visit)
             self._lookahead.advance(self._room)
@@ -111,6 +122,11 @@ class Walk:
             tally = self._run.tally
             tally.endings[Reason.INTERRUPTED] += tally.accepted - tally.ended
         await self._lookahead.close()
+
+    def _next_marked(self) -> Entry | None:
+        for url, depth, page in self._clicks.only_marked(self._frontier) if self._clicks else ():
+            self.accept([url], depth, page)
+        return self._frontier.pop()
 
     def _step(self, visit: Visit[Any]) -> Step:
         shown = self._walker.shown

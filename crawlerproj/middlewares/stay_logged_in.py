@@ -3,7 +3,6 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from crawlerproj.middlewares.base import Middleware
-from crawlerproj.net.messages import origin_of
 from crawlerproj.net.meta import purpose_of
 from crawlerproj.net.network import network_of
 from crawlerproj.outcomes import FetchError, Reason
@@ -16,11 +15,11 @@ class StayLoggedIn(Middleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._starts = network_of(crawler).starts
-        if not self._starts.have_credentials:
+        if self._starts.are_all_known and not self._starts.have_credentials:
             raise NotConfigured
 
     def process_request(self, request: Request) -> None:
-        if (origin := origin_of(request)) is None or purpose_of(request).listed_origin:
+        if not self._starts.sends_credentials(request.url) or purpose_of(request).listed_origin:
             return
-        if self._starts.headers_for(request, origin) and logs_out(request.url):
+        if logs_out(request.url):
             raise self.dropped(FetchError(Reason.LOGOUT, "it would end the session"))

@@ -192,3 +192,11 @@ class Body:
 
     def _too_large(self) -> FetchError:
         return FetchError(Reason.TOO_LARGE, f"more than {self._cap} bytes")
+
+
+def unzipped(data: bytes, cap: int) -> bytes:
+    """For a file that may be gzipped itself, as a sitemap is. Raises FetchError."""
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    (body := Body("gzip", cap)).feed(data)
+    return body.finish()

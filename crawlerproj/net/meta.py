@@ -47,6 +47,8 @@ class Purpose(NamedTuple):
     variant: str = ""
     """A script made it, and this is a digest of its body and its own headers."""
     is_login: bool = False
+    objection: str = ""
+    """Why it may be an action, which must not be requested with the user's credentials."""
 
 
 NO_PURPOSE = Purpose()

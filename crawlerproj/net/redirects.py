@@ -57,15 +57,17 @@ class Hop(NamedTuple):
     cookie: bytes = b""
     owner: object = None
     depth: int = 0
+    objection: str = ""
 
     @property
     def key(self) -> str:
         """Equal for hops that get the same reply."""
-        return f"{self.url} {self.cookie!r}" if self.cookie else self.url
+        is_plain = not (self.cookie or self.objection)
+        return self.url if is_plain else f"{self.url} {self.cookie!r} {self.objection}"
 
     def request(self, purpose: Purpose) -> Request:
-        if self.cookie:
-            purpose = purpose._replace(has_cookies=True)
+        if self.cookie or self.objection:
+            purpose = purpose._replace(has_cookies=bool(self.cookie), objection=self.objection)
         request = new_request(self.url, purpose)
         request.meta["depth"] = self.depth
         if self.cookie:

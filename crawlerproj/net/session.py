@@ -14,8 +14,18 @@ from crawlerproj.rules.urls import Origin, split_url
 class Session:
     """No cookie expires in mid-run, since a slow crawl would then see another site."""
 
-    def __init__(self, cookies: Iterable[Cookie] = ()) -> None:
-        self.cookies = {cookie[:3]: cookie for cookie in cookies}
+    def __init__(self) -> None:
+        self.cookies: dict[tuple[str, str, str], Cookie] = {}
+        self.withheld: Sequence[Cookie] = ()
+        """Those of the cookies file that are not in use. It may hold a whole browser's."""
+
+    def admit(self, host: str) -> list[Cookie]:
+        """Use the file's cookies for a host that a start or the login has led to, and give them."""
+        admitted = [cookie for cookie in self.withheld if cookie.is_for_host(host)]
+        if admitted:
+            self.withheld = [cookie for cookie in self.withheld if not cookie.is_for_host(host)]
+            self.cookies = {cookie[:3]: cookie for cookie in admitted} | self.cookies
+        return admitted
 
     def take(self, url: str, set_cookie: Sequence[bytes]) -> list[Cookie]:
         """Take in the Set-Cookie headers of a reply, and give the cookies that they set."""

@@ -14,7 +14,7 @@ from crawlerproj.net.meta import IS_DERIVED, PURPOSE, purpose_of
 from crawlerproj.net.session import Session, cookie_header
 from crawlerproj.rules.cookies import joined
 from crawlerproj.rules.urls import WEB_PREFIXES, Origin, credentials, is_well_formed, split_url
-from crawlerproj.run.secrets import credentials_of, is_credential_name
+from crawlerproj.run.secrets import credentials_of, is_credential_name, is_user_name
 
 
 class Starts:
@@ -40,8 +40,11 @@ class Starts:
         ]
         names = [name for name, _ in (*guards.headers, *of_starts) if is_credential_name(name)]
         secrets = guards.named_secrets()
-        has_named = any(is_credential_name(name) for name, _ in secrets)
-        self.have_credentials = bool(has_named or credentials_of(secrets, urls))
+        self.have_credentials = bool(
+            self._certificate
+            or credentials_of(secrets, urls)
+            or any(is_credential_name(name) or is_user_name(name) for name, _ in secrets)
+        )
         # A server refuses a wrong password with a 401, so then a login form is just a page.
         schemes = [value[:6].lower() for value in self._given.get(b"Authorization", ())]
         self.have_a_session = len(names) > schemes.count(b"basic ")
@@ -76,6 +79,18 @@ class Starts:
             }
         return headers
 
+    def sends_credentials(self, url: str) -> bool:
+        """Whether the server would know the user by a request for the URL."""
+        if not (self.have_credentials and url.startswith(WEB_PREFIXES) and is_well_formed(url)):
+            return False
+        origin = split_url(url)[0]
+        return bool(
+            self._headers.get(origin.text)
+            or (self._certificate and origin.text in self._headers)
+            or origin.host in self._by_host
+            or self.session.for_url(origin, url)
+        )
+
     def certificate_for(self, request: Request, origin: Origin) -> tuple[bytes, ...]:
         if not self._certificate or origin.text in self._headers:
             return self._certificate
@@ -87,6 +102,7 @@ class Starts:
         if "@" in url and (login := credentials(url)):
             authorization = {b"Authorization": [basic_auth_header(*login, encoding="utf-8")]}
             self._headers[origin.text] = {**authorization, **self._given}
+            self.have_credentials = True
 
 
 def _encoded(pairs: Sequence[tuple[str, str]]) -> Headers:

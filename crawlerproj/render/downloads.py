@@ -52,8 +52,8 @@ class Downloads:
 
     async def download(self, request: Request, for_script: bool) -> Download:
         # All of these can change the reply.
-        sent = map(request.headers.get, (b"Cookie", b"Origin"))
-        key = repr((request.url, *sent, purpose_of(request).variant))
+        sent, purpose = map(request.headers.get, (b"Cookie", b"Origin")), purpose_of(request)
+        key = repr((request.url, *sent, purpose.variant, purpose.objection))
         # One caller may fail on a body that the other does not want.
         failure_key = f"{key} {for_script}"
         async with self._locks.setdefault(key, asyncio.Lock()):

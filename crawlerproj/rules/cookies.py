@@ -24,10 +24,13 @@ class Cookie(NamedTuple):
     is_secure: bool = False
     is_http_only: bool = False
 
+    def is_for_host(self, host: str) -> bool:
+        return host == self.domain or (self.has_subdomains and host.endswith(f".{self.domain}"))
+
     def is_for(self, origin: Origin, target: str) -> bool:
         host, path = origin.host, target.partition("?")[0]
         return (
-            (host == self.domain or (self.has_subdomains and host.endswith(f".{self.domain}")))
+            self.is_for_host(host)
             and (path == self.path or path.startswith(self.path.rstrip("/") + "/"))
             and (origin.scheme == "https" or not self.is_secure or _is_this_machine(host))
         )

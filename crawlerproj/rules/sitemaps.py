@@ -1,10 +1,12 @@
 """The URLs that a sitemap lists: in XML, as an index, as text, or as an RSS or Atom feed."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 from xml.parsers import expat
 
 from crawlerproj.rules.text import decode, split_lines
-from crawlerproj.rules.urls import WEB_PREFIXES
+from crawlerproj.rules.urls import WEB_PREFIXES, join, split_url
 
 
 class Location(NamedTuple):
@@ -21,6 +23,19 @@ def locations(body: bytes) -> list[Location] | None:
         return [Location(url, n, 1) for n, url in lines if url.startswith(WEB_PREFIXES)] or None
     reader = _XmlReader(text)
     return reader.found if reader.is_sitemap else None
+
+
+def sitemaps_of(start: str, in_robots_txt: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The URLs of those that robots.txt names, and the other places where one may be."""
+    named = []
+    for written in in_robots_txt:
+        with suppress(ValueError):
+            named.append(join(start, written).partition("#")[0])
+    # A project under a sub-path has a sitemap of its own, which robots.txt seldom names.
+    folders = split_url(join(start, "."))[1].split("/")[:-1]
+    paths = ["/".join([*folders[:end], "sitemap.xml"]) for end in range(1, len(folders) + 1)]
+    guessed = [join(start, path) for path in paths[bool(named) :]]
+    return named, [url for url in guessed if url not in named]
 
 
 def is_index(sitemap: bytes) -> bool:

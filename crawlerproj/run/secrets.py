@@ -20,6 +20,9 @@ _SHORTEST_SECRET = 6
 _CREDENTIAL_NAME = re.compile(
     "auth|cookie|cred|jwt|key|pass|secret|sess|sid(?!e)|(?<!de)sig|token", re.IGNORECASE
 )
+_USER_NAME = re.compile(
+    r"(?:user|user.?name|login|login.?name|e?.?mail|account|^u|^log|^name)\W*$", re.IGNORECASE
+)
 _TOKEN = re.compile(r"(?=.*[0-9])[\w+/=.~%-]{12,}")
 _CODE = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[^/]{8,}|[^/ ]{16,}")
 
@@ -35,6 +38,8 @@ class Secrets:
         self._pattern: re.Pattern[str] | None = None
 
     def add(self, values: Iterable[str]) -> None:
+        if not (values := [*values]):
+            return
         is_first = self._pattern is None
         self.values = _hideable([*self.values, *values], self.start_urls)
         if self.values:
@@ -82,6 +87,11 @@ class Secrets:
 
 def is_credential_name(name: str) -> bool:
     return _CREDENTIAL_NAME.search(name) is not None
+
+
+def is_user_name(name: str) -> bool:
+    """Whether a field, header or cookie of this name says who the user is, which is no secret."""
+    return _USER_NAME.search(name) is not None
 
 
 def secrets_of(headers: Headers, start_urls: Sequence[str]) -> list[str]:

@@ -78,7 +78,8 @@ def _found(job: Job, rows: list[Row]) -> list[str]:
             for row in rows
             if not row["error"]
         ]
-    return [row["url"] + (f" ({row['error']})" if row["error"] else "") for row in rows]
+    watched = (row for row in rows if row["error"] != Reason.ACTION)  # Their tokens change.
+    return [row["url"] + (f" ({row['error']})" if row["error"] else "") for row in watched]
 
 
 def _compare_links(job: Job, state: State, night: Night, rows: list[Row]) -> tuple[str, list[str]]:

@@ -1,7 +1,8 @@
-"""Readers that tell what kind of page the crawl has landed on."""
+"""Readers that tell what kind of page the crawl has landed on, and how it links to others."""
 
 from crawlerproj.rules import logins
-from crawlerproj.rules.links import stub_of
+from crawlerproj.rules.actions import is_marked
+from crawlerproj.rules.links import Kind, base_url, references, stub_of
 from crawlerproj.rules.urls import WEB_PREFIXES, is_well_formed
 from crawlerproj.workers.source import Source
 
@@ -27,3 +28,18 @@ def is_empty_shell(page: Source) -> bool:
         return False
     has_scripts = tree.css_first("script[src], script[type=module]") is not None
     return has_scripts and len(logins.words_of(tree)) <= _MOST_WORDS_OF_A_SHELL
+
+
+def loaded_and_marked(page: Source) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The targets that the page loads by itself, and those that only marked links lead to."""
+    tree = page.tree
+    resolve = page.resolver(base_url(tree, page.url)).resolve
+    loaded = {resolve(written)[0] for _, written in references(tree, Kind.LOADED)}
+    plain, marked = set[str](), set[str]()
+    for node, written in references(tree, Kind.PAGE):
+        url = resolve(written)[0]
+        if node.tag in ("frame", "iframe"):
+            loaded.add(url)
+        elif url.startswith(WEB_PREFIXES) and is_well_formed(url):
+            (marked if is_marked(node, url) else plain).add(url)
+    return tuple(loaded), tuple(marked - plain - loaded)

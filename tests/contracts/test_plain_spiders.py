@@ -177,3 +177,22 @@ def test_a_credential_among_another_projects_default_headers_stays_with_the_star
 
 def test_a_site_that_is_down_fails_it(serve, ours):
     assert ours(serve({"/robots.txt": Reply(status=503)}).url).status == 2
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_guarded"),
+    [
+        ('CRAWLERPROJ_HEADERS = "Cookie: sid=1"', True),
+        ('HTTPAUTH_USER = "me"\nHTTPAUTH_PASS = "pw"\nHTTPAUTH_DOMAIN = "127.0.0.1"', True),
+        ("", False),
+    ],
+)
+def test_with_credentials_a_plain_spider_requests_no_action(serve, foreign, setting, is_guarded):
+    actions = {"/items/1/delete", "/a?do=edit", "/logout", "/admin/"}
+    links = page("/items/1", "/go", *sorted(actions - {"/admin/"}), text="home")
+    site = serve({"/": links, "/go": redirect("/admin/", **{"Set-Cookie": "sid=2"}), "*": "x"})
+    foreign(site.url, settings=f"{ADDON}\n{setting}")
+    assert ("/items/1" in site.paths, actions - {*site.paths}) == (
+        True,
+        actions if is_guarded else set(),
+    )

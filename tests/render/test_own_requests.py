@@ -56,3 +56,18 @@ def test_a_directory_is_rendered_and_its_routes_are_pages(serve, crawl, in_brows
     assert result.lines[1:4] == ["  /index.html", "  /index.html#/a", "  /index.html#!/b"]
     assert findings(result) == {"/gone.png": "broken", f"{cdn.url}/x.js": "skipped"}
     assert (cdn.asked, "1 held back" in result.stderr) == ([], True)
+
+
+def test_with_credentials_a_page_loads_its_data_but_takes_no_action(serve, crawl, in_browser):
+    links = '<a href="/a" data-method=delete></a><a href="#/items/1/delete"></a><a href=/go></a>'
+    calls = f'ask("GET", "/api?token=9f8e7d6c5b4a"); document.body.innerHTML += \'{links}\';'
+    site = serve(
+        {
+            "/": scripted(ASK + calls),
+            "/api?token=9f8e7d6c5b4a": "found",
+            "/go": '<script>location = "/items/2/delete"</script>',
+        }
+    )
+    result = crawl("websearch", "-d1", "found", site.url, "-H", "Cookie: sid=1", *in_browser)
+    assert {*site.paths} == {"/", "/api?token=9f8e7d6c5b4a", "/go", "/sitemap.xml"}
+    assert (result.status, result.summary["reasons"]["action"]) == (0, 3)

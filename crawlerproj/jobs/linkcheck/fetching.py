@@ -15,7 +15,7 @@ from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING
 from crawlerproj.jobs.linkcheck.places.choice import place_for
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.soft_404 import MissingPages
-from crawlerproj.net.body import Body
+from crawlerproj.net.body import unzipped
 from crawlerproj.net.messages import media_type_of
 from crawlerproj.net.meta import Purpose
 from crawlerproj.net.redirects import Hop
@@ -115,13 +115,12 @@ class LinkFetcher(SiteSpider[LinkcheckArguments, Document]):
             return Reading()  # Its headers show that it exists.
         if way == (Form.PAGE, Role.FOLLOWED) and not self.arguments.starts_on_disk:
             await missing.note_start(response)
-        if way[0] is Form.SITEMAP and response.body.startswith(b"\x1f\x8b"):
-            (body := Body("gzip", self.arguments.max_bytes)).feed(response.body)
-            response = response.replace(body=body.finish())
+        if way[0] is Form.SITEMAP:
+            response = response.replace(body=unzipped(response.body, self.arguments.max_bytes))
         reading = await self._documents.read(*way, response)
         if way[0] is Form.SITEMAP and is_index(response.body):
             self._place.add_listed(reading.links)
-        return reading
+        return reading._replace(loaded=reading.links) if way[0] is Form.SITEMAP else reading
 
     async def _recent_answer(self, hop: Hop) -> Response | None:
         max_age, recording = self.arguments.max_age, recording_of(self.crawler)

@@ -19,6 +19,7 @@ _ARGUMENTS = {
     Reason.PRIVATE_ADDRESS: "allow_private=true",
     Reason.DUPLICATE_HOST: "unique=none",
     Reason.DUPLICATE_IP: "unique=none",
+    Reason.ACTION: "allow_actions",
     Reason.LIMIT: "max_pages",
     Reason.DEPTH: "depth, DEPTH_LIMIT",
     Reason.TOO_LARGE: "max_bytes",

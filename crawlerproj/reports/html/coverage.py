@@ -32,6 +32,7 @@ MEANINGS = {
     Reason.NOT_ARCHIVED: "not in the archive",
     Reason.IGNORED: "ignored, as you asked",
     Reason.LOGOUT: "it would end the session",
+    Reason.ACTION: "it may change something",
     Reason.SOFT_404: "the site's page for a missing one",
     Reason.LIMIT: "beyond the page limit",
     Reason.INTERRUPTED: "the run ended first",

@@ -1,7 +1,6 @@
 """A live site. The other places to check differ from it only where they say so."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from scrapy.crawler import Crawler
@@ -20,6 +19,7 @@ from crawlerproj.net.meta import NO_PURPOSE
 from crawlerproj.outcomes import Reason
 from crawlerproj.rules.media import MANIFEST, SOURCE_TYPES, type_by_name
 from crawlerproj.rules.patterns import UrlFilter
+from crawlerproj.rules.sitemaps import sitemaps_of
 from crawlerproj.rules.urls import join, split_url, without_credentials
 from crawlerproj.run.status import run_of
 from crawlerproj.store.queue import Queue
@@ -171,16 +171,8 @@ class Place:
         """This also runs before the crawl, so that a sitemap is read if a page links to it."""
         page = new_request(site_url, NO_PURPOSE)
         rules = (await robots_files_of(self._crawler).read(page, split_url(site_url)[0])).rules
-        self._roots = []
-        for written in rules.sitemaps if rules else ():
-            with suppress(ValueError):
-                self._roots.append(join(site_url, written).partition("#")[0])
-        # A project under a sub-path has a sitemap of its own, which robots.txt seldom names.
-        folders = split_url(join(site_url, "."))[1].split("/")[:-1]
-        guesses = ["/".join([*folders[:end], "sitemap.xml"]) for end in range(1, len(folders) + 1)]
-        urls = [join(site_url, path) for path in guesses[bool(self._roots) :]]
-        self.guessed_sitemaps = [url for url in urls if url not in self._roots]
-        self._roots += self.guessed_sitemaps
+        named, self.guessed_sitemaps = sitemaps_of(site_url, rules.sitemaps if rules else ())
+        self._roots = named + self.guessed_sitemaps
         self.add_listed(self._roots)
 
     def is_listed(self, url: str) -> bool:

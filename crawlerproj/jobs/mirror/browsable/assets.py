@@ -29,7 +29,7 @@ class Assets:
         self.max_depth = _DEEPEST_IMPORTS
 
     async def fetch_all(self) -> None:
-        walk = Walk(self._spider.crawler, self, MOST_FILES, follows_early=False)
+        walk = Walk(self._spider.crawler, self, MOST_FILES, None, follows_early=False)
         for row, urls in self._copy.loads:
             walk.accept(self._tried.lacking(urls), row.depth + 1, row.url)
             self.max_depth = row.depth + _DEEPEST_IMPORTS

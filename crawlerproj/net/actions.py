@@ -1,0 +1,34 @@
+"""Which links must not be requested with the user's credentials."""
+
+from scrapy.crawler import Crawler
+
+from crawlerproj.arguments.settings import guards_in
+from crawlerproj.net.network import network_of
+from crawlerproj.rules.actions import IS_MARKED, action_in, places_of
+from crawlerproj.rules.patterns import UrlFilter
+from crawlerproj.run.per_crawler import per_crawler
+
+
+class ActionPolicy:
+    def __init__(self, crawler: Crawler) -> None:
+        self._starts = network_of(crawler).starts
+        self._allowed = UrlFilter((), guards_in(crawler.settings).allow_actions)
+        self._start_places: set[str] = set()
+
+    def add_start(self, url: str) -> None:
+        """The user has named this URL, or one that redirects here."""
+        self._start_places.update(places_of(url))
+
+    def objection(self, url: str, *, is_marked: bool = False) -> str:
+        """Why a click on a link to the URL is not made, or nothing if it may be."""
+        if not self._starts.sends_credentials(url):
+            return ""
+        return self.objection_with_credentials(url, is_marked=is_marked)
+
+    def objection_with_credentials(self, url: str, *, is_marked: bool = False) -> str:
+        if self._allowed.rejects(url):
+            return ""
+        return IS_MARKED if is_marked else action_in(url, self._start_places)
+
+
+action_policy_of = per_crawler(ActionPolicy)

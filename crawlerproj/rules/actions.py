@@ -1,0 +1,214 @@
+"""Tells a link that only reads from one that may change something on the site.
+
+No rule knows every application, so a link that is in doubt counts as an action.
+"""
+
+import re
+from collections.abc import Container, Iterator
+from itertools import accumulate, pairwise
+from urllib.parse import unquote, unquote_plus
+
+from selectolax.lexbor import LexborNode
+
+from crawlerproj.rules.logins import logs_out
+from crawlerproj.rules.urls import is_plainly_no_page, split_url, without_dot_segments
+
+HAS_A_TOKEN = "it carries a token"
+NAMES_AN_ACTION = "it names an action"
+IN_AN_ADMIN_AREA = "it leads into an admin area"
+IS_MARKED = "the page marks it as an action"
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# These name an action even beside another word, as in /delete-account.
+_PLAIN_VERBS = _set(
+    "delete del remove rm destroy erase purge trash untrash wipe truncate discard revert rollback "
+    "restore undelete undo edit rename create duplicate toggle mark unmark activate deactivate "
+    "enable disable approve unapprove reject revoke ban unban suspend publish unpublish unarchive "
+    "unlock unblock uninstall unsubscribe unfollow unwatch unstar unlike unpin unlink upvote "
+    "downvote reset cancel dismiss reopen regenerate impersonate "
+    "löschen loeschen entfernen bearbeiten supprimer effacer modifier eliminar borrar editar "
+    "excluir apagar elimina modifica verwijderen verwijder bewerken usun usuń edytuj удалить 删除"
+)
+# These are also common in titles, as in /new-features, so they count only where they stand alone.
+_VERBS = _PLAIN_VERBS | _set(
+    "new add update save submit modify change insert upload move clone copy merge clear flush drop "
+    "lock block subscribe follow watch star like vote pin flag hide unhide spam accept decline "
+    "deny confirm assign unassign close resolve send resend invite join leave apply execute exec "
+    "run retry restart reboot shutdown stop kill pause sync rebuild reindex switch set unset "
+    "checkout buy pay refund transfer promote demote grant mute unmute snooze sudo"
+)
+# These are nouns too, so they count only after the id of a thing, as in /orders/7/archive.
+_VERBS_AFTER_AN_ID = _set(
+    "archive bookmark favorite favourite complete done finish start resume open read unread seen "
+    "release deploy import install upgrade reorder up down share report rate claim take refresh"
+)
+_OF_A_SCRIPT = _VERBS | _set("install upgrade import setup editor customize cron")
+_VIEWING = re.compile(
+    r"view\w*|show\w*|list\w*|display|read|get|index|home|browse|search|find|details?|page|info"
+    r"|history|revisions|diff|recent|backlinks?|print\w*|raw|download|export\w*|feed|rss|atom"
+    r"|help|overview|login"
+)
+
+_ACTION_PARAMETER = re.compile(r"\w*action|act|do|op|operation|cmd|command|task|func|function")
+_TOKEN_PARAMETER = re.compile(
+    r"nonce|[cx]srf|sectok|(?<!page)(?<!next)(?<!continuation)token|authenticity|verification"
+    r"|sesskey|formkey|formhash|securityhash|^(?:tok|sesc|sig|signature)$"
+)
+# Their values are what the reader asks to see: a page may well be called "delete".
+_SUBJECT_PARAMETER = re.compile(
+    r"(?:\w*id|ids|q|s|k|query|search|term|keywords?|title|name|slug|tags?|category|cat|topic"
+    r"|filter|status|sort\w*|order\w*|lang|v|ver|version|rev|revision|commit|sha|ref"
+    r"|cursor|after|before|next|pagetoken|nexttoken|continuationtoken)[0-9]?"
+)
+_SESSION_PARAMETER = re.compile(r"sid|\w*sess\w*")
+_ADMIN_AREA = re.compile(
+    r"(?:[a-z]{0,8}[-_]?)admin(?:istrat(?:or|ion)|cp|er|[-_]?(?:panel|area))?|adm|acp|modcp"
+    r"|backend|backoffice|cpanel|control[-_]?panel|manage|manager"
+)
+_BEFORE_A_NAME = _set("author authors user users u member members people profile tag tags category")
+_SCRIPT = re.compile(r"\.(?:php[0-9]?|aspx?|ashx|jspa?|do|action|cgi|pl|cfm)$")
+_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])")
+_HEX = re.compile(r"(?<![0-9a-z])(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{8,}(?![0-9a-z])", re.I)
+_LONG_RUN = re.compile(r"[0-9A-Za-z]{12,}")
+_CHANGE_OF_KIND = re.compile(r"[0-9](?=[A-Za-z])|[A-Za-z](?=[0-9])|[a-z](?=[A-Z]{2})")
+_CHANGES_IN_A_RANDOM_RUN = 3
+
+_METHOD_ATTRIBUTE = re.compile(r"data-(?:[a-z]+-)?method")
+_ACTING_ATTRIBUTE = re.compile(r"confirm|^(?:data-)?(?:hx-|ic-)?(?:post|put|patch|delete)(?:-to)?$")
+_CONFIRMING_HANDLER = re.compile(r"confirm|\breturn\s+[\w.$]+\s*\(|\bsubmit\s*\(", re.IGNORECASE)
+_MOST_WORDS_OF_A_BUTTON = 3
+
+
+def places_of(start: str) -> Iterator[str]:
+    """What `action_in` must know of a start: the folders that it lies in, and its own path."""
+    origin, target = split_url(start)
+    *folders, last = _segments(target.partition("?")[0])
+    paths = [*accumulate(f"{name}/" for name in folders)]
+    yield from (origin.authority + path for path in (*paths, paths[-1] + last))
+
+
+def action_in(url: str, start_places: Container[str] = ()) -> str:
+    """Why the URL may be an action, or nothing if it plainly just reads."""
+    origin, target = split_url(without_dot_segments(url))
+    path, _, query = target.partition("?")
+    route, _, route_query = "".join(re.findall("#[/!](.*)", url)).partition("?")
+    place, segments = origin.authority, _segments(path)
+    # The folders that a start lies in are the user's choice, whatever they are called.
+    while segments[1:] and f"{place}{segments[0]}/" in start_places:
+        place += f"{segments.pop(0)}/"
+    parameters = "&".join([query, route_query, *re.findall(r";([^/]*)", path)])
+    if cause := _in_query(parameters) or _in_path(segments) or _in_path(_segments(route)):
+        return cause
+    if logs_out(url):
+        return NAMES_AN_ACTION
+    if origin.host.startswith("admin.") and place == origin.authority:
+        return IN_AN_ADMIN_AREA
+    if place + segments[0] in start_places:
+        segments = segments[1:]
+    is_a_file = not query and is_plainly_no_page(url)
+    return IN_AN_ADMIN_AREA if _has_admin_area(segments) and not is_a_file else ""
+
+
+def is_marked(link: LexborNode, url: str) -> bool:
+    """Whether the element itself says that a click on it does more than open its URL."""
+    attributes = link.attributes
+    for name, value in attributes.items():
+        if _METHOD_ATTRIBUTE.fullmatch(name) and (value or "").lower() not in ("get", ""):
+            return True
+        if name.startswith("on") and _CONFIRMING_HANDLER.search(value or ""):
+            return True
+        if _ACTING_ATTRIBUTE.search(name) or (name == "class" and "confirm" in (value or "")):
+            return True
+    target = split_url(url)[1]
+    if "?" in target and "nofollow" in (attributes.get("rel") or "").lower():
+        return True
+    # A link that is labelled "Delete" and names one thing is a button, whatever its URL says.
+    if not re.search(r"\?|/[0-9]+(?:/|$)", target):
+        return False
+    label = link.text().strip() or attributes.get("title") or attributes.get("aria-label") or ""
+    words = _words(label[:200])
+    return 0 < len(words) <= _MOST_WORDS_OF_A_BUTTON and words[0] in _PLAIN_VERBS
+
+
+def _in_query(query: str) -> str:
+    for pair in filter(None, re.split("[&;]", query)):
+        written, _, value = map(unquote_plus, pair.partition("="))
+        words = _words(written)
+        name = "".join(words)
+        is_subject = _SUBJECT_PARAMETER.fullmatch(name) and not _SESSION_PARAMETER.fullmatch(name)
+        if _TOKEN_PARAMETER.search(name) or _is_random(written):
+            return HAS_A_TOKEN
+        if _ACTION_PARAMETER.fullmatch(name) or (words[:1] == ["do"] and "[" in written):
+            if value and not _only_views(value):
+                return NAMES_AN_ACTION
+        elif _is_verb(written) or "".join(words[:1]) in _PLAIN_VERBS:
+            return NAMES_AN_ACTION
+        elif "/" in value:  # Many applications take their route in a parameter.
+            if _in_path(_segments(value.partition("?")[0])):
+                return NAMES_AN_ACTION
+        elif not is_subject and _is_verb(value):
+            return NAMES_AN_ACTION
+        if not is_subject and _is_random(value):
+            return HAS_A_TOKEN
+    return ""
+
+
+def _in_path(segments: list[str]) -> str:
+    names = [*filter(None, segments)]
+    for before, name in pairwise(["", *names]):
+        if _is_random(name) and (before == "key" or _TOKEN_PARAMETER.search(before.lower())):
+            return HAS_A_TOKEN
+        if _SCRIPT.search(name.lower()):
+            if not _OF_A_SCRIPT.isdisjoint(_words(name)[:-1]):
+                return NAMES_AN_ACTION
+        elif _is_verb(re.sub(r"\.(?:html?|json|js|xml)$", "", name)):
+            return NAMES_AN_ACTION
+    is_after_an_id = len(names) > 2 and re.fullmatch(r"[0-9]+|[0-9a-f-]{24,}", names[-2])
+    return NAMES_AN_ACTION if is_after_an_id and names[-1].lower() in _VERBS_AFTER_AN_ID else ""
+
+
+def _is_verb(name: str) -> bool:
+    """A name in code, such as addItem or mark_all_read, is judged more strictly than a title."""
+    words = _words(name)
+    if not words or is_plainly_no_page(f"http://a.invalid/{name}"):
+        return False
+    if re.fullmatch(r"[a-z][a-zA-Z_]*|\w+\.\w+", name) and len(words) <= _MOST_WORDS_OF_A_BUTTON:
+        return words[0] in _VERBS or words[-1] in (_VERBS if "." in name else _PLAIN_VERBS)
+    if len(words) == 1:
+        return words[0] in _VERBS
+    if words[0] == "mark" and words[-1] in ("read", "unread"):
+        return True
+    if words[:2] in (["add", "to"], ["remove", "from"]):
+        return True
+    return len(words) == 2 and not _PLAIN_VERBS.isdisjoint(words)
+
+
+def _only_views(action: str) -> bool:
+    words = _words(action)
+    has_verb = any(word in _VERBS or word.endswith(tuple(_PLAIN_VERBS)) for word in words)
+    return any(map(_VIEWING.fullmatch, words)) and not has_verb
+
+
+def _has_admin_area(segments: list[str]) -> bool:
+    names = (_SCRIPT.sub("", name.lower()) for name in segments)
+    return any(
+        _ADMIN_AREA.fullmatch(name) and before not in _BEFORE_A_NAME
+        for before, name in pairwise(["", *names])
+    )
+
+
+def _is_random(text: str) -> bool:
+    changes = (len(_CHANGE_OF_KIND.findall(run)) for run in _LONG_RUN.findall(text))
+    return bool(_HEX.search(text)) or any(count >= _CHANGES_IN_A_RANDOM_RUN for count in changes)
+
+
+def _segments(path: str) -> list[str]:
+    return [name.partition(";")[0] for name in unquote(path).split("/")]
+
+
+def _words(text: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(text)]
