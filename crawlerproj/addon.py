@@ -12,8 +12,9 @@ from crawlerproj.arguments.ineffective import ineffective_settings
 from crawlerproj.arguments.settings import guards_in, write
 from crawlerproj.errors import Exit, RunError, print_error
 from crawlerproj.net import retry_policy
+from crawlerproj.net.curl import check_trusted_certificates
 from crawlerproj.net.starts import client_certificate
-from crawlerproj.run.secrets import is_credential_name
+from crawlerproj.rules.credential_names import is_credential_name
 from crawlerproj.run.status import run_of
 
 _DEFAULTS: dict[str, Any] = {
@@ -76,6 +77,8 @@ def add_guards(settings: BaseSettings, spider_class: type) -> None:
     _confine_credentials(settings)
     guards = guards_in(settings)
     client_certificate(guards)
+    if guards.verify_tls and not hasattr(spider_class, "arguments_class"):
+        check_trusted_certificates()  # One of our spiders does so if it needs the network.
     write(settings, guards, GuardArguments.options())
     add_defaults(settings, _DEFAULTS)
     for name, components in _COMPONENTS.items():

@@ -1,6 +1,7 @@
 """Keeps the run's credentials out of its records, also where the site repeats them."""
 
 import re
+from functools import lru_cache
 
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.run.secrets import Secrets, secrets_of, spellings
@@ -17,15 +18,13 @@ class Masker:
         self._names = {*_CREDENTIALS, *(name.title().encode() for name, _ in given[0])}
         self._suspects = [*map(_pattern, secrets_of(*given))]
         self._secrets = secrets
-        self._masks: dict[str, tuple[re.Pattern[bytes], str]] = {}
+        self._numbers: dict[str, int] = {}
 
     def masked(self, data: bytes) -> bytes:
-        for secret in self._secrets.values:
+        for secret in (*self._secrets.values, *self._secrets.learnt_in(data)):
             # Each gets a word of its own, so that a masked link leads to the masked URL's record.
-            if secret not in self._masks:
-                self._masks[secret] = _pattern(secret), f"redacted{len(self._masks) + 1}"
-            pattern, mask = self._masks[secret]
-            data = pattern.sub(mask.encode(), data).replace(_utf16(secret), _utf16(mask))
+            mask = f"redacted{self._numbers.setdefault(secret, len(self._numbers) + 1)}"
+            data = _pattern(secret).sub(mask.encode(), data).replace(_utf16(secret), _utf16(mask))
         return data
 
     def header(self, name: bytes, values: list[bytes]) -> list[bytes]:
@@ -38,6 +37,7 @@ class Masker:
         return [value for value in clean if not any(each.search(value) for each in self._suspects)]
 
 
+@lru_cache(maxsize=256)
 def _pattern(secret: str) -> re.Pattern[bytes]:
     return re.compile(spellings(secret).encode(errors="surrogateescape"))
 

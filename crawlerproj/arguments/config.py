@@ -16,8 +16,6 @@ from crawlerproj.arguments.shared import Arguments, CrawlArguments
 from crawlerproj.errors import RunError, describe
 from crawlerproj.rules.urls import has_scheme
 
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
-_LOCAL_CLUSTER = re.compile(r"auto|none|(?:localhost|127(?:\.[0-9]+){3}):[0-9]+")
 _NUMERIC_METAVARS = ("N", "SECONDS", "SIZE", "STATUS", "AGE")
 Table = dict[str, Any]
 
@@ -59,20 +57,32 @@ class Config:
         keyed.pop("hosts", None)
         return keyed | {name: (f"{declared.spider}.{name}", value) for name, value in own.items()}
 
-    def arguments_for(self, declared: type[Arguments], overridden: Iterable[str]) -> Table:
-        """The values as `-a` would give them."""
-        options, keyed, overridden = declared.options(), self.keyed(declared), set(overridden)
+    def arguments_for(
+        self, declared: type[Arguments], given: Mapping[str, object], *, is_trusted: bool
+    ) -> Table:
+        """The values as `-a` would give them, of the arguments that the user has not `given`."""
+
+        def checked(name: str, key: str, value: Any, option: Option) -> str:
+            if not is_trusted:
+                from crawlerproj.arguments.trust import overreach
+
+                if fault := overreach(name, option.text_of(value), option, declared.spider, given):
+                    cure = f"needs config={self.name} (--config {self.name})"
+                    raise self.error(key, f"{fault}, and that {cure}; name it only if you trust it")
+            return self.value(key, value, option)
+
+        options, overridden = declared.options(), set(given)
         if overridden & set(declared.alternatives):
             overridden |= set(declared.alternatives)
         found = {
-            name: self.value(key, value, options[name])
-            for name, (key, value) in keyed.items()
+            name: checked(name, key, value, options[name])
+            for name, (key, value) in self.keyed(declared).items()
             if name not in overridden
         }
         rules = HostRules.options()
         hosts = {
             host: {
-                name: self.value(f'hosts."{host}".{name}', value, rules[name])
+                name: checked(name, f'hosts."{host}".{name}', value, rules[name])
                 for name, value in table.items()
             }
             for host, table in self.table.get("hosts", {}).items()
@@ -114,7 +124,7 @@ class Config:
             values.FROM_THE_ENVIRONMENT.add(value)
             return value
 
-        return _VARIABLE.sub(variable, text)
+        return values.VARIABLE.sub(variable, text)
 
     def table_at(self, table: Table, key: str, place: str = "") -> Table:
         if not isinstance(inner := table.get(key, {}), dict):
@@ -146,12 +156,8 @@ def with_config(declared: type[Arguments], given: Mapping[str, Any]) -> Table:
     """The given arguments, and below them those of the config file."""
     if "config" not in declared.options():
         return dict(given)
-    config = load_config(given.get("config"))
-    found = config.arguments_for(declared, given)
-    # A cluster can run code on this machine, and a file that is merely here may be a stranger's.
-    if not given.get("config") and not _LOCAL_CLUSTER.fullmatch(found.get("cluster", "none")):
-        raise config.error("cluster", f"names another machine, which needs config={config.name}")
-    return {**found, **given}
+    name = given.get("config")
+    return {**load_config(name).arguments_for(declared, given, is_trusted=bool(name)), **given}
 
 
 @cache

@@ -6,6 +6,7 @@ from pathlib import Path
 from crawlerproj.arguments import values
 from crawlerproj.arguments.declare import Declared, option
 from crawlerproj.arguments.hosts import Hosts, hosts
+from crawlerproj.rules.credential_names import is_user_name
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -79,5 +80,10 @@ class GuardArguments(Declared):
     def named_secrets(self) -> list[tuple[str, str]]:
         """Each header, and each other value that may be a secret, with a name to judge it by."""
         of_hosts = [header for host in self.hosts for header in host.headers]
-        of_environment = [("secret", value) for value in values.FROM_THE_ENVIRONMENT]
-        return [*self.headers, *of_hosts, *of_environment]
+        of_environment = values.FROM_THE_ENVIRONMENT.difference(self.user_names())
+        return [*self.headers, *of_hosts, *(("secret", value) for value in sorted(of_environment))]
+
+    def user_names(self) -> list[str]:
+        """They are no secrets, and pages are full of them."""
+        of_hosts = [header for host in self.hosts for header in host.headers]
+        return [value for name, value in (*self.headers, *of_hosts) if is_user_name(name, value)]

@@ -12,6 +12,7 @@ from crawlerproj.arguments.declare import option
 from crawlerproj.arguments.guards import GuardArguments
 from crawlerproj.errors import ArgumentError, Exit, RunError
 from crawlerproj.rules.cookies import Cookie, read_cookies
+from crawlerproj.rules.credential_names import is_password_name, is_user_name
 from crawlerproj.rules.urls import typed_url
 
 _NEEDS_A_FRAGMENT = re.compile(r"[^\[|(#]*#(?![?*{])(?:[^|(]|\([^()]*\))*")
@@ -133,6 +134,11 @@ class Arguments(GuardArguments):
     def starts_on_disk(self) -> bool:
         return False
 
+    @property
+    def needs_the_network(self) -> bool:
+        is_local = self.starts_on_disk and not (self.start_urls or getattr(self, "external", False))
+        return not (is_local or getattr(self, "replay", None))
+
     def implied_settings(self) -> dict[str, object]:
         """The Scrapy settings that follow from a spider's own arguments."""
         return {}
@@ -213,7 +219,13 @@ class CrawlArguments(Arguments):
             raise RunError(f"cookies {named}{error}") from None
 
     def named_secrets(self) -> list[tuple[str, str]]:
-        return [*super().named_secrets(), *(("password", value) for _, value in self.login_data)]
+        """The login adds the fields that its form hides, whatever their names are."""
+        passwords = [value for name, value in self.login_data if is_password_name(name)]
+        return [*super().named_secrets(), *(("password", value) for value in passwords)]
+
+    def user_names(self) -> list[str]:
+        names = [value for name, value in self.login_data if is_user_name(name)]
+        return [*super().user_names(), *names]
 
     def _link_bounds(self) -> Iterator[str]:
         depth = getattr(self, "depth", None)

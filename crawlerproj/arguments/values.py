@@ -19,6 +19,8 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _NUMBER = r"([0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+)"
 _HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+):([^\x00-\x08\x0a-\x1f\x7f]*)")
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+"""In a config file, it stands for a value of the environment."""
 FILES_READ: list[Path] = []
 """No output may take the place of one of these."""
 FROM_THE_ENVIRONMENT: set[str] = set()
@@ -127,7 +129,7 @@ def patterns(text: str) -> tuple[str, ...]:
             re.fullmatch(r"@[\w~-]*[./][\w./~ -]+", word) or path(word[1:] or ".").is_file()
         ):
             for number, line in enumerate(map(str.strip, lines_of(file_text(word[1:]))), 1):
-                if line and not re.match(r"#(?:\s|#|$)", line):
+                if line and not line.startswith("#"):
                     found[line] = f"line {number} of {word[1:]} "
         else:
             found[word] = ""

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.errors import ArgumentError
-from crawlerproj.run.secrets import is_credential_name
+from crawlerproj.rules.credential_names import is_credential_name
 
 _USE_A_FILE = "scrapyd logs a job's arguments; put headers in a file on the node, and give -H @FILE"
 
@@ -31,7 +31,7 @@ def check_job(
         raise ArgumentError("scrapyd logs a job's arguments; give login_data=@FILE, on the node")
     if "headers" in values.get("hosts", ""):
         raise ArgumentError(
-            "scrapyd logs a job's arguments; put hosts in a config file on the node"
+            "scrapyd logs a job's arguments; put hosts in a file on the node, and name it by config"
         )
     words = {name: value.split() for name, value in values.items()}
     if any("-" in words.get(name, ()) for name in ("file", "files") if name in declared.options()):

@@ -36,6 +36,7 @@ def assign_all(roles: Roles, crawler: Crawler, spider: Clustered) -> None:
     for method in (run.console.diagnostic, stats.set_value, stats.max_value, stats.min_value):
         roles.as_note(method)
     roles.everywhere(run.secrets.add)
+    roles.everywhere(run.secrets.learn)
     roles.everywhere(network.starts.session.take)
     roles.everywhere(network.starts.session.admit)
     roles.everywhere(network.starts.add_host)

@@ -77,7 +77,7 @@ class Fetcher:
                 chain.follow(self._stripped(answer.redirect, chain))
                 if answer.redirect.cookies and not depth:
                     cookies = Session().take(answer.url, answer.redirect.cookies)
-                    self._secrets.add(cookie_secrets(cookies, by_looks_only=True))
+                    self._secrets.add(cookie_secrets(cookies, is_of_a_login=False))
                 if depth and (reason := self._refusal(chain.url)):
                     raise FetchError(reason, f"redirect to {chain.url}")
                 await self._boundary.check_step(answer.url, chain.url)

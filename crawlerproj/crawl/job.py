@@ -78,7 +78,7 @@ class JobSpider(Spider, Generic[A]):
             wiring.write_arguments(crawler.settings, spider.arguments, cls)
         spider.start_urls = list(spider.arguments.start_urls)
         spider.run = run_of(crawler)
-        spider.run.secrets.start_urls = spider.start_urls
+        spider.run.secrets.public = [*spider.start_urls, *spider.arguments.user_names()]
         spider.run.secrets.add(credentials_of(spider.arguments.named_secrets(), spider.start_urls))
         spider.run.journal = Journal() if spider.arguments.report else None
         spider.network = network_of(crawler)

@@ -56,6 +56,12 @@ class Login:
             return Reason.http(page.status)
         if (form := self._form_in(page)) is None:
             return "no form there has a field that login_data names"
+        hidden = form.xpath(
+            ".//input[translate(@type, 'PASWORD', 'pasword')='password']/@name"
+        ).getall()
+        run_of(self._crawler).secrets.add(
+            [self._fields[name] for name in self._fields.keys() & hidden]
+        )
         form.root.attrib.pop("enctype", None)  # Servers take the plain encoding too.
         outside = form.xpath(
             "//input[@type='hidden'][@name][@form=$id]", id=form.attrib.get("id", "")

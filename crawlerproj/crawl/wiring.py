@@ -11,6 +11,7 @@ from crawlerproj.arguments.guards import GuardArguments
 from crawlerproj.arguments.settings import guards_in, write
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.errors import SettingError
+from crawlerproj.net.curl import check_trusted_certificates
 
 _DEFAULTS = {
     "USER_AGENT": f"crawlerproj/{__version__}",
@@ -50,6 +51,7 @@ _BASES_OF_A_JOB = {
         "crawlerproj.middlewares.default_headers.DefaultHeaders": 500,
         "crawlerproj.middlewares.robots_reuse.ReuseRobotsReplies": 610,
         "crawlerproj.middlewares.archive.Archive": 630,
+        "crawlerproj.middlewares.learn_cookies.LearnCookies": 640,
         "crawlerproj.middlewares.stats.DownloaderStats": 850,
     },
     "SPIDER_MIDDLEWARES_BASE": {},
@@ -101,6 +103,8 @@ def write_arguments(settings: BaseSettings, arguments: Arguments, spider_class: 
             )
     settings.setdict(arguments.implied_settings(), priority="cmdline")
     add_guards(settings, spider_class)
+    if arguments.verify_tls and arguments.needs_the_network:
+        check_trusted_certificates()
     arguments.settle("headers", guards_in(settings).headers)
 
 

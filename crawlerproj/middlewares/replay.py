@@ -26,6 +26,8 @@ class Replay(Middleware):
         super().__init__(crawler)
         self._catalog = replaying.catalog
         self._turns = network_of(crawler).turns
+        if network_of(crawler).starts.have_credentials:
+            run_of(crawler).secrets.hide_also(r"redacted[0-9]+")  # As the live run showed them.
         self._has_met_mask = False
         self._by_stripped_url: Table[str] | None = None
 

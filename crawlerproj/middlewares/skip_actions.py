@@ -13,7 +13,7 @@ from crawlerproj.net.meta import PURPOSE, purpose_of
 from crawlerproj.net.network import network_of
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.actions import IS_MARKED
-from crawlerproj.run.secrets import is_credential_name
+from crawlerproj.rules.credential_names import is_credential_name
 
 _NO_LINK = "crawlerproj_no_link"
 """The URL of a plain spider's start or form. Scrapy copies this to each of its redirects."""

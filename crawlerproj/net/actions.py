@@ -7,12 +7,17 @@ from crawlerproj.net.network import network_of
 from crawlerproj.rules.actions import IS_MARKED, action_in, places_of
 from crawlerproj.rules.patterns import UrlFilter
 from crawlerproj.run.per_crawler import per_crawler
+from crawlerproj.run.secrets import credentials_of
 
 
 class ActionPolicy:
     def __init__(self, crawler: Crawler) -> None:
         self._starts = network_of(crawler).starts
-        self._allowed = UrlFilter((), guards_in(crawler.settings).allow_actions)
+        guards = guards_in(crawler.settings)
+        self._allowed = UrlFilter((), guards.allow_actions)
+        # A site may repeat the user's API key in its links, and that is no token against forgery.
+        headers = (each for each in guards.headers if each[0].lower() != "cookie")
+        self._keys = credentials_of(headers, ())
         self._start_places: set[str] = set()
 
     def add_start(self, url: str) -> None:
@@ -28,7 +33,11 @@ class ActionPolicy:
     def objection_with_credentials(self, url: str, *, is_marked: bool = False) -> str:
         if self._allowed.rejects(url):
             return ""
-        return IS_MARKED if is_marked else action_in(url, self._start_places)
+        if is_marked:
+            return IS_MARKED
+        for key in self._keys:
+            url = url.replace(f"={key}", "=")
+        return action_in(url, self._start_places)
 
 
 action_policy_of = per_crawler(ActionPolicy)

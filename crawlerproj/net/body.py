@@ -3,7 +3,7 @@
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
 from typing import Protocol
@@ -116,14 +116,12 @@ def codings(content_encoding: str) -> list[str]:
     return [name for name in names if not _NO_CODING.fullmatch(name)]
 
 
-def _decoder(coding: str) -> _Decoder:
-    if coding in ("gzip", "x-gzip", "deflate"):
-        return _Zlib(gzip=coding != "deflate")
-    if coding == "br":
-        return _Brotli()
-    if coding == "zstd":
-        return _Zstd()
-    raise FetchError(Reason.ENCODING, f"unknown Content-Encoding {coding[:40]}")
+_DECODERS: dict[str, Callable[[], _Decoder]] = {
+    **dict.fromkeys(("gzip", "x-gzip"), partial(_Zlib, gzip=True)),
+    "deflate": partial(_Zlib, gzip=False),
+    "br": _Brotli,
+    "zstd": _Zstd,
+}
 
 
 def _is_whole(decoder: _Decoder) -> bool:
@@ -136,8 +134,10 @@ class Body:
     def __init__(self, content_encoding: str, cap: int | None, keeps_prefix: bool = False) -> None:
         names = codings(content_encoding) if content_encoding else []
         if len(names) > _MAX_CODINGS:
-            raise FetchError(Reason.ENCODING, "too many layers of Content-Encoding")
-        self._decoders = [_decoder(name) for name in reversed(names)]
+            raise FetchError(Reason.BAD_REPLY, "too many layers of Content-Encoding")
+        self._decoders = [_DECODERS[name]() for name in reversed(names) if name in _DECODERS]
+        self.has_unknown_coding = len(self._decoders) < len(names)
+        """Browsers read such a body as it is."""
         self._cap = cap or sys.maxsize
         self._keeps_prefix = keeps_prefix
         self._buffer = BytesIO()

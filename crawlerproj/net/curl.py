@@ -3,10 +3,12 @@
 import os
 import ssl
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import pycurl
 
+from crawlerproj.errors import RunError, describe
 from crawlerproj.net.internals import Headers
 from crawlerproj.net.proxies import Proxy
 from crawlerproj.rules.urls import Origin
@@ -129,6 +131,23 @@ def trust_options(*, verifies: bool) -> Options:
         **dict.fromkeys((pycurl.CAINFO, pycurl.PROXY_CAINFO), file),
         **dict.fromkeys((pycurl.CAPATH, pycurl.PROXY_CAPATH), folder),
     }
+
+
+def check_trusted_certificates() -> None:
+    """Raises RunError. OpenSSL passes over what it cannot read, and then trusts no site."""
+    file, folders = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    if not file and folders and not any(map(os.path.isdir, folders.split(os.pathsep))):
+        raise RunError(f"SSL_CERT_DIR names {folders}, which is no folder; mend or unset it")
+    try:
+        is_pem = not file or b"CERTIFICATE-----" in Path(file).read_bytes()
+    except OSError as error:
+        raise RunError(
+            f"cannot read SSL_CERT_FILE {file}: {describe(error)}; mend or unset it"
+        ) from None
+    if not is_pem:
+        raise RunError(
+            f"SSL_CERT_FILE {file} is not PEM; `openssl x509 -inform der` converts a DER file"
+        )
 
 
 def _bracketed(address: str) -> str:

@@ -8,7 +8,7 @@ import pycurl
 
 from crawlerproj.errors import RunError
 from crawlerproj.net.proxies import Proxy
-from crawlerproj.outcomes import FetchError, Reason
+from crawlerproj.outcomes import PASSING_STATUSES, FetchError, Reason
 
 _OUR_OWN_FAULTS = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 _TOO_LARGE, _HTTP2_STREAM = 100, 92  # pycurl has no names for these codes.
@@ -39,6 +39,9 @@ def fault_of(
     system_error = curl.getinfo(pycurl.OS_ERRNO)
     if code == pycurl.E_COULDNT_CONNECT and system_error in _OUR_OWN_FAULTS:
         return RunError(f"cannot open a connection: {os.strerror(system_error)}; lower concurrency")
+    if code == pycurl.E_SSL_CACERT_BADFILE:
+        file = os.environ.get("SSL_CERT_FILE", "the system's file")
+        return RunError(f"cannot read the trusted certificates in {file}; SSL_CERT_FILE needs PEM")
     if code == pycurl.E_URL_MALFORMAT:
         return FetchError(Reason.BAD_URL, message)
     is_tls = code in (pycurl.E_SSL_CONNECT_ERROR, pycurl.E_PEER_FAILED_VERIFICATION)
@@ -46,7 +49,9 @@ def fault_of(
         tunnel = curl.getinfo(pycurl.HTTP_CONNECTCODE)
         if not (is_tls and (tunnel == 200 or proxy.scheme.startswith("socks"))):
             cause = f"CONNECT gave status {tunnel}" if tunnel else _cause(system_error, message)
-            return FetchError(Reason.PROXY, f"{proxy.authority}: {cause}")
+            is_firm = bool(tunnel) and tunnel not in PASSING_STATUSES
+            is_firm |= code in (pycurl.E_COULDNT_CONNECT, pycurl.E_PEER_FAILED_VERIFICATION)
+            return FetchError(Reason.PROXY, f"{proxy.authority}: {cause}", is_firm=is_firm)
     if code == pycurl.E_PEER_FAILED_VERIFICATION:
         # A browser fetches a missing intermediate certificate, or knows it from another site.
         is_firm = curl.getinfo(pycurl.SSL_VERIFYRESULT) not in _NO_ISSUER

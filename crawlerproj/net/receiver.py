@@ -107,6 +107,9 @@ class Receiver:
         body = b""
         if self._body is not None:
             body = self._body.finish() if is_whole else self._body.so_far()
+            if self._body.has_unknown_coding and self._is_garbled(body):
+                coding = self.measured.encoding.decode("latin-1")[:40]
+                raise FetchError(Reason.BAD_REPLY, f"unknown Content-Encoding {coding}")
             self._body = None  # An idle handle still refers to us, and must not keep the body.
         if self._is_untyped and body and not self._settle_type(body):
             body = b""
@@ -115,6 +118,11 @@ class Receiver:
     def header(self, name: bytes) -> str:
         values = self.headers.get(name)
         return values[-1].decode("latin-1") if values else ""
+
+    def _is_garbled(self, body: bytes) -> bool:
+        """It would pass for a page without links."""
+        is_text = self.measured.media_type.startswith("text/") or "xml" in self.measured.media_type
+        return is_text and sniffed_type(body) == "application/octet-stream"
 
     def _settle_type(self, start: bytes) -> bool:
         """Name a body that came without a type as a browser would, and say if it is wanted."""

@@ -35,7 +35,12 @@ class RetryPolicy:
             return isinstance(exception, self._exceptions)
         if (fault := fault_in(exception)) is None:
             return False
-        return fault.reason in PASSING or (fault.reason == Reason.REFUSED and has_answered)
+        if fault.reason == Reason.PROXY:
+            return has_answered or not fault.is_firm
+        is_no_contact = fault.reason == Reason.REFUSED or (
+            fault.reason == Reason.TLS and not fault.is_firm
+        )
+        return fault.reason in PASSING or (is_no_contact and has_answered)
 
     def pause(self, earlier_pauses: int) -> float:
         return self._first_pause * (1 << min(earlier_pauses, _DOUBLINGS))

@@ -13,8 +13,9 @@ from crawlerproj.net.internals import Headers
 from crawlerproj.net.meta import IS_DERIVED, PURPOSE, purpose_of
 from crawlerproj.net.session import Session, cookie_header
 from crawlerproj.rules.cookies import joined
+from crawlerproj.rules.credential_names import is_credential_name, is_user_name
 from crawlerproj.rules.urls import WEB_PREFIXES, Origin, credentials, is_well_formed, split_url
-from crawlerproj.run.secrets import credentials_of, is_credential_name, is_user_name
+from crawlerproj.run.secrets import credentials_of
 
 
 class Starts:

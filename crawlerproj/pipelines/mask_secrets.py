@@ -1,7 +1,6 @@
 from typing import Any, Self
 
 from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
 
 from crawlerproj.arguments.settings import guards_in
 from crawlerproj.run.secrets import Secrets, credentials_of
@@ -18,8 +17,6 @@ class MaskSecrets:
     def from_crawler(cls, crawler: Crawler) -> Self:
         secrets, starts = run_of(crawler).secrets, getattr(crawler.spider, "start_urls", ())
         secrets.add(credentials_of(guards_in(crawler.settings).headers, starts))
-        if not secrets.values:
-            raise NotConfigured
         return cls(secrets)
 
     def process_item(self, item: Any) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from hashlib import blake2b
 from typing import NamedTuple, Self
 
-from crawlerproj.run.secrets import is_credential_name
+from crawlerproj.rules.credential_names import is_credential_name
 
 # A browser sets these by itself, and our downloader has its own.
 _NOT_THE_SCRIPTS = re.compile(

@@ -159,6 +159,8 @@ def _in_query(query: str) -> str:
 
 def _in_path(segments: list[str]) -> str:
     names = [*filter(None, segments)]
+    if names == ["new"]:  # Nothing says what it would make.
+        return ""
     for before, name in pairwise(["", *names]):
         if _is_random(name) and (before == "key" or _TOKEN_PARAMETER.search(before.lower())):
             return HAS_A_TOKEN

@@ -10,19 +10,24 @@ from typing import Any, TypeVar, cast
 from urllib.parse import unquote
 
 from crawlerproj.rules.cookies import Cookie
+from crawlerproj.rules.credential_names import is_credential_name, is_user_name
 from crawlerproj.rules.urls import MASK, credentials, typed_url
+from crawlerproj.store.table import Table
 
 T = TypeVar("T")
 Headers = Iterable[tuple[str, str]]
 
 # Hiding every "1" or "en" would wreck the output, and show what the value is.
 _SHORTEST_SECRET = 6
-_CREDENTIAL_NAME = re.compile(
-    "auth|cookie|cred|jwt|key|pass|secret|sess|sid(?!e)|(?<!de)sig|token", re.IGNORECASE
+# Pages are made of these words, so hiding one would change what a page means.
+_WORDS_OF_MARKUP = frozenset(
+    "action alternate article background button canonical charset content dialog disallow footer "  # noqa: SIM905
+    "header hidden iframe import integrity manifest method module nofollow noindex noscript object "
+    "option password poster prefetch preload property refresh robots script section select sitemap "
+    "source srcset stylesheet submit target template textarea urlset usemap".split()
 )
-_USER_NAME = re.compile(
-    r"(?:user|user.?name|login|login.?name|e?.?mail|account|^u|^log|^name)\W*$", re.IGNORECASE
-)
+_RUN = re.compile(r"[A-Za-z0-9]{6,}")
+_END_OF_A_RUN = re.compile(r"[A-Za-z0-9]{6}(?![A-Za-z0-9])")
 _TOKEN = re.compile(r"(?=.*[0-9])[\w+/=.~%-]{12,}")
 _CODE = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[^/]{8,}|[^/ ]{16,}")
 
@@ -33,19 +38,45 @@ class Secrets:
     def __init__(self) -> None:
         self.values: list[str] = []
         """The longest come first, so that no part of one is left when a shorter is within it."""
-        self.start_urls: Sequence[str] = ()
-        """What stands in these is no secret."""
+        self.public: Sequence[str] = ()
+        """What stands in these is no secret. They are the start URLs and the user's names."""
+        self._stand_ins: list[str] = []
         self._pattern: re.Pattern[str] | None = None
+        self._learnt: Table[tuple[str, ...]] | None = None
+        """A site may hand out a token with every page, so these are found by a piece of each."""
 
     def add(self, values: Iterable[str]) -> None:
-        if not (values := [*values]):
-            return
-        is_first = self._pattern is None
-        self.values = _hideable([*self.values, *values], self.start_urls)
-        if self.values:
-            self._pattern = re.compile("|".join(map(spellings, self.values)))
-            if is_first:
-                self._mask_the_log()
+        if new := {*_hideable(values, self.public)} - {*self.values}:
+            self.values = _hideable([*self.values, *new], ())
+            self._compile()
+
+    def hide_also(self, pattern: str) -> None:
+        """For what stands in the place of a secret, so that it reads as the secret would."""
+        self._stand_ins.append(pattern)
+        self._compile()
+
+    def learn(self, token: str) -> None:
+        """As `add`, for any number of tokens."""
+        if self._learnt is None:
+            self._learnt = Table()
+            self._compile()
+        self._learnt[_piece_of(token)] = (*(self._learnt.get(_piece_of(token)) or ()), token)
+
+    def is_new_in(self, token: str, data: bytes) -> bool:
+        """Whether the data holds the token, and `masked` would still leave it there."""
+        piece = _piece_of(token)
+        is_there = piece and piece.encode() in data and _hideable([token], self.public)
+        if not is_there or self.masked(token) == MASK:
+            return False
+        return re.search(spellings(token).encode(errors="replace"), data) is not None
+
+    def learnt_in(self, text: str | bytes) -> list[str]:
+        """The learnt tokens that may stand in the text."""
+        if (learnt := self._learnt) is None:
+            return []
+        text = text.decode("latin-1") if isinstance(text, bytes) else text
+        pieces = dict.fromkeys(_END_OF_A_RUN.findall(text))
+        return [token for piece in pieces for token in learnt.get(piece) or ()]
 
     def masked(self, value: T) -> T:
         """For text, and for lists and dicts that hold text."""
@@ -54,6 +85,8 @@ class Secrets:
         result: Any = value
         if type(value) is str:
             result = self._pattern.sub(MASK, result)
+            for token in self.learnt_in(result):
+                result = re.sub(spellings(token), MASK, result)
         elif type(value) in (list, tuple):
             result = type(value)(map(self.masked, result))  # type: ignore[call-arg]
         elif type(value) is dict:
@@ -71,6 +104,13 @@ class Secrets:
                     fields[name] = masked
         return item
 
+    def _compile(self) -> None:
+        if self._pattern is None:
+            self._mask_the_log()
+        self._pattern = re.compile(
+            "|".join([*map(spellings, self.values), *self._stand_ins]) or "(?!)"
+        )
+
     def _mask_the_log(self) -> None:
         make_record = logging.getLogRecordFactory()
 
@@ -85,15 +125,6 @@ class Secrets:
         logging.setLogRecordFactory(make_masked_record)
 
 
-def is_credential_name(name: str) -> bool:
-    return _CREDENTIAL_NAME.search(name) is not None
-
-
-def is_user_name(name: str) -> bool:
-    """Whether a field, header or cookie of this name says who the user is, which is no secret."""
-    return _USER_NAME.search(name) is not None
-
-
 def secrets_of(headers: Headers, start_urls: Sequence[str]) -> list[str]:
     """Every value that could be one, the longest first."""
     return _hideable((value for _, value in _named_values(headers, start_urls)), start_urls)
@@ -102,33 +133,47 @@ def secrets_of(headers: Headers, start_urls: Sequence[str]) -> list[str]:
 def credentials_of(headers: Headers, start_urls: Sequence[str]) -> list[str]:
     """Those that are one by their name or their looks, unlike the value in `X-Env: staging`."""
     named = _named_values(headers, start_urls)
-    values = (
-        value for name, value in named if _CREDENTIAL_NAME.search(name) or _TOKEN.fullmatch(value)
-    )
+    values = (value for name, value in named if is_credential_name(name) or _TOKEN.fullmatch(value))
     return _hideable(values, start_urls)
 
 
-def cookie_secrets(cookies: Iterable[Cookie], *, by_looks_only: bool = False) -> list[str]:
-    """A site may call any cookie session-something, so without a login its name proves nothing."""
+def cookie_secrets(cookies: Iterable[Cookie], *, is_of_a_login: bool = True) -> list[str]:
+    """A site may call any cookie session-something, so without a login a name is not enough."""
     found = []
     for cookie in cookies:
-        value = cookie.value.strip('"')
-        is_named = not by_looks_only and (is_credential_name(cookie.name) or _CODE.fullmatch(value))
-        found += (
-            [value, unquote(value)]
-            if is_named or (_TOKEN.fullmatch(value) and value[0] != "/")
-            else []
-        )
+        value, is_named = cookie.value.strip('"'), is_credential_name(cookie.name)
+        is_code = _CODE.fullmatch(value) is not None
+        is_secret = (is_named or is_code) if is_of_a_login else (is_named and is_code)
+        is_secret |= _TOKEN.fullmatch(value) is not None and value[0] != "/"
+        if is_secret and not is_user_name(cookie.name, value):
+            found += [value, unquote(value)]
     return found
+
+
+def session_tokens(cookies: Iterable[bytes]) -> Iterator[str]:
+    """The values of those name=value pairs that are a credential by both name and looks."""
+    for pair in cookies:
+        name, _, value = pair.decode("latin-1").partition("=")
+        if is_credential_name(name) and _CODE.fullmatch(value := unquote(value.strip(' "'))):
+            yield value
 
 
 def spellings(secret: str) -> str:
     """A pattern for it, with any of its punctuation escaped for a URL, HTML or JSON."""
     forms = dict.fromkeys((secret, secret.lower()))  # A host name is put in lower case.
-    return "|".join(
+    pattern = "|".join(
         "".join(each if each.isascii() and each.isalnum() else _escapes(each) for each in form)
         for form in forms
     )
+    if not secret.isalpha():
+        return pattern
+    # A word is not repeated by a longer one, as "editor" is not by "editorial".
+    return rf"(?:(?<![A-Za-z])|(?<=%..)|(?<=\\.)|(?<=\\u....))(?:{pattern})(?![A-Za-z])"
+
+
+def _piece_of(token: str) -> str:
+    """Every spelling of the token has these letters and digits, at the end of a run of such."""
+    return max(_RUN.findall(token), key=len, default="")[-6:]
 
 
 def _escapes(character: str) -> str:
@@ -139,22 +184,29 @@ def _escapes(character: str) -> str:
     return f"(?:{'|'.join([numeric, *map(re.escape, dict.fromkeys(plain))])})"
 
 
-def _hideable(values: Iterable[str], start_urls: Sequence[str]) -> list[str]:
+def _hideable(values: Iterable[str], public: Sequence[str]) -> list[str]:
     # Such as a Referer or Host that names the site, which the output must do too.
-    public = " ".join(map(typed_url, start_urls))
-    hideable = {each for each in values if len(each) >= _SHORTEST_SECRET and each not in public}
+    known = " ".join(typed_url(each) if "//" in each else each for each in public)
+    hideable = {
+        each
+        for each in values
+        if len(each) >= _SHORTEST_SECRET and each not in known
+        if each.lower() not in _WORDS_OF_MARKUP
+    }
     return sorted(hideable, key=lambda each: (-len(each), each))
 
 
 def _named_values(headers: Headers, start_urls: Sequence[str]) -> Iterator[tuple[str, str]]:
     for name, value in headers:
-        yield name, value
+        if not is_user_name(name, value):
+            yield name, value
         if name.lower().endswith("authorization"):
             yield name, value.rpartition(" ")[2]
         elif name.lower() == "cookie":
             for cookie in value.split(";"):
                 cookie_name, _, cookie_value = cookie.partition("=")
-                yield cookie_name, cookie_value.strip(' "')
+                if not is_user_name(cookie_name, cookie_value):
+                    yield cookie_name, cookie_value.strip(' "')
     for url in start_urls:
         with suppress(ValueError):
             if login := credentials(url):

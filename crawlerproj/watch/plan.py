@@ -13,8 +13,8 @@ from crawlerproj.arguments.declare import Option, unknown
 from crawlerproj.arguments.hosts import HostRules
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.errors import ArgumentError, RunError
+from crawlerproj.rules.credential_names import is_credential_name
 from crawlerproj.rules.urls import credentials, has_scheme, split_url, without_credentials
-from crawlerproj.run.secrets import is_credential_name
 
 _KEYS = {
     "directory": Option(values.path, "var/watch", ""),

@@ -1,4 +1,9 @@
+import re
+
+import pytest
+
 from tests.archive.support import assert_warcio_accepts, everything_in, interrupted
+from tests.support.files import findings
 from tests.support.server import Reply, page, redirect
 
 KEY = ("-H", "X-Key: s3cret-key")
@@ -69,3 +74,58 @@ def test_each_spelling_is_masked(serve, crawl, tmp_path):
     assert b"Zm9v" not in everything_in(tmp_path / "a").replace(b"\0", b"")
     lines = [row["line"] for row in crawl(*words, "--replay=a").rows]
     assert lines == ["redacted2 redacted2 redacted2.", "a redacted2 b", "a redacted2 b"]
+
+
+ARTICLE = """<meta name=a content=b><meta http-equiv=refresh content="9;url=/moved"><main id=content>
+<a href=/editorial>a</a> <a href=#content>b</a> <a href="/editor/#lost">c</a> <a href=/gone>d</a>"""
+
+
+@pytest.mark.parametrize(
+    ("user", "password"),
+    [("content", "pw-12345"), ("editor", "pw-12345"), ("ann", "content"), ("ann", "editor")],
+)
+def test_a_replay_gives_the_live_findings_whatever_the_credentials(
+    serve, crawl, tmp_path, user, password
+):
+    form = "<form method=post action=/in><input name=log><input type=password name=x></form>"
+    cookies = {"Set-Cookie": f"auth_user={user}"}
+    site = serve({"/login": form, "/in": redirect("/", **cookies), "/": ARTICLE})
+    site.routes |= {"/editorial": "a", "/editor/": "b"}
+    login = ("--login", f"{site.url}/login", f"--login-data=log={user}\nx={password}")
+    live = crawl("linkcheck", site.url, *login, "--archive=a")
+    assert len(findings(live)) == 3
+    assert crawl("linkcheck", site.url, *login, "--replay=a").stdout == live.stdout
+    is_altered = password == "editor"
+    assert (ARTICLE.encode() not in everything_in(tmp_path / "a")) == is_altered
+    bare = crawl("linkcheck", site.url, "--replay=a").stdout
+    assert re.sub("redacted[0-9]", "•••", bare) == live.stdout
+    crawl("mirror", "-k", "-u", site.url, "-d", "copy", *login)
+    assert (tmp_path / "copy/editorial.html").exists()
+
+
+@pytest.mark.parametrize("token", ["k8s7d6f5g4h3", "abcdefghijklmnopqrst", "a1b2c3d4"])
+@pytest.mark.parametrize("setter", ["start", "link", "page"])
+def test_a_cookie_that_is_learnt_in_mid_run_is_masked(serve, crawl, tmp_path, setter, token):
+    cookie = {"Set-Cookie": f"session_token={token}; Path=/"}
+    echo = Reply(f"word {token}", headers=cookie if setter == "page" else {})
+
+    def gated(asked):
+        return echo if token in asked.headers.get("cookie", "") else redirect("/a", **cookie)
+
+    site = serve({"/": page("/a"), "/a": gated if setter == "link" else echo})
+    site.routes["/start"] = redirect("/", **cookie if setter == "start" else {})
+    result = crawl(
+        "websearch", "-d1", "word", f"{site.url}/start", "--archive=a", "--report=r.html"
+    )
+    assert (result.lines, result.rows[0]["line"]) == ([f"{site.url}/a: word •••"], "word •••")
+    assert token.encode() not in everything_in(tmp_path / "a") + (tmp_path / "r.html").read_bytes()
+
+
+def test_a_new_token_with_every_page_is_masked_each_time(serve, crawl):
+    def answer(asked):
+        token = f"t{abs(hash(asked.path)):020}"
+        return Reply(f"word {token}", headers={"Set-Cookie": f"sid={token}"})
+
+    site = serve({"/": page(*range(500)), "*": answer})
+    rows = crawl("websearch", "-d1", "word", site.url).rows
+    assert [row["line"] for row in rows] == ["word •••"] * 500

@@ -34,7 +34,13 @@ def test_rules_for_one_host(serve, crawl, tmp_path):
         '[hosts."API.127-0-0-1.test"]\nheaders = { X-Plain = "is ${THE_TOKEN}" }\n'
         'per_host = 1\ndelay = 0.05\nrobots = "ignore"\naccept = [403]'
     )
-    result = crawl("linkcheck", site.url, "--report=r.html", env={"THE_TOKEN": TOKEN})
+    result = crawl(
+        "linkcheck",
+        site.url,
+        "--report=r.html",
+        "--config=crawlerproj.toml",
+        env={"THE_TOKEN": TOKEN},
+    )
     assert findings(result, site.url) == {
         f"{plain}/shy": "unsure",
         f"{plain}/p": "skipped",

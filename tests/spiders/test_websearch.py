@@ -68,10 +68,7 @@ def test_compressed_pages(serve, crawl):
     site.routes["/"] = page(*packers)
 
     result = crawl("websearch", "-l", "-d1", "word", site.url)
-    assert result.lines == [f"{site.url}/{name}" for name in list(packers)[:4]]
-    assert (
-        result.stderr == f"websearch: {site.url}/rot13: encoding (unknown Content-Encoding rot13)\n"
-    )
+    assert (result.lines, result.stderr) == ([f"{site.url}/{name}" for name in packers], "")
 
     skipping = crawl("websearch", "-d1", "word", site.url, "--encoded=skip")
     assert (skipping.status, skipping.summary["reasons"]) == (1, {"encoding": 5})

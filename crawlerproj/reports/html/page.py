@@ -31,7 +31,7 @@ _STATES = {
 
 
 def render(run: Run, given: Arguments, results_of: Callable[[Redactor], Results]) -> Iterator[str]:
-    journal, redactor = run.journal, Redactor(given, run.secrets.values)
+    journal, redactor = run.journal, Redactor(given, run.secrets)
     assert journal is not None
     results = with_fate(results_of(redactor), run)
     script = "\n".join(['"use strict";', *(_resource(f"{name}.js") for name in _SCRIPTS)])

@@ -1,22 +1,22 @@
 """Keeps credentials out of a file that is made to be passed on, even if a page repeats them."""
 
 import re
-from collections.abc import Iterable
 
 from crawlerproj.arguments.shared import Arguments
 from crawlerproj.escaping import printable
 from crawlerproj.rules.urls import MASK
-from crawlerproj.run.secrets import secrets_of, spellings
+from crawlerproj.run.secrets import Secrets, secrets_of, spellings
 
 _USERINFO = re.compile(r'(?<=://)[^/?#\s"<>]+(?=@)|(?<=//)[^/?#\s"<>:]*:[^/?#\s"<>]*(?=@)')
 
 
 class Redactor:
-    def __init__(self, arguments: Arguments, more: Iterable[str] = ()) -> None:
-        secrets = secrets_of(arguments.named_secrets(), arguments.start_urls)
+    def __init__(self, arguments: Arguments, known: Secrets | None = None) -> None:
+        suspects = secrets_of(arguments.named_secrets(), arguments.start_urls)
+        self._known = known = known or Secrets()
         self._secrets = [
             re.compile(spellings(secret))
-            for secret in sorted({*secrets, *more}, key=len, reverse=True)
+            for secret in sorted({*suspects, *known.values}, key=len, reverse=True)
         ]
 
     def clean(self, text: str) -> str:
@@ -25,4 +25,5 @@ class Redactor:
             text = _USERINFO.sub(MASK, text)
         for secret in self._secrets:
             text = secret.sub(MASK, text)
+        text = self._known.masked(text) if self._known.learnt_in(text) else text
         return text if text.isprintable() else printable(text)
