@@ -124,7 +124,10 @@ class Markdown:
                     found.append((url, *match.span(1 if is_angled else 2), start, syntax))
         at = self._characters(offset for each in found for offset in each[1:4])
         spans = [Span(url, at[s], at[e], at[owner], syntax) for url, s, e, owner, syntax in found]
-        return spans + ([*html_spans(self._html_text, self._tree)] if self._tree else [])
+        for span in html_spans(self._html_text, self._tree) if self._tree else ():
+            is_unquoted = span.syntax is Syntax.UNQUOTED_ATTRIBUTE
+            spans.append(span._replace(syntax=Syntax.UNQUOTED_IN_MARKDOWN) if is_unquoted else span)
+        return spans
 
     def _has_maths(self) -> bool:
         """Not if that would hide a link between prices or variables, as in US$5 or $HOME/$USER."""

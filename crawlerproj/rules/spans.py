@@ -30,6 +30,8 @@ class Syntax(Enum):
 
     ATTRIBUTE = auto()
     UNQUOTED_ATTRIBUTE = auto()
+    UNQUOTED_IN_MARKDOWN = auto()
+    """Markdown takes fewer characters there than HTML does."""
     IN_ATTRIBUTE = auto()
     """It is part of a srcset, a style or a refresh."""
     CSS = auto()
@@ -41,6 +43,7 @@ class Syntax(Enum):
 _UNSAFE = {
     Syntax.ATTRIBUTE: re.compile(r"""["'<>]"""),
     Syntax.UNQUOTED_ATTRIBUTE: re.compile(r"""["'<> `]"""),
+    Syntax.UNQUOTED_IN_MARKDOWN: re.compile(r"""["'<> `|]"""),
     Syntax.IN_ATTRIBUTE: re.compile(r"""["'<> ()\\]|^,|,$"""),
     Syntax.CSS: re.compile(r"""["'<> ()\\]"""),
     Syntax.MARKDOWN: re.compile(r"[<> \\|`]"),
@@ -116,13 +119,15 @@ def attribute_spans(text: str, tag_start: int) -> Iterator[tuple[str, int, int]]
 
 def spelling(link: str, span: Span, text: str) -> str:
     """How to write `link` in the place of the span."""
+    if span.syntax is Syntax.UNQUOTED_IN_MARKDOWN and "=" in link:
+        return '"' + spelling(link, span._replace(syntax=Syntax.ATTRIBUTE), text) + '"'
     link = _UNSAFE[span.syntax].sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", link)
     if span.syntax in (Syntax.MARKDOWN, Syntax.BARE) and not _PLAIN_BRACKETS(link):
         link = link.replace("(", "%28").replace(")", "%29")
     if "&" not in link or span.syntax is Syntax.CSS:
         return link
     old = text[span.start : span.end]
-    is_html = span.syntax.name.endswith("ATTRIBUTE")
+    is_html = span.syntax.name.endswith(("ATTRIBUTE", "IN_MARKDOWN"))
     if "&amp;" in old or (is_html and "&" not in old):
         return link.replace("&", "&amp;")
     return _LOOKS_LIKE_AN_ENTITY.sub("&amp;", link)

@@ -130,3 +130,53 @@ def test_with_sources_the_markdown_is_mended(crawl, tmp_path):
     assert crawl("linkcheck", "site", "--sources=docs", "--fix").status == 0
     assert (tmp_path / "docs/index.md").read_text() == "[a](guide.md#set-up) [b](guide.md)"
     assert (tmp_path / "site/index.html").read_text() == built["index.html"]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "docs/.vitepress/config.ts",
+        "mkdocs.yml",
+        "website/docusaurus.config.js",
+        "docs/conf.py",
+        "docs/index.html",
+    ],
+)
+def test_the_sources_of_a_generator_are_not_mended_by_githubs_rules(crawl, tmp_path, config):
+    text = "## build.target\n\n[x](#build-target)"
+    write_site(tmp_path, {"docs/guide/a.md": text, config: "window.$docsify = {}"})
+    for words in (["docs/guide/a.md"], ["-a", "files=docs"]):
+        if config.startswith("website") and words[0] != "-a":
+            subprocess.run(["git", "init", "-q", tmp_path], check=True)
+        result = crawl("linkcheck", *words, "--fix")
+        assert ((tmp_path / "docs/guide/a.md").read_text(), "sources=DIR" in result.stderr) == (
+            text,
+            True,
+        )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_mended"),
+    [
+        ("/blog/old-article", "/blog/", False),
+        ("/blog/2020/old.html", "/en/blog/index.html", False),
+        ("/guides/old", "/news", False),
+        ("/blog/old-article", "/blog/new-article", True),
+        ("/blog/old-article", "/old-article", True),
+        ("/blog/index.html", "/blog/", True),
+        ("/blog/old", "/blog/#old", True),
+    ],
+)
+def test_a_deep_link_is_not_replaced_by_a_listing(serve, crawl, tmp_path, old, new, is_mended):
+    other = serve({old: redirect(new, 301), new.partition("#")[0]: "x"})
+    write_site(tmp_path, {"a.md": f"[a]({other.url}{old})"})
+    row = crawl("linkcheck", "a.md", "--fix", "--external").rows[-1]
+    assert (tmp_path / "a.md").read_text() == f"[a]({other.url}{new if is_mended else old})"
+    assert is_mended or (row["verdict"], row["reason"]) == ("unsure", "dead-end")
+
+
+def test_an_unquoted_attribute_in_markdown_gets_quotes_where_it_needs_them(serve, crawl, tmp_path):
+    other = serve({"/old": redirect("/new?a=1&b=2", 301), "/new?a=1&b=2": "x"})
+    write_site(tmp_path, {"a.md": f"See <a href={other.url}/old>this</a>."})
+    assert crawl("linkcheck", "a.md", "--fix", "--external").status == 0
+    assert (tmp_path / "a.md").read_text() == f'See <a href="{other.url}/new?a=1&amp;b=2">this</a>.'

@@ -4,7 +4,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from crawlerproj.crawl.records import Visit
-from crawlerproj.jobs.linkcheck.dead_ends import is_dead_end
+from crawlerproj.jobs.linkcheck.dead_ends import is_dead_end, is_listing_for
 from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING
 from crawlerproj.jobs.linkcheck.rows import Verdict
 from crawlerproj.outcomes import SKIPS, Reason
@@ -53,7 +53,7 @@ def judge(
     if reason is None or (reason == Reason.TOO_LARGE and status and not is_inside):
         if visit.redirects and not is_own and _has_lost_its_way(visit, ends_at_wall):
             return Finding(Verdict.UNSURE, DEAD_END, visit.redirects[0].status)
-        return _moved(visit)
+        return _moved(visit) if visit.redirects else None
     if visit.is_firm and visit.detail == AS_IF_MISSING:
         return Finding(Verdict.BROKEN, reason, status)
     if not visit.is_firm or reason in _UNSURE or (status or 0) >= 600:
@@ -78,5 +78,7 @@ def _moved(visit: Visit[Any]) -> Finding | None:
         return None
     fragment = next((each.fragment for each in reversed(permanent) if each.fragment), "")
     status = permanent[0].status
+    if not fragment and is_listing_for(visit.url, permanent[-1].url):
+        return Finding(Verdict.UNSURE, DEAD_END, status)
     new_url = permanent[-1].url + (f"#{fragment}" if fragment else "")
     return Finding(Verdict.REDIRECTED, Reason.http(status), status, new_url, is_safe=True)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from scrapy.http import Response
@@ -10,10 +11,12 @@ from crawlerproj.errors import RunError, describe
 from crawlerproj.files import write_whole
 from crawlerproj.jobs.linkcheck.forms import BY_MEDIA_TYPE, Form
 from crawlerproj.jobs.linkcheck.ledger import Placed
+from crawlerproj.jobs.linkcheck.mending.generators import generator_config
 from crawlerproj.jobs.linkcheck.mending.patch import patch
 from crawlerproj.jobs.linkcheck.mending.rewriting import rewritten
 from crawlerproj.jobs.linkcheck.mending.sources import Sources, Traced
 from crawlerproj.jobs.linkcheck.places.live import Place
+from crawlerproj.jobs.linkcheck.places.on_disk import from_here
 from crawlerproj.net.messages import media_type_of
 from crawlerproj.outcomes import FetchError
 from crawlerproj.reports.summary import counted
@@ -27,7 +30,7 @@ class Fixer:
 
     def __init__(self, place: Place, parser: Parser) -> None:
         self._place, self._parser, self._run = place, parser, place.run
-        self._links = 0
+        self._links = self._left = 0
         self._folder = Path.cwd()
         """Where the paths of the patch start."""
         self._files: set[Path] = set()
@@ -40,6 +43,9 @@ class Fixer:
             link: (link.written, respelled(link.written, link.target, new))
             for link, new in self._safe(placed)
         }
+        if changes and self._generator_config is not None:
+            self._left += len(changes)
+            return set()
         return await self._mend(
             Path(place.file_of(place.shown(url))), place.tree, placed.source, changes
         )
@@ -57,8 +63,18 @@ class Fixer:
     def remarks(self) -> Iterator[str]:
         done = "the patch mends" if self._place.arguments.diff else "mended"
         yield f"{done} {counted(self._links, 'link')} in {counted(len(self._files), 'file')}"
+        if self._left:
+            yield (
+                f"left {counted(self._left, 'link')} unchanged: {self._generator_config} shows "
+                "that a generator builds these files, so check its build with sources=DIR"
+            )
         if self._folder != Path.cwd():
             yield f"apply the patch in {self._folder}"
+
+    @cached_property
+    def _generator_config(self) -> Path | None:
+        config = self._place.tree and generator_config(self._place.tree)
+        return config and from_here(config)
 
     def _safe(self, placed: Placed) -> Iterator[tuple[Occurrence, str]]:
         for link, finding in placed.findings:

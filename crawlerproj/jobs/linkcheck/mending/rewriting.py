@@ -1,5 +1,7 @@
 """Changes the links of a document, and no other byte. This runs in a worker."""
 
+from urllib.parse import unquote
+
 from crawlerproj.jobs.linkcheck.forms import Form
 from crawlerproj.rules.mentions import Mention, html_mentions, marked_tree
 from crawlerproj.rules.spans import Span, edited, html_spans, spelling
@@ -24,7 +26,10 @@ def rewritten(source: Source, form: str, changes: dict[str, str]) -> tuple[bytes
         ),
     )
     after = _parse(text, form, source.content_type)[0]
-    if len(after) != len(mentions):
+    if len(after) != len(mentions) or any(
+        unquote(new.written) not in map(unquote, (old.written, changes.get(old.written, "")))
+        for old, new in zip(mentions, after, strict=True)
+    ):
         return source.body, []  # The new text would be parsed in another way.
     left = {each.written for each in after if not each.is_ignored}
     return exact.encode(text), sorted(({each.written for each in mentions} & set(changes)) - left)
