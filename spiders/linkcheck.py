@@ -5,7 +5,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
-from crawlerproj.crawl.records import Reading, Visit
+from crawlerproj.crawl.records import Look, Reading, Visit
 from crawlerproj.errors import Exit, StartError
 from crawlerproj.files import check_writable
 from crawlerproj.jobs.linkcheck.anchors import Anchors
@@ -15,8 +15,9 @@ from crawlerproj.jobs.linkcheck.documents import Document
 from crawlerproj.jobs.linkcheck.fetching import LinkFetcher
 from crawlerproj.jobs.linkcheck.formats import printer_for
 from crawlerproj.jobs.linkcheck.formats.text import LinkPrinter
-from crawlerproj.jobs.linkcheck.forms import Role
+from crawlerproj.jobs.linkcheck.forms import Form, Role
 from crawlerproj.jobs.linkcheck.ledger import Ledger
+from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING
 from crawlerproj.jobs.linkcheck.rows import LinkRow, Verdict
 from crawlerproj.jobs.linkcheck.unchecked import Unchecked
 from crawlerproj.jobs.linkcheck.verdicts import Finding, judge
@@ -72,6 +73,8 @@ class LinkcheckSpider(LinkFetcher):
                 self.arguments.against, self.crawler, self._place, self.parser
             )
             self._migration = Migration(old, self._place, self._policy, self._ledger)
+            why = f"{self.arguments.against} holds no whole crawl, so it may lack old pages"
+            self.completeness.require_most(0, not old.is_whole, why)
         await super().work()
 
     async def crawl(self) -> None:
@@ -96,6 +99,7 @@ class LinkcheckSpider(LinkFetcher):
         removed = []
         if self._migration and self.run.is_whole:
             removed = await self._migration.check(self.walk)
+            self._unchecked.counts["old URL outside the site"] = self._migration.strays
             if given.redirect_map and self.run.is_whole:
                 self._migration.write_redirects(given.redirect_map)
         if self.run.error is None:
@@ -103,10 +107,17 @@ class LinkcheckSpider(LinkFetcher):
             await self.run.unless_stopped(self._report(removed, orphans))
 
     def is_reported(self, visit: Visit[Document]) -> bool:
+        if visit.look is Look.CATCH_ALL and self._ledger.embedded.may_be(visit.url):
+            return True
+        if visit.reason is None:  # Only a site that is crawled can turn the crawl away.
+            return self._place.reads_sources or not self._place.is_crawling
+        if visit.detail == AS_IF_MISSING and self.network.starts.have_credentials:
+            return False  # The site may now refuse this user everything.
         finding = self._finding(visit, is_inside=True, is_own=True)
-        return (
-            finding is None or finding.verdict is Verdict.BROKEN or visit.reason == Reason.SOFT_404
-        )
+        return finding is None or finding.verdict is Verdict.BROKEN
+
+    def is_page(self, visit: Visit[Document]) -> bool:
+        return visit.content is not None and visit.content.is_visited_page
 
     def uses_up_limit(self, visit: Visit[Document]) -> bool:
         return visit.content is not None and visit.content.role is Role.FOLLOWED
@@ -115,24 +126,43 @@ class LinkcheckSpider(LinkFetcher):
         place = self._place
         if visit.is_start and visit.url in self._starts:
             await self._note_start(visit)
-        is_absent = not visit.content and (visit.reason is None or visit.status in (403, 404, 410))
-        if visit.is_start and is_absent and visit.url in place.guessed_sitemaps:
-            place.note_no_sitemap(visit.url)
+        if (visit.content and visit.content.is_catch_all) or place.is_rewritten(visit):
+            visit.look = Look.CATCH_ALL
+        if visit.url in place.sitemaps and not self._is_there_as_a_sitemap(visit):
             return
         self._missing.judge_landing(visit)
-        if visit.depth == self.max_depth and visit.content and visit.content.role is Role.FOLLOWED:
-            visit.reading = Reading((), visit.content._replace(role=Role.TARGET))
+        if (reading := visit.reading) and reading.content and reading.content.role is Role.FOLLOWED:
+            is_no_page = reading.content.is_catch_all and self._ledger.embedded.may_be(visit.url)
+            if is_no_page or visit.depth == self.max_depth:
+                target = reading.content._replace(role=Role.TARGET)
+                visit.reading = Reading(() if is_no_page else reading.links, target)
         is_inside = self.scope.admits(visit.final_url)
-        is_own = place.is_on_disk(visit.final_url) or self.gaps.is_own(visit.final_url)
+        is_own = place.is_on_disk(visit.final_url) or self.completeness.is_own(visit.final_url)
         finding = place.own_finding(visit) or self._finding(
             visit, is_inside=is_inside, is_own=is_own
         )
         self._ledger.record(visit, finding, is_inside=is_inside)
         self._unchecked.record(visit, finding, is_own=is_own)
+        if visit.look is Look.CATCH_ALL and not self._ledger.embedded.may_be(visit.url):
+            self._unchecked.add_caught(self.shown(visit.url))
         if visit.content and visit.content.is_visited_page and visit.reason is None:
             self._pages.append(visit.final_url)
             row = LinkRow(self.shown(visit.final_url), Verdict.OK, status=visit.status)
             await self.emit(self._counted(row))
+
+    def _is_there_as_a_sitemap(self, visit: Visit[Document]) -> bool:
+        """False if it was only a guess, and is wrong. One that the site names must be readable."""
+        place, content = self._place, visit.content
+        if content and content.form is Form.SITEMAP:
+            return True
+        is_absent = visit.reason in (None, Reason.SOFT_404) or visit.status in (403, 404, 410)
+        if is_absent and visit.is_start and visit.url in place.guessed_sitemaps:
+            place.note_no_sitemap(visit.url)
+            visit.reading = visit.reason = visit.status = None  # Nothing is amiss, or to follow.
+            return False
+        if visit.reason is None and visit.reading and (visit.look or not content):
+            visit.reason, visit.detail = Reason.BAD_REPLY, "it is no sitemap"
+        return True
 
     async def _note_start(self, visit: Visit[Document]) -> None:
         place, has_failed = self._place, visit.reason not in (None, *UNREACHED)
@@ -191,7 +221,10 @@ class LinkcheckSpider(LinkFetcher):
                 f"none of {hosts:,} outside hosts could be reached; check the network or the "
                 "proxy, or give external=false"
             )
-            run.say(why) if self.arguments.warn_external else run.fall_short(f"incomplete: {why}")
+            if self.arguments.warn_external:
+                run.say(why)
+            else:
+                self.completeness.require_most(0, hosts, why)
         self._suggest()
         lonely = ((url, Finding(Verdict.ORPHAN, None)) for url in orphans or ())
         others = chain(ledger.unlinked_findings(), removed, lonely)
@@ -201,12 +234,23 @@ class LinkcheckSpider(LinkFetcher):
         self._unchecked.counts.update({**self._place.unread(), Reason.IGNORED: len(ledger.ignored)})
         if run.stopped:
             return
-        for remark in (*self._place.remarks(), *self._policy.remarks()):
+        for remark in (*self._place.remarks(), *self._policy.remarks(), *self._unchecked.remarks()):
             run.say(remark)
         fixed = conclusion.fixed(ledger, knows_orphans=orphans is not None)
         await self.emit_all(map(self._counted, fixed))
-        if run.is_whole and self.gaps.are_none and self._pages:
-            conclusion.settle_baseline(self._pages)
+        self._weigh_unread_documents()
+        if run.is_whole and self.completeness.is_complete and self._pages:
+            conclusion.settle_baseline(self._pages, self.completeness)
+
+    def _weigh_unread_documents(self) -> None:
+        completeness = self.completeness
+        is_only_a_shell = bool(completeness.shell) and len(self._pages) == 1
+        read, unread, cure = self._place.count_documents()
+        why = f"{unread:,} of {read + unread:,} documents were not read; {cure}"
+        if completeness.require_most(read - is_only_a_shell, unread, why):
+            would_pass = self.run.exit_status is Exit.DONE and self.arguments.depth != 0
+            why = "only the shell of an app was read; render=browser reads its pages"
+            completeness.require_most(0, is_only_a_shell and would_pass, why)
 
     def _counted(self, row: LinkRow) -> LinkRow:
         self._counts.add(row)

@@ -18,6 +18,7 @@ from crawlerproj.jobs.mirror.browsable.copy import Copy, Parts
 from crawlerproj.jobs.mirror.browsable.relinking import planned
 from crawlerproj.jobs.mirror.page import Page, Parsed
 from crawlerproj.jobs.mirror.printer import SavedPrinter
+from crawlerproj.jobs.mirror.refresh import Refresh
 from crawlerproj.jobs.mirror.report import saved_results
 from crawlerproj.jobs.mirror.rows import SavedRow
 from crawlerproj.jobs.mirror.store import PageStore
@@ -30,9 +31,16 @@ from crawlerproj.rules.links import targets
 from crawlerproj.rules.media import SVG
 from crawlerproj.rules.robots import product_token
 from crawlerproj.rules.text import HTML_TYPES
-from crawlerproj.rules.urls import LinkResolver, is_plainly_no_page, split_url
+from crawlerproj.rules.urls import (
+    WEB_PREFIXES,
+    LinkResolver,
+    is_plainly_no_page,
+    is_well_formed,
+    split_url,
+)
 from crawlerproj.run.journal import Journal
 from crawlerproj.store.keys import Keys
+from crawlerproj.store.queue import Queue
 from crawlerproj.workers.source import Source
 
 # noindex pages do not count towards COUNT, so a calendar of them needs a limit of its own.
@@ -87,9 +95,16 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
         self._copy = (
             Copy(self._store, self.parser, self.run.secrets.masked) if given.browsable else None
         )
+        self._refresh = None
+        if self._store.earlier_urls:
+            self._refresh = Refresh(self._store, self.run, self.completeness)
+        self._held: Queue[SavedRow] = Queue()
+        """The rows of a refresh, which are true only if it replaces the earlier copy."""
         self._tried = Keys()
         self._as_parsed: tuple[Visit[Parsed], bytes, Parsed]
-        self._has_start = False
+        self._has_start = self._has_page = False
+        self._objection = ""
+        """What the start asks of crawlers that may leave the copy without the site."""
         self._noindex_room = max(given.max_pages, _LEAST_NOINDEX_PAGES)
 
     def assign(self, roles: Roles) -> None:
@@ -107,21 +122,27 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
 
     async def crawl(self) -> None:
         await super().crawl()
+        copy, refresh = self._copy, self._refresh
         if not (self._has_start or self.run.stopped):
-            for row in self._copy.failures if self._copy else ():
-                await self.emit(row)
+            await self._emit_failures()
             raise StartError("no start URL could be fetched")
-        if self._copy is not None:
+        if self._objection and not (self._has_page or self.run.tally.endings[Reason.LIMIT]):
+            why = f"{self._objection}, so the site was not saved; robots=ignore lifts that"
+            self.completeness.require_most(0, 1, why)
+        if copy is not None:
             self._turn_to_assets()
-            await Assets(self, self._copy, self._tried).fetch_all()
-            is_whole = self.gaps.are_none and not self.run.stopped
-            if self._store.has_earlier and not (self.arguments.overwrite or is_whole):
-                self.run.say("the earlier copy is left as it was; overwrite=true replaces it")
-                for row in self._copy.failures:
-                    await self.emit(row)
-            elif self.run.error is None:
-                async for row in self._copy.write():
-                    await self.emit(row)
+            await Assets(self, copy, self._tried).fetch_all()
+            if self.run.error is None and not (refresh and self.run.stopped):
+                async for row in copy.write():
+                    await self._emit_or_hold(row)
+        if refresh is not None:
+            if refresh.conclude(overwrite=self.arguments.overwrite):
+                await self.emit_all(self._held, to_the_end=True)
+            else:
+                await self._emit_failures()
+
+    def is_page(self, visit: Visit[Parsed]) -> bool:
+        return visit.content is not None and visit.content.page is not None
 
     def refusal(self, url: str) -> str | None:
         return super().refusal(url) or (None if self.is_page_link(url) else Reason.CONTENT_TYPE)
@@ -173,6 +194,8 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
 
     async def visited(self, visit: Visit[Parsed]) -> None:
         copy, parsed = self._copy, visit.content
+        if self._refresh is not None:
+            self._refresh.note(visit)
         if visit.reading and parsed and parsed.page:
             await self._visited_page(visit, parsed, replace(parsed.page, body=visit.reading.body))
         elif visit.reading and parsed and parsed.parts and copy:
@@ -189,6 +212,13 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
 
     async def _visited_page(self, visit: Visit[Parsed], parsed: Parsed, page: Page) -> None:
         self._has_start, self._as_parsed = True, (visit, page.body, parsed)
+        self._has_page |= not (page.noindex or visit.is_start)
+        if visit.is_start and page.noindex:
+            self._objection = f"{page.url} says noindex"
+        elif visit.is_start and page.nofollow and self.max_depth and self._has_inner_links(page):
+            self._objection = f"{page.url} says nofollow"
+        elif visit.is_start:
+            self._has_page = True
         if page.noindex:
             self._noindex_room -= 1
             if self._noindex_room < 0:
@@ -202,9 +232,26 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
     async def _give(self, row: SavedRow) -> None:
         """A copy gives its rows in order once it is written."""
         if self._copy is None:
-            await self.emit(row)
+            await self._emit_or_hold(row)
         else:
             self._copy.add_row(row)
+
+    async def _emit_or_hold(self, row: SavedRow) -> None:
+        if self._refresh is None:
+            await self.emit(row)
+        else:
+            self._held.append(row)
+
+    async def _emit_failures(self) -> None:
+        rows = self._copy.failures if self._copy else self._held
+        await self.emit_all((row for row in rows if row.error), to_the_end=True)
+
+    def _has_inner_links(self, page: Page) -> bool:
+        urls = (url for url in page.links if url != page.url and is_well_formed(url))
+        is_wanted = self.arguments.max_pages > 1
+        return is_wanted and any(
+            url.startswith(WEB_PREFIXES) and not self.refusal(url) for url in urls
+        )
 
 
 def _row(visit: Visit[Parsed], file: str | None = None, size: int | None = None) -> SavedRow:

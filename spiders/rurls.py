@@ -17,7 +17,7 @@ class RurlsSpider(SiteSpider[RurlsArguments, None]):
     name = "rurls"
     arguments_class = RurlsArguments
     row_class = RurlRow
-    needs_every_page = False  # An RURL that cannot be retrieved counts as empty.
+    reads_html = False
     strips_parameters = False  # An RURL is its text.
 
     def prepare(self) -> None:
@@ -35,6 +35,12 @@ class RurlsSpider(SiteSpider[RurlsArguments, None]):
 
     def refusal(self, url: str) -> str | None:
         return super().refusal(without_dot_segments(url))
+
+    def is_reported(self, visit: Visit[None]) -> bool:
+        """An RURL that cannot be retrieved counts as empty, unless the session has ended."""
+        if visit.reason is None:
+            return bool(visit.redirects)
+        return not (visit.status == 401 and self.network.starts.have_a_session)
 
     async def parse_page(self, response: Response) -> Reading[None]:
         return Reading(await self.parser.run(readers.rurls, response, https=self.arguments.https))

@@ -56,16 +56,20 @@ class Folder:
         return cls(path, last)
 
     def begin_crawl(self, job: str) -> None:
+        if not self.manifest.finished:
+            self._mark_incomplete()
         self._save(replace(self.manifest, crawl=self.manifest.crawl + 1, job=job, finished=False))
 
     def paths(self) -> list[tuple[int, Path]]:
         """Each WARC file with the number of its crawl, oldest first."""
         return [(crawl, path) for crawl, _, path in self._numbered()]
 
-    def fill(self, catalog: Catalog, *, repair: bool) -> tuple[int, list[WarcFile]]:
+    def fill(
+        self, catalog: Catalog, *, repair: bool, until: int | None = None
+    ) -> tuple[int, list[WarcFile]]:
         """Gives the newest crawl that has files, and those. Older ones are read only if need be."""
         try:
-            paths = self.paths()
+            paths = [each for each in self.paths() if until is None or each[0] <= until]
             known = catalog.load(self.path / CATALOG, [path for _, path in paths])
             newest, files = paths[-1][0] if paths else 0, []
             for crawl, path in paths:
@@ -89,7 +93,19 @@ class Folder:
         parts = (part for each, part, _ in self._numbered() if each == crawl)
         return self.path_for(crawl, max(parts, default=0) + 1)
 
-    def finish(self) -> None:
+    def last_whole_crawl(self) -> int | None:
+        """The newest that ran to its end and saw the site."""
+        unfinished = None if self.manifest.finished else self.manifest.crawl
+        crawls = (crawl for crawl, _ in reversed(self.paths()) if crawl != unfinished)
+        return next((crawl for crawl in crawls if not self.mark_of(crawl).exists()), None)
+
+    def mark_of(self, crawl: int) -> Path:
+        """The empty file that says that the crawl is incomplete."""
+        return self.path / f"crawl-{crawl:05}.incomplete"
+
+    def finish(self, *, is_whole: bool) -> None:
+        if not is_whole:
+            self._mark_incomplete()
         self._save(replace(self.manifest, finished=True))
 
     def open(self, path: Path, *, repair: bool) -> WarcFile:
@@ -108,6 +124,10 @@ class Folder:
         elif repair and not file.damage:
             file.save_index()
         return file
+
+    def _mark_incomplete(self) -> None:
+        if self.manifest.crawl in (crawl for crawl, _ in self.paths()):
+            write_whole(self.mark_of(self.manifest.crawl), b"", "archive's mark")
 
     def _numbered(self) -> list[tuple[int, int, Path]]:
         matches = ((_WARC_NAME.fullmatch(path.name), path) for path in self.path.iterdir())

@@ -18,10 +18,19 @@ _Record = tuple[Listing, bytes]
 def prune(folder: Folder, keep: int, pinned: Keys) -> bool:
     """The records at the `pinned` spots are carried forward too. False if nothing was to drop.
 
-    Nothing is removed until its replacement is on the disk, so a kill at any point loses nothing.
+    The last whole crawl stays, however many bad nights have followed it. Nothing is removed until
+    its replacement is on the disk, so a kill at any point loses nothing.
     """
     first_kept = folder.manifest.crawl - keep + 1
-    dropped = [path for crawl, path in folder.paths() if crawl < first_kept]
+    whole = min(folder.last_whole_crawl() or first_kept, first_kept)
+    stretches = (range(whole), range(whole + 1, first_kept))
+    return any([_drop(folder, crawls, pinned) for crawls in stretches])  # noqa: C419
+
+
+def _drop(folder: Folder, crawls: range, pinned: Keys) -> bool:
+    first_kept = crawls.stop
+    dropped = [path for crawl, path in folder.paths() if crawl in crawls]
+    marks = {folder.mark_of(crawl) for crawl, _ in folder.paths() if crawl in crawls}
     if not dropped:
         return False
     try:
@@ -36,6 +45,8 @@ def prune(folder: Folder, keep: int, pinned: Keys) -> bool:
             _write(carrier, chain(records, earlier))
         for path in reversed(dropped):
             WarcFile(path).remove()
+        for mark in marks:
+            mark.unlink(missing_ok=True)
     except OSError as error:
         raise RunError(f"cannot prune {folder.path}: {describe(error)}") from None
     return True

@@ -119,8 +119,7 @@ class Recording:
             return
         if file is not None:
             catalog.add(file)
-        folder.finish()
-        # A night on which the site was down must not push out the last good crawl.
+        folder.finish(is_whole=self._run.has_results and not self._run.gaps)
         if self._keep and self._run.has_results and prune(folder, self._keep, self._pinned):
             folder.fill(catalog := Catalog(self._run.say, accepts_compression=True), repair=True)
         catalog.save(folder.path / CATALOG)

@@ -19,16 +19,25 @@ from crawlerproj.rules.urls import WEB_PREFIXES, split_url
 
 
 class Replaying:
-    def __init__(self, path: Path, settings: BaseSettings, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        settings: BaseSettings,
+        warn: Callable[[str], None],
+        until: int | None = None,
+    ) -> None:
+        """`until` is the number of the last crawl to read."""
         self.catalog = Catalog(warn, accepts_compression=settings.getbool("COMPRESSION_ENABLED"))
-        self._last_crawl = _fill(self.catalog, path)
+        self._last_crawl = _fill(self.catalog, path, until)
 
     def pages(self) -> Iterator[Response]:
         """The HTML pages of the newest crawl that lie on the origin of its first one."""
         home = None
         purpose = Purpose(wants_body=lambda url, status, media_type: media_type in HTML_TYPES)
         for url in self.catalog.urls(self._last_crawl):
-            if not url.startswith(home or WEB_PREFIXES) or url.endswith("/robots.txt"):
+            if not url.startswith(home or WEB_PREFIXES) or url.endswith(
+                ("/robots.txt", "/sitemap.xml")
+            ):
                 continue
             stored = self.catalog.find(new_request(url, purpose))
             if stored and (page := stored.response) and page.status == 200 and page.body:
@@ -41,10 +50,10 @@ class Replaying:
         return lookup
 
 
-def _fill(catalog: Catalog, path: Path) -> set[WarcFile]:
+def _fill(catalog: Catalog, path: Path, until: int | None) -> set[WarcFile]:
     """Gives the files of the newest crawl."""
     if path.is_dir():
-        return set(Folder.for_reading(path).fill(catalog, repair=False)[1])
+        return set(Folder.for_reading(path).fill(catalog, repair=False, until=until)[1])
     file = WarcFile(path, is_ours=False)
     try:
         file.scan()

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from crawlerproj.net.redirects import Redirect
-from crawlerproj.outcomes import PASSING, UNREACHED, FetchError, Reason, is_unwanted
+from crawlerproj.outcomes import UNREACHED, FetchError, Reason, is_unwanted
 
 C = TypeVar("C")
 _BYTES_OF_A_LINK = 120
@@ -36,6 +36,8 @@ class Look(Enum):
 
     LOGIN_PAGE = auto()
     EMPTY_SHELL = auto()
+    CATCH_ALL = auto()
+    """The site gives it for any URL at all."""
 
 
 class Answer(NamedTuple):
@@ -84,10 +86,6 @@ class Visit(Generic[C]):
     @property
     def is_start(self) -> bool:
         return self.depth == 0
-
-    @property
-    def fault_may_pass(self) -> bool:
-        return self.reason in PASSING or not self.is_firm
 
     @property
     def is_news(self) -> bool:

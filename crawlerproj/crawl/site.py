@@ -10,7 +10,7 @@ from scrapy.http import Response
 
 from crawlerproj.arguments.shared import CrawlArguments
 from crawlerproj.crawl.clicks import Clicks
-from crawlerproj.crawl.gaps import Gaps
+from crawlerproj.crawl.completeness import Completeness
 from crawlerproj.crawl.job import JobSpider
 from crawlerproj.crawl.records import Answer, Look, Reading, Visit
 from crawlerproj.crawl.scope import Scope
@@ -52,8 +52,8 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
     """The deepest level that is fetched."""
     settles_past_gaps = True
     """After Ctrl-C, also report the pages that arrived behind an unfinished one."""
-    needs_every_page = True
-    """A page of the site that a passing fault leaves unread makes the run incomplete."""
+    reads_html = True
+    """It is then worth saying that the start is empty until its scripts run."""
 
     strips_parameters = True
 
@@ -76,7 +76,7 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         if cookies or self.arguments.login:
             starts.have_credentials = starts.have_a_session = True
         self.parser.follows_routes = self.arguments.render == "browser"
-        self.gaps = Gaps(self.run, has_a_session=self.network.starts.have_a_session)
+        self.completeness = Completeness(self.run, starts)
         self._depth_limit = self.settings.getint("DEPTH_LIMIT") or sys.maxsize
         self._renderer = self._new_renderer()
 
@@ -130,6 +130,10 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
     def is_reported(self, visit: Visit[C]) -> bool:
         """Whether the URL's fault is itself a result, so that the run lacks nothing."""
         return False
+
+    def is_page(self, visit: Visit[C]) -> bool:
+        """Whether the visit has read one more of the pages that the job is about."""
+        return visit.reading is not None
 
     def likes_body(self, url: str, status: int, media_type: str) -> bool:
         """Whether to download a body that the spider can do without, such as that of an error."""
@@ -198,8 +202,9 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
                 await self.crawl()
             finally:
                 await self.walk.close()
-        self.gaps.report()
+        self.completeness.conclude()
         self.report_limit()
+        self.run.unchecked = self.last_line()
 
     async def fetch(self, hop: Hop) -> Answer:
         """Download one URL and read it. Only plain data goes in and comes out."""
@@ -223,15 +228,14 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
                 return Answer.of_fault(url, error, status)
 
     async def settle(self, visit: Visit[C]) -> None:
+        completeness = self.completeness
         if visit.is_start and visit.url in self._starts:
-            self.gaps.add_start(visit)
-        self.gaps.note_login(visit)
-        if self._starts == {visit.url} and visit.reason is None and self.gaps.is_login(visit):
-            self.gaps.stop_at_login()
+            completeness.add_start(visit)
+        if self._starts == {visit.url} and visit.reason is None and completeness.is_login(visit):
+            completeness.stop_at_login(visit.url)
             return
         await self.visited(visit)
-        if visit.reason and self.needs_every_page and not self.is_reported(visit):
-            self.gaps.note_unread(visit)
+        completeness.add(visit, is_page=self.is_page(visit), is_reported=self.is_reported(visit))
 
     def report_limit(self) -> None:
         super().report_limit()
@@ -283,7 +287,7 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
     def _may_be_a_shell(self, hop: Hop, response: Response) -> bool:
         is_only_start = self._starts == {hop.owner} and self._renderer is None
         is_page = is_only_start and media_type_of(response) in HTML_TYPES
-        return is_page and self.needs_every_page and b"<script" in response.body.lower()
+        return is_page and self.reads_html and b"<script" in response.body.lower()
 
     def _wants_body(self, url: str, status: int, media_type: str) -> bool:
         return is_success(status) and self.wants(url, media_type)

@@ -95,10 +95,9 @@ class Walk:
                 self._stats.max_value("request_depth_max", visit.depth)
             if self._run.journal is not None:
                 self._run.journal.steps.append(self._step(visit))
-            reading = visit.reading
             await self._walker.settle(visit)
             # Only now, since the spider may have learned from the visit how to read these.
-            if reading and (new := frontier.seen.lacking(reading.links)):
+            if (reading := visit.reading) and (new := frontier.seen.lacking(reading.links)):
                 if self._clicks is not None:
                     new = self._clicks.unmarked(new, reading, visit.depth + 1, visit.final_url)
                 self.accept(new, visit.depth + 1, visit.final_url)

@@ -46,6 +46,7 @@ _RELS_WITHOUT_A_DOCUMENT = frozenset(
     "authorization_endpoint token_endpoint openid.server openid2.provider".split()
 )
 _RESOURCE_RELS = re.compile(r"stylesheet|icon|preload|prefetch|manifest|apple-touch")
+_EMBEDDING_RELS = re.compile(r"stylesheet|icon|modulepreload")
 _NOT_LINKS = ("mailto:", "tel:", "javascript:", "data:")
 _SELECTORS = {
     Kind.HREF: "[href]",
@@ -135,6 +136,15 @@ def checkable(resolved: Iterator[tuple[str, str]]) -> list[tuple[str, str]]:
 
 def targets(found: list[tuple[str, str]]) -> tuple[str, ...]:
     return tuple(dict.fromkeys([target for target, _ in found]))
+
+
+def embeds(node: LexborNode) -> bool:
+    """Whether the element links to an image, a script or a style sheet, and so to no page."""
+    if node.tag == "link":
+        return _EMBEDDING_RELS.search((node.attrs.get("rel") or "").lower()) is not None
+    if node.tag == "meta":
+        return "image" in (node.attrs.get("property") or node.attrs.get("name") or "")
+    return node.tag not in ("a", "area", "frame", "iframe", "object", "embed", "use")
 
 
 def anchors(tree: LexborHTMLParser) -> list[str]:

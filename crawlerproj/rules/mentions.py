@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawlerproj.rules.links import LINK_TAGS, Kind, references
+from crawlerproj.rules.links import LINK_TAGS, Kind, embeds, references
 from crawlerproj.rules.markup import parse_html
 
 IGNORING_ATTRIBUTE = "data-proofer-ignore"
@@ -40,6 +40,8 @@ class Mention(NamedTuple):
     text: str = ""
     is_ignored: bool = False
     """The document itself asks that it is not checked."""
+    is_embedded: bool = False
+    """It is to an image, a script or a style sheet."""
 
 
 def marked_tree(
@@ -74,7 +76,7 @@ def html_mentions(
             start = end = -1
             if (offset := offset_of(node)) is not None and (tag := START_TAG.match(text, offset)):
                 start, end = tag.span()
-            yield Mention(written, start, end, _label(node), node.mem_id in ignored)
+            yield Mention(written, start, end, _label(node), node.mem_id in ignored, embeds(node))
 
 
 def shows_a_mark(text: str) -> bool:

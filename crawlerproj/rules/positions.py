@@ -20,6 +20,7 @@ class Occurrence(NamedTuple):
     """The line and column just after it."""
     written: str = ""
     is_ignored: bool = False
+    is_embedded: bool = False
 
 
 def occurrences_of(
@@ -28,7 +29,7 @@ def occurrences_of(
     """In source order."""
     lines = text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in text else text
     done, place, met = 0, (1, 1), set()
-    for written, start, end, label, is_ignored in sorted(mentions, key=lambda each: each.start):
+    for written, start, end, label, *flags in sorted(mentions, key=lambda each: each.start):
         link = resolver.resolve(written)
         # The parser repeats a badly nested <a>, and all its copies have one offset.
         if (start, link) in met:
@@ -38,7 +39,7 @@ def occurrences_of(
         if start >= 0:
             line, column = place = _moved(place, lines, done, done := start)
             last = _moved(place, lines, start, end)
-        yield Occurrence(*link, line, column, short_label(label) or None, last, written, is_ignored)
+        yield Occurrence(*link, line, column, short_label(label) or None, last, written, *flags)
 
 
 def _moved(place: tuple[int, int], lines: str, start: int, end: int) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """The URLs that a sitemap lists: in XML, as an index, as text, or as an RSS or Atom feed."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -7,6 +8,12 @@ from xml.parsers import expat
 
 from crawlerproj.rules.text import decode, split_lines
 from crawlerproj.rules.urls import WEB_PREFIXES, join, split_url
+
+_START = re.compile(
+    rb"\x1f\x8b|(?:\xef\xbb\xbf)?(?:\s|<\?[^>]*>|<!--.*?-->)*+"
+    rb"(?:<(?:\w+:)?(?:urlset|sitemapindex|rss|RDF|feed)\b|https?://)",
+    re.DOTALL,
+)
 
 
 class Location(NamedTuple):
@@ -36,6 +43,11 @@ def sitemaps_of(start: str, in_robots_txt: Iterable[str]) -> tuple[list[str], li
     paths = ["/".join([*folders[:end], "sitemap.xml"]) for end in range(1, len(folders) + 1)]
     guessed = [join(start, path) for path in paths[bool(named) :]]
     return named, [url for url in guessed if url not in named]
+
+
+def is_sitemap(body: bytes) -> bool:
+    """By how it starts, since servers often call one HTML."""
+    return _START.match(body[:4096]) is not None
 
 
 def is_index(sitemap: bytes) -> bool:

@@ -25,6 +25,9 @@ _NO_PAGE = re.compile(
     r"|ttf|woff2?|docx?|epub|od[pst]|pdf|pptx?|ps|xlsx?)$",
     re.IGNORECASE,
 )
+has_asset_name = re.compile(
+    r"\.(?:avif|css|gif|ico|jpe?g|m?js|png|svg|webp|woff2?)(?:[?#]|$)", re.IGNORECASE
+).search
 # A path that the URL standard leaves as it is: no scheme, query, dot segment or odd character.
 _PLAIN_REFERENCE = re.compile(
     r"(/|(?:\.\.?/)*+)((?:[\w~-][\w.~-]*+/?)++)(?:#([!-~]*+))?", re.ASCII

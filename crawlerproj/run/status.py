@@ -43,6 +43,8 @@ class Run:
         self.error: str | None = None
         self.gaps: list[str] = []
         """Why the run is incomplete."""
+        self.unchecked = ""
+        """The line that counts what was left unchecked."""
         self.reached_nothing = False
         """No start could be read, so the rows are no result to replace an earlier one."""
         self._statuses = {Exit.DONE}

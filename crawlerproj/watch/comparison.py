@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from crawlerproj.errors import Exit
-from crawlerproj.outcomes import Reason
+from crawlerproj.outcomes import UNWANTED, Reason
 from crawlerproj.reports.summary import counted
 from crawlerproj.rules.urls import has_scheme, split_url
 from crawlerproj.scrapyd import layout
@@ -84,16 +84,24 @@ def _found(job: Job, rows: list[Row]) -> list[str]:
 
 def _compare_links(job: Job, state: State, night: Night, rows: list[Row]) -> tuple[str, list[str]]:
     before, new = state.rows or [], dict.fromkeys(_found(job, rows))
-    unsure = [row for row in rows if row["verdict"] == "unsure"]
-    doubted = {*map(_link_line, unsure)}
+    unchecked = [row for row in rows if _is_unchecked(row)]
+    doubted = {(_page(row["url"]), row["source"] or "") for row in unchecked}
     pages = {row["url"] for row in rows if row["verdict"] == "ok" and not row["change"]}
-    lacks_pages = any(not _is_outside(job, row) for row in unsure)
+    missed = [row for row in rows if row["verdict"] == "broken"] + unchecked
+    holes = {_page(row["url"]): _is_gone(row) for row in missed if not _is_outside(job, row)}
+    has_new_hole = bool(holes.keys() - state.holes)
+    is_any_unseen = False
     for line in before:  # A finding that could not be checked again is not mended.
-        source = line.rpartition(", linked from ")[2]
-        if line in doubted or (lacks_pages and source not in pages):
-            new[line] = None
+        target, _, source = line.partition(", linked from ")
+        # An unread page may be gone for good, or else lie behind one that has newly failed.
+        is_unseen = source not in pages and not holes.get(source, not has_new_hole)
+        if line not in new and (is_unseen or (_page(target), source) in doubted):
+            new[line], is_any_unseen = None, True
+    if not is_any_unseen:
+        state.holes = [*holes]
     # A known link that was mended leaves the baseline, so that it is news if it breaks again.
-    has_doubts = lacks_pages or any(row["change"] == "known" for row in unsure)
+    unsure = [row for row in rows if row["verdict"] == "unsure"]
+    has_doubts = any(row["change"] == "known" or not _is_outside(job, row) for row in unsure)
     has_fixed = any(row["change"] == "fixed" for row in rows)
     if not state.baseline or (has_fixed and not (new or has_doubts)):
         state.baseline = state.candidate
@@ -129,6 +137,26 @@ def _difference(before: list[str], now: list[str], came: str, went: str) -> list
         lines += [f"{label}: {line[:_LONGEST_LINE]}" for line in named[:_FIRST_FEW]]
         lines += [f"and {len(named) - _FIRST_FEW:,} more"] if named[_FIRST_FEW:] else []
     return lines
+
+
+def _is_unchecked(row: Row) -> bool:
+    """A link that is left out on purpose is no longer watched."""
+    is_left_out = row["reason"] in (
+        *UNWANTED,
+        Reason.IGNORED,
+        Reason.SCHEME,
+        Reason.LOGOUT,
+        Reason.ACTION,
+    )
+    return row["verdict"] in ("unsure", "skipped") and not is_left_out
+
+
+def _is_gone(row: Row) -> bool:
+    return row["reason"] in (*_GONE, Reason.MISSING_FILE, Reason.SOFT_404)
+
+
+def _page(url: str) -> str:
+    return url.partition("#")[0]
 
 
 def _link_line(row: Row) -> str:

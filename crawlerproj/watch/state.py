@@ -51,6 +51,8 @@ class State:
     """The feed of the last night, if it can become the baseline."""
     rows: list[str] | None = None
     """What the last complete night found. For linkcheck, these are the new findings."""
+    holes: list[str] = field(default_factory=list)
+    """The site's URLs that gave no page, on the last night that saw every open finding."""
     nights: list[Night] = field(default_factory=list)
     changes: list[Message] = field(default_factory=list)
     unsent: list[Message] = field(default_factory=list)

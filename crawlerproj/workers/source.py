@@ -53,9 +53,11 @@ class Source:
 
     def links(self, kinds: Kind) -> list[tuple[str, str]]:
         found = links(self.tree, self.url, kinds, self.resolver)
-        if self.refresh and Kind.FRAME in kinds and (written := refresh_url(self.refresh)):
-            found += checkable(map(LinkResolver(self.url).resolve, [written]))
-        return found
+        return found + self.refresh_links() if Kind.FRAME in kinds else found
+
+    def refresh_links(self) -> list[tuple[str, str]]:
+        written = self.refresh and refresh_url(self.refresh)
+        return checkable(map(LinkResolver(self.url).resolve, [written])) if written else []
 
     def targets(self, kinds: Kind) -> tuple[str, ...]:
         return targets(self.links(kinds))

@@ -62,7 +62,7 @@ def test_one_linkcheck_answers_the_other_spiders(site, crawl, tmp_path):
 def test_what_was_not_kept_is_skipped_and_never_broken(site, crawl):
     crawl("websearch", "word", site.url, f"{site.url}/i.png", "--archive=a")
     result = crawl("linkcheck", site.url, "--replay=a")
-    assert (result.status, set(findings(result).values())) == (0, {"skipped"})
+    assert (result.status, set(findings(result).values())) == (3, {"skipped"})
     assert f"{site.url}/i.png" not in findings(result)
     assert crawl("rurls", f"{site.url}/i.png", "--replay=a").rows[0]["error"] == "not-archived"
 

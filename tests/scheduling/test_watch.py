@@ -157,3 +157,21 @@ def test_a_mistake_in_any_job_comes_before_the_first_run(serve, watch, job, said
         f'[watch.jobs.a]\nspider = "linkcheck"\nstart = "{site.url}"\n[watch.jobs.b]\n{job}'
     )
     assert (watch("a"), site.asked, said in watch.said) == ((2, []), [], True)
+
+
+def test_a_finding_that_was_not_seen_again_stays_open(serve, watch):
+    site = serve(
+        {"/": page("/a", "/c", "/d", "/known"), "/a": page("/b"), "/b": "b", "/c": "c", "/d": "d"}
+    )
+    watch.configure(f'[watch.jobs.docs]\nspider = "linkcheck"\nstart = "{site.url}/"')
+    watch()
+    site.routes["/b"] = page("/gone")
+    assert watch() == (1, ["docs: 1 new finding"])
+    good = dict(site.routes)
+    for path in ("/b", "/gone"):
+        site.routes = {**good, "/robots.txt": f"User-agent: *\nDisallow: {path}"}
+        assert watch() == (1, [])
+    site.routes = {**good, "/a": Reply(status=500)}
+    assert (watch(), "mended" in watch.bodies) == ((1, ["docs: 2 new findings"]), False)
+    site.routes = {**good, "/a": "The link to the page is gone."}
+    assert watch() == (0, ["docs: mended"])

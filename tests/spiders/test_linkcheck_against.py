@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.archive.support import interrupted
 from tests.support.files import hrefs, write_site
 from tests.support.server import folder
 
@@ -83,3 +84,40 @@ def test_an_old_site_without_pages_is_refused(crawl, tmp_path):
     write_site(tmp_path, {"new/index.html": "", "empty.txt": "\n"})
     result = crawl("linkcheck", "new", "--against=empty.txt")
     assert (result.status, "holds no page" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "listed", "gone"),
+    [
+        ("a.txt", "/pricing/\n/jobs/\n/team.html", ["/pricing/", "/jobs/", "/team.html"]),
+        ("a.txt", "/docs/\n/docs/a.html", ["/docs/", "/docs/a.html"]),
+        ("a.txt", "pricing\n# a note\nmanual.pdf\n/a.html", ["/pricing", "/manual.pdf"]),
+        ("a.txt", "Our old pages\nURL\npricing\nmy manual.pdf", ["/pricing", "/my manual.pdf"]),
+        ("a.csv", "Views;Page\n3;pricing\n2;/a.html\n5;Total", ["/pricing"]),
+    ],
+)
+def test_every_listed_url_is_checked_where_it_was(crawl, tmp_path, name, listed, gone):
+    write_site(tmp_path, {"new/index.html": hrefs("a.html"), "new/a.html": "", name: listed})
+    result = crawl("linkcheck", "new", "--against", name)
+    assert (result.status, [*removed(result)]) == (1, gone)
+    if "/docs/" in gone:
+        assert "site_url=/docs/" in result.stderr
+        assert crawl("linkcheck", "new", "--against", name, "--site-url=/docs/").status == 0
+
+
+def test_an_archive_gives_its_last_whole_crawl(serve, crawl, tmp_path):
+    site = serve({"/": hrefs("/stalls", "/b", "/c"), "/b": "b", "/c": "c"})
+    write_site(tmp_path, {"new/index.html": "", "new/stalls": ""})
+    interrupted(crawl, site, "linkcheck", site.url)
+    assert crawl("linkcheck", "new", "--against=a").status == 3
+    crawl("linkcheck", site.url, "--archive=a")
+    for _ in range(2):
+        site.asked.clear()
+        interrupted(crawl, site, "linkcheck", site.url, "--resume=false")
+        assert [*removed(crawl("linkcheck", "new", "--against=a"))] == ["/b", "/c"]
+
+
+def test_an_old_page_that_only_a_catch_all_answers_is_named(crawl, tmp_path):
+    files = {"new/index.html": "", "new/_redirects": "/* /index.html 200", "old.txt": "/gone/"}
+    write_site(tmp_path, files)
+    assert crawl("linkcheck", "new", "--against=old.txt").column("reason")["/gone/"] == "catch-all"

@@ -139,7 +139,7 @@ def test_awkward_pages(check):
 def test_a_file_over_the_cap_exists_and_a_page_over_it_is_not_passed_in_silence(check):
     files = {"index.html": hrefs("big.zip", "big.html"), "big.zip": "x" * 2000}
     result = check(files | {"big.html": "x" * 2000}, "--max-bytes=1KB")
-    assert (result.status, findings(result)) == (0, {"/big.html": "unsure"})
+    assert (result.status, findings(result)) == (3, {"/big.html": "unsure"})
     assert result.lines[-2:] == [
         "Could not check:",
         "  /big.html, linked from /index.html (too-large)",

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Iterable, Iterator
 
+from crawlerproj.crawl.completeness import Completeness
 from crawlerproj.jobs.linkcheck.documents import Documents
 from crawlerproj.jobs.linkcheck.ledger import Ledger, Placed
 from crawlerproj.jobs.linkcheck.places.live import Place
@@ -57,17 +58,18 @@ class Conclusion:
             read = Keys(self._run.secrets.masked(self._place.shown(url)) for url in ledger.read)
             yield from self._baseline.fixed(read, knows_orphans=knows_orphans)
 
-    def settle_baseline(self, pages: Queue[str]) -> None:
+    def settle_baseline(self, pages: Queue[str], completeness: Completeness) -> None:
         """Call this after a complete run only."""
         if (baseline := self._baseline) is None:
             return
         if self._place.arguments.update_baseline:
             baseline.save(self._place.shown(next(iter(pages))), len(pages))
-        elif 2 * len(pages) < baseline.pages and not self._place.arguments.files:
-            self._run.fall_short(
-                f"incomplete: the pages read fell from {baseline.pages:,} to {len(pages):,}; "
+        elif not self._place.arguments.files:
+            why = (
+                f"the pages read fell from {baseline.pages:,} to {len(pages):,}; "
                 "update_baseline=true accepts that"
             )
+            completeness.require_most(len(pages), baseline.pages - len(pages), why)
 
     async def _link_rows(self, placed: Placed) -> list[LinkRow]:
         traced = await self._sources.trace(placed) if self._sources else None

@@ -40,6 +40,11 @@ class Document(NamedTuple):
     """It is a redirect stub."""
     keeps_fragment: bool = False
     """The stub's script takes a link's fragment along."""
+    embedded: tuple[str, ...] = ()
+    """Its images, scripts and style sheets whose names do not show what they are."""
+    is_mislabelled: bool = False
+    """It is served as HTML, and is something else."""
+    is_catch_all: bool = False
     marks: tuple[str, ...] = ()
     """What a page is recognised by after it has moved."""
     path: str = ""

@@ -14,13 +14,13 @@ from crawlerproj.jobs.linkcheck.forms import Form, Role
 from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING
 from crawlerproj.jobs.linkcheck.places.choice import place_for
 from crawlerproj.jobs.linkcheck.policy import Policy
-from crawlerproj.jobs.linkcheck.soft_404 import MissingPages
+from crawlerproj.jobs.linkcheck.soft_404 import Meaning, MissingPages
 from crawlerproj.net.body import unzipped
 from crawlerproj.net.messages import media_type_of
 from crawlerproj.net.meta import Purpose
 from crawlerproj.net.redirects import Hop
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.rules.sitemaps import is_index
+from crawlerproj.rules.sitemaps import is_index, is_sitemap
 from crawlerproj.rules.text import TEXT_TYPES
 
 _ERROR_TYPES = TEXT_TYPES | {"", "application/json", "application/xml", "text/xml"}
@@ -100,7 +100,7 @@ class LinkFetcher(SiteSpider[LinkcheckArguments, Document]):
         return media_type in _ERROR_TYPES and self._missing.may_mean_missing(url, status)
 
     async def fault_of(self, response: Response) -> tuple[str, str]:
-        is_missing = await self._missing.means_missing(response)
+        is_missing = await self._missing.meaning_of(response) is Meaning.MISSING
         return Reason.http(response.status), AS_IF_MISSING if is_missing else ""
 
     def wants(self, url: str, media_type: str) -> bool:
@@ -109,18 +109,26 @@ class LinkFetcher(SiteSpider[LinkcheckArguments, Document]):
     async def read(self, response: Response) -> Reading[Document]:
         missing = self._missing
         is_suspect = missing.may_mean_missing(response.url, response.status) and response.body
-        if is_suspect and await missing.means_missing(response):
+        if (meaning := is_suspect and await missing.meaning_of(response)) is Meaning.MISSING:
             raise FetchError(Reason.SOFT_404)
-        if (way := self._place.way_to_read(response.url, media_type_of(response))) is None:
+        place, url = self._place, response.url
+        if (way := place.way_to_read(url, media_type_of(response))) is None:
             return Reading()  # Its headers show that it exists.
+        if way[0] is Form.SITEMAP or (place.may_be_sitemap(url, "") and is_sitemap(response.body)):
+            return await self._read_sitemap(response)
         if way == (Form.PAGE, Role.FOLLOWED) and not self.arguments.starts_on_disk:
             await missing.note_start(response)
-        if way[0] is Form.SITEMAP:
-            response = response.replace(body=unzipped(response.body, self.arguments.max_bytes))
         reading = await self._documents.read(*way, response)
-        if way[0] is Form.SITEMAP and is_index(response.body):
+        if meaning is Meaning.CATCH_ALL and reading.content:
+            return reading._replace(content=reading.content._replace(is_catch_all=True))
+        return reading
+
+    async def _read_sitemap(self, response: Response) -> Reading[Document]:
+        response = response.replace(body=unzipped(response.body, self.arguments.max_bytes))
+        reading = await self._documents.read(Form.SITEMAP, Role.FOLLOWED, response)
+        if is_index(response.body):
             self._place.add_listed(reading.links)
-        return reading._replace(loaded=reading.links) if way[0] is Form.SITEMAP else reading
+        return reading._replace(loaded=reading.links)  # What it lists is a page, and no action.
 
     async def _recent_answer(self, hop: Hop) -> Response | None:
         max_age, recording = self.arguments.max_age, recording_of(self.crawler)

@@ -7,13 +7,13 @@ from typing import Any
 
 from crawlerproj.rules import media
 from crawlerproj.rules.css import css_links
-from crawlerproj.rules.links import Kind, anchors, base_url, checkable, references
+from crawlerproj.rules.links import Kind, anchors, base_url, checkable, embeds, references
 from crawlerproj.rules.manifests import manifest_mentions
 from crawlerproj.rules.mentions import IGNORING_ATTRIBUTE, Mention, html_mentions, marked_tree
 from crawlerproj.rules.positions import mention_near, mentions_at
 from crawlerproj.rules.sitemaps import locations
 from crawlerproj.rules.text import HTML_TYPES
-from crawlerproj.rules.urls import LinkResolver, split_url
+from crawlerproj.rules.urls import LinkResolver, has_asset_name, split_url
 from crawlerproj.workers.source import Source
 
 Wanted = Callable[[str], bool]
@@ -64,6 +64,8 @@ class Parsed:
         self._mentions = mentions
         self.known: dict[str, tuple[str, str]] = {}
         """Where the links lead that have been resolved so far."""
+        self.embedded: list[str] = []
+        """After `links`: those to an image, script or style sheet whose name does not show it."""
 
     def resolver(self) -> LinkResolver:
         return LinkResolver(self.source.url)
@@ -122,9 +124,15 @@ class _Svg(Parsed):
         return html_mentions(text, marked_tree(text, self.source.content_type), wanted)
 
     def links(self) -> list[tuple[str, str]]:
-        if self._has_one_tree and not self.source.refresh:
-            return self._resolved([written for _, written in self._references])
-        return self.source.links(Kind.ALL)
+        found = (
+            self._references if self._has_one_tree else [*references(self.source.tree, Kind.ALL)]
+        )
+        self.embedded = [
+            written
+            for node, written in found
+            if node.tag != "a" and not has_asset_name(written) and embeds(node)
+        ]
+        return self._resolved([written for _, written in found]) + self.source.refresh_links()
 
 
 class _Page(_Svg):
@@ -162,7 +170,10 @@ def _notebook(source: Source) -> Parsed:
 
 
 def _style_sheet(source: Source) -> Parsed:
-    return Parsed(source, [mention_near(*link, source.text) for link in css_links(source.text)])
+    mentions = [mention_near(*link, source.text) for link in css_links(source.text)]
+    sheet = Parsed(source, mentions)
+    sheet.embedded = [each.written for each in mentions if not has_asset_name(each.written)]
+    return sheet
 
 
 def _sitemap(source: Source) -> Parsed | None:

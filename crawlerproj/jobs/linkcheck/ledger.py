@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from scrapy.http import Response
 
-from crawlerproj.crawl.records import Visit
+from crawlerproj.crawl.records import Look, Visit
 from crawlerproj.jobs.linkcheck.anchors import Anchors
 from crawlerproj.jobs.linkcheck.documents import Document, Documents
+from crawlerproj.jobs.linkcheck.embedded import EmbeddedFiles
 from crawlerproj.jobs.linkcheck.forms import Form, Role
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.readers import Link
@@ -51,6 +52,9 @@ class Ledger:
         """They are small and are read many times, so more of them stay in memory."""
         self._faulty = Keys()
         """The keys of `findings`. Every link is looked up in them, so they stay in memory."""
+        self.embedded = EmbeddedFiles(anchors)
+        self.only_caught = Keys()
+        """The URLs that only the site's catch-all page answers."""
         self._lists_unwanted = lists_unwanted
         self._sources: Queue[_Source] = Queue()
         self._has_anchors_to_check = False
@@ -76,8 +80,11 @@ class Ledger:
                 self._unlinked.append(visit.url)
         if is_inside and visit.was_tried and not visit.is_repeat:
             (self.failing if visit.reason else self.existing).append(visit.final_url)
-            self.has_unread |= finding is not None and finding.verdict is Verdict.UNSURE
+            self.has_unread |= bool(visit.reason and finding and finding.verdict is Verdict.UNSURE)
         self.anchors.record(visit, document := visit.content)
+        self.embedded.record(visit)
+        if visit.look is Look.CATCH_ALL:
+            self.only_caught.add(visit.url)
         if (reading := visit.reading) and document and document.role is Role.FOLLOWED:
             self.read.append(visit.final_url)
             for link in document.ignored:
@@ -118,6 +125,10 @@ class Ledger:
     async def placed(self, documents: Documents, policy: Policy) -> AsyncIterator[Placed]:
         """Each source that has a finding, in order."""
         placing: deque[asyncio.Task[Placed]] = deque()
+        wrong_types: Table[Finding] = Table()
+        for url, finding in self.embedded.findings():
+            wrong_types[url] = finding
+            self._faulty.add(url)
 
         async def place(source: _Source, to_targets: set[str], faults: _Faults) -> Placed:
             url, _, document, body = source
@@ -130,7 +141,11 @@ class Ledger:
             for each in found:
                 if each.is_ignored or each[:2] in by_rule:
                     findings.append((each, _IGNORED))
-                elif finding := faults.get(each[:2]) or self._finding_with(each[:2]):
+                elif (
+                    (each.is_embedded or document.form is Form.STYLE_SHEET)
+                    and each.target != url
+                    and (finding := wrong_types.get(each.target))
+                ) or (finding := faults.get(each[:2]) or self._finding_with(each[:2])):
                     findings.append((each, finding))
             return Placed(page, document.form, findings)
 

@@ -4,7 +4,8 @@ import re
 from hashlib import blake2b
 from urllib.parse import unquote
 
-from crawlerproj.rules.logins import words_of
+from crawlerproj.rules.links import Kind, references
+from crawlerproj.rules.logins import is_login_page, words_of
 from crawlerproj.rules.urls import split_url
 from crawlerproj.workers.looks import is_empty_shell
 from crawlerproj.workers.source import Source
@@ -12,6 +13,9 @@ from crawlerproj.workers.source import Source
 MADE_UP_NAME = "crawlerproj-asks-for-a-missing-page"
 AS_IF_MISSING = "the site answers so for a missing file"
 """The detail of a 403 that means 404."""
+SAYS_MISSING, APP, LOGIN, MESSAGE = "says missing", "app", "login", "message"
+"""The kinds of text. A page with hardly a word has none of them."""
+
 _NOT_FOUND = re.compile(
     r"\b404\b|n[o'\u2019]t (?:\w+ ){0,3}(?:exist|find|found)|no such|is missing"
     r"|no longer (?:exists|available)|nothing (?:\w+ )?(?:found|here)"
@@ -20,6 +24,8 @@ _NOT_FOUND = re.compile(
     r"|n[oã]o? (?:\w+ ){0,2}(?:encontr|existe)|nie (?:\w+ )?znalez|nenalezen|bulunamad"
     r"|не найден|не знайден|не существует|見つかり|存在しません|未找到|不存在|找不到|찾을 수 없"
 )
+_MOUNT_POINT = ":is(#app, #root, #__next, #__nuxt, #svelte, app-root):empty"
+_FEWEST_BYTES_OF_A_MESSAGE = 8
 _ERROR_PAGE_NAME = re.compile(r"404|not[-_]?found|error|missing", re.IGNORECASE)
 _WORD = re.compile(r"\w+")
 # An id in base64 has signs in it, which would part it into words.
@@ -27,34 +33,51 @@ _CODE = re.compile(r"(?<![a-z0-9+/])[a-z0-9+/]{24,}")
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 
-def fingerprints(page: Source) -> tuple[set[bytes], bool]:
-    """Digests of the page's words, and whether those say that something was not found.
+def fingerprints(page: Source) -> tuple[set[bytes], set[bytes], str]:
+    """Digests of the page's words, digests of its words and links, and its kind of text.
 
     Such replies differ in words with a digit, and in the URL, which they may repeat whole or in
     part. So each digest leaves out one more way to spell it.
     """
-    digests, is_shell = set(), False
+    loose, strict, links, kind, is_shell = set(), set(), "", "", False
     if page.is_html:
+        tree = page.tree
         title, heading = (
-            node.text().casefold() if (node := page.tree.css_first(tag)) else ""
+            node.text().casefold() if (node := tree.css_first(tag)) else ""
             for tag in ("title", "h1")
         )
         if _NOT_FOUND.search(title):  # The rest of such a page may change, as suggestions do.
-            digests.add(f"{title}\0{heading}".encode(errors="replace"))
+            loose.add(f"{title}\0{heading}".encode(errors="replace"))
+        links = " ".join(
+            unquote(each) if node.tag == "a" else each.partition("?")[0]
+            for node, each in references(tree, Kind.ALL)
+        ).casefold()
+        has_room = tree.css_first("script") is not None and tree.css_first(_MOUNT_POINT) is not None
         is_shell = is_empty_shell(page)
+        kind = APP if is_shell or has_room else LOGIN if is_login_page(tree) else ""
     text = " ".join(words_of(page.tree) if page.is_html else page.text.split()).casefold()
     target = split_url(page.url)[1]
     path = target.partition("?")[0]
-    for echo in (page.url, target, path, path.strip("/"), path.rstrip("/").rpartition("/")[2]):
+    for echo in ("", page.url, target, path, path.strip("/"), path.rstrip("/").rpartition("/")[2]):
         for spelling in filter(None, (echo.casefold(), unquote(echo).casefold())):
-            text = (
-                re.sub(rf"(?<!\w){re.escape(spelling)}(?!\w)", " ", text)
-                if spelling in text
-                else text
-            )
+            text, links = _without(spelling, text), _without(spelling, links)
         words = " ".join(filter(_LETTERS.fullmatch, _WORD.findall(_CODE.sub(" ", text))))
-        digests.add(blake2b(words.encode(errors="replace"), digest_size=16).digest())
-    return digests, _NOT_FOUND.search(text) is not None and not is_shell
+        loose.add(_digest(words))
+        strict.add(_digest(f"{words}\0{' '.join(_WORD.findall(links))}"))
+    if not is_shell and _NOT_FOUND.search(text):
+        kind = SAYS_MISSING
+    has_words = len(words.encode(errors="replace")) >= _FEWEST_BYTES_OF_A_MESSAGE
+    return loose, strict, kind or (MESSAGE if has_words else "")
+
+
+def _without(spelling: str, text: str) -> str:
+    if spelling not in text:
+        return text
+    return re.sub(rf"(?<!\w){re.escape(spelling)}(?!\w)", " ", text)
+
+
+def _digest(text: str) -> bytes:
+    return blake2b(text.encode(errors="replace"), digest_size=16).digest()
 
 
 def is_the_error_page(url: str) -> bool:

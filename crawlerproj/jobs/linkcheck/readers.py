@@ -57,6 +57,10 @@ def contents(
         fields["ignored"] = tuple({each[:2]: None for each in placed if each.is_ignored})
         wanted = {each[:2] for each in placed if not each.is_ignored}
         links = [link for link in links if link in wanted]
+    if parsed.embedded and (embedded := checkable(map(parsed.known.__getitem__, parsed.embedded))):
+        fields["embedded"] = tuple(url for url in targets(embedded) if url != source.url)
+    if form == Form.PAGE and not _is_markup(source.text):
+        fields["is_mislabelled"] = True
     if form == Form.PAGE and (stub := stub_of(source.tree)):
         fields["leads_to"], fields["keeps_fragment"] = (
             parsed.resolver().resolve(stub[0])[0],
@@ -134,3 +138,9 @@ def sitemap_urls(sitemap: Source) -> list[str]:
 def _is_wall(page: Source) -> bool:
     is_parked = len(page.body) < _LARGEST_PARKING_PAGE and FOR_SALE.search(page.body)
     return bool(is_parked) or is_login_page(page.tree)
+
+
+def _is_markup(text: str) -> bool:
+    """Scripts and images are often served as HTML by mistake, and browsers still load them."""
+    start = text[:1000].lstrip()
+    return not start.startswith("<svg") and (start[:1] == "<" or text[-200:].rstrip().endswith(">"))

@@ -7,6 +7,8 @@ from crawlerproj.outcomes import Reason, is_unwanted
 
 MISSING_ANCHOR = "missing-anchor"
 REMOVED = "removed"
+WRONG_TYPE = "wrong-type"
+CATCH_ALL = "catch-all"
 
 
 class Verdict(StrEnum):

@@ -1,5 +1,6 @@
 """Tells the replies that mean "missing" on this site from real pages and real refusals."""
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 from scrapy.http import Response
@@ -8,10 +9,27 @@ from crawlerproj.crawl.records import Visit
 from crawlerproj.crawl.walk import Walk
 from crawlerproj.jobs.linkcheck.dead_ends import is_home
 from crawlerproj.jobs.linkcheck.documents import Document
-from crawlerproj.jobs.linkcheck.missing import MADE_UP_NAME, fingerprints, is_the_error_page
+from crawlerproj.jobs.linkcheck.missing import (
+    APP,
+    LOGIN,
+    MADE_UP_NAME,
+    MESSAGE,
+    SAYS_MISSING,
+    fingerprints,
+    is_the_error_page,
+)
 from crawlerproj.outcomes import FetchError, Reason, is_success
+from crawlerproj.rules.logins import is_login_url
 from crawlerproj.rules.urls import join, split_url
 from crawlerproj.workers.pool import Parser
+
+
+class Meaning(Enum):
+    """What a reply means that is the same as the one for the made-up URL."""
+
+    MISSING = auto()
+    CATCH_ALL = auto()
+    """It is the start or an app's shell, which may well show a real page there."""
 
 
 class Lesson(NamedTuple):
@@ -22,6 +40,8 @@ class Lesson(NamedTuple):
     start_prints: frozenset[bytes] = frozenset()
     status: int = 0
     prints: frozenset[bytes] = frozenset()
+    meaning: Meaning | None = None
+    home: str = ""
 
 
 class MissingPages:
@@ -36,7 +56,7 @@ class MissingPages:
 
     async def learn(self, walk: Walk, start: Visit[Document]) -> None:
         site = split_url(start.final_url)[0].authority
-        self.adopt(self._lesson._replace(site=site, is_under_way=True))
+        self.adopt(self._lesson._replace(site=site, home=start.final_url, is_under_way=True))
         answer, redirects = await walk.peek(join(start.final_url, MADE_UP_NAME))
         self.adopt(self._lesson._replace(is_under_way=False))
         if answer is not None and redirects and is_success(answer.status):
@@ -48,19 +68,33 @@ class MissingPages:
         is_usual = lesson.is_under_way or status == lesson.status
         return is_usual and status in (200, 403) and split_url(url)[0].authority == lesson.site
 
-    async def means_missing(self, response: Response) -> bool:
-        if not self.may_mean_missing(response.url, response.status):
-            return False
+    async def meaning_of(self, response: Response) -> Meaning | None:
+        if not self.may_mean_missing(url := response.url, response.status):
+            return None
         try:
-            prints, says_so = await self._parser.run(fingerprints, response)
+            loose, strict, kind = await self._parser.run(fingerprints, response)
         except FetchError:
-            return False
+            return None
         if not (lesson := self._lesson).is_under_way:
-            return bool(prints & lesson.prints) and not is_the_error_page(response.url)
-        # A site that gives a real page or an app's shell for any URL has no such reply.
-        if response.status == 403 or (says_so and not prints & lesson.start_prints):
-            self.adopt(lesson._replace(status=response.status, prints=frozenset(prints)))
-        return False
+            # The page that stands in for the missing ones may be the home page itself.
+            is_original = is_home(url) or url == join(lesson.home, "index.html")
+            is_same = loose & lesson.prints or (strict & lesson.prints and not is_original)
+            return lesson.meaning if is_same and not is_the_error_page(url) else None
+        is_the_start = bool(loose & lesson.start_prints)
+        if response.status == 403 or (kind == SAYS_MISSING and not is_the_start):
+            meaning, prints = Meaning.MISSING, loose
+        elif MADE_UP_NAME not in url or kind == LOGIN:
+            return None
+        elif kind == APP or (kind and is_the_start):
+            meaning, prints = Meaning.CATCH_ALL, strict
+        elif kind == MESSAGE:
+            meaning, prints = Meaning.MISSING, strict
+        else:
+            return None
+        self.adopt(
+            lesson._replace(status=response.status, prints=frozenset(prints), meaning=meaning)
+        )
+        return None
 
     async def note_start(self, response: Response) -> None:
         if not self._lesson.site:
@@ -74,8 +108,10 @@ class MissingPages:
         landing, status = self._landing
         if visit.final_url != landing or is_the_error_page(visit.url):
             return
-        if self._lesson.status == visit.status:
+        if self._lesson.status == visit.status or is_the_error_page(landing):
             visit.reason = Reason.SOFT_404
-        elif is_home(landing) and visit.redirects[0].status == status and not is_home(visit.url):
+            return
+        is_meant = is_home(visit.url) or is_login_url(landing) or landing.startswith(visit.url)
+        if visit.redirects[0].status == status and not is_meant:
             # Or it has moved there on purpose.
             visit.reason, visit.is_firm = Reason.SOFT_404, False

@@ -1,11 +1,12 @@
 """What a run left unchecked, and whether it could reach the outside at all."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from crawlerproj.crawl.completeness import MANY
 from crawlerproj.crawl.records import Visit
 from crawlerproj.jobs.linkcheck.documents import Document
-from crawlerproj.jobs.linkcheck.rows import Verdict
+from crawlerproj.jobs.linkcheck.rows import CATCH_ALL, Verdict
 from crawlerproj.jobs.linkcheck.verdicts import Finding
 from crawlerproj.outcomes import Reason
 from crawlerproj.rules.urls import split_url
@@ -29,18 +30,19 @@ _ARGUMENTS = {
     Reason.http(401): "headers",
     Reason.http(429): "delay",
     Reason.IGNORED: "ignore, ignore_in",
+    CATCH_ALL: "render=browser",
     "orphan": "all_pages=true",
     "markdown": "files",
     "unbuilt": "check the built HTML",
 }
 _NO_CONTACT = (Reason.DNS, Reason.REFUSED, Reason.TIMEOUT, Reason.PROXY)
-_FEWEST_HOSTS_TO_BLAME_THE_NETWORK = 5
 
 
 class Unchecked:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         """The number of URLs for each cause."""
+        self._first_caught: list[str] = []
         self._has_reached_outside = False
         self._silent: Queue[Visit[Document]] = Queue()
 
@@ -49,15 +51,28 @@ class Unchecked:
             self.counts[visit.reason] += 1
         if is_own or not visit.was_tried or self._has_reached_outside:
             return
-        if visit.reason in _NO_CONTACT and visit.status is None:
+        is_distrusted = visit.reason == Reason.TLS and not visit.is_firm
+        if (visit.reason in _NO_CONTACT or is_distrusted) and visit.status is None:
             self._silent.append(visit)
         elif visit.status or visit.reason in (Reason.ROBOTS, Reason.TLS):
             self._has_reached_outside, self._silent = True, Queue()
 
+    def add_caught(self, url: str) -> None:
+        """Only the site's catch-all page has answered it."""
+        self.counts[CATCH_ALL] += 1
+        if len(self._first_caught) < MANY:
+            self._first_caught.append(url)
+
+    def remarks(self) -> Iterator[str]:
+        if first := self._first_caught:
+            more = self.counts[CATCH_ALL] - len(first)
+            urls = ", ".join(first) + (f" and {more:,} more" if more else "")
+            yield f"the site answers any URL with one page, and gave that for {urls}"
+
     def cut_off(self) -> tuple[int, Iterable[str]]:
         """If no outside host answered, the number of hosts and their URLs. Call it once."""
         hosts = len(Keys(_host(visit.final_url) for visit in self._silent))
-        if hosts < _FEWEST_HOSTS_TO_BLAME_THE_NETWORK:
+        if hosts < MANY:
             return 0, []
         firm = (each for each in self._silent if each.is_firm)
         self.counts.update(

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,10 +11,14 @@ from typing import Any
 from zlib import crc32
 
 from crawlerproj.errors import RunError, describe
-from crawlerproj.files import check_writable, lock
+from crawlerproj.files import check_writable, lock, write_whole
+from crawlerproj.store.keys import Keys
+from crawlerproj.store.queue import Queue
 
 INDEX = "index.jsonl"
 _PARTIAL = ".crawlerproj-page.part"
+_NEW_COPY = ".crawlerproj-new"
+"""A refresh writes its files here first. Once the index is there too, they are all whole."""
 _PAGE_NAME = re.compile(r"P([0-9]+)\.html")
 _FILE_NAME = re.compile(r"(?:[^./\0][^/\0]*/)*[^./\0][^/\0]*")
 """It cannot leave the directory."""
@@ -35,16 +40,22 @@ class PageStore:
         self._width = len(str(count))
         self.saved = 0
         self._folders: set[str] = set()
+        self._waiting: Queue[tuple[str, bytes, str]] = Queue()
+        """The new files, while an earlier copy holds their place."""
+        self._new_urls = Keys()
+        self.has_the_same_start = False
         check_writable(self._index, "index")
         lock(directory, f"another mirror is writing to {directory}")
         with self._reporting(self._index):
-            earlier = self._read_index()
+            self._move_in()  # A kill may have stopped the last run there.
+            self._earlier = earlier = _read_index(self._index)
             names = os.listdir(directory)  # noqa: PTH208
         self._old_files = {entry["file"] for entry in earlier}
-        self.has_earlier = bool(earlier)
-        if archive and earlier and earlier[0].get("archive") == archive and not overwrite:
-            overwrite = True
-            self._check_unchanged(earlier)
+        self.earlier_urls: list[str] = [entry["url"] for entry in earlier]
+        self.is_of_this_archive = bool(archive and earlier and earlier[0].get("archive") == archive)
+        self._spares_edits = self.is_of_this_archive and not overwrite
+        overwrite |= self.is_of_this_archive
+        self._check_unchanged()
         if earlier and not overwrite:
             raise RunError(f"{directory} holds another crawl's pages; overwrite=true replaces them")
         if count is None and "index.html" in set(names) - self._old_files:
@@ -59,28 +70,85 @@ class PageStore:
                 raise RunError(f"{directory / name} is in the way, and mirror did not write it")
 
     def save(self, url: str, data: bytes, name: str | None = None) -> str:
+        """Beside an earlier copy, the file appears only with `replace_earlier`."""
         name = name or f"P{self.saved + 1:0{self._width}}.html"
+        if self._earlier:
+            self.has_the_same_start |= url == self.earlier_urls[0]
+            self._new_urls.add(url)
+            self._waiting.append((url, data, name), len(data))
+        else:
+            self._write(url, data, name)
+        self.saved += 1
+        return name
+
+    def count_lost(self) -> int:
+        """How many of the earlier copy's URLs the new one lacks."""
+        return len(self._new_urls.lacking(self.earlier_urls))
+
+    def replace_earlier(self) -> None:
+        self._check_unchanged()
+        folder, lines = self._directory / _NEW_COPY, []
+        ours = {name.casefold() for name in self._old_files}
+        try:
+            for url, data, name in self._waiting:
+                with self._reporting(path := self._directory / name):
+                    if self._is_behind_a_link(name):
+                        raise RunError(f"{path.parent} leads through a symbolic link")
+                    if self._is_in_the_way(name, ours):
+                        raise RunError(f"{path} is in the way, and mirror did not write it")
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    (folder / name).write_bytes(data)
+                lines.append(self._entry(url, data, name))
+            write_whole(folder / INDEX, lines, "index")
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        with self._reporting(self._directory):
+            self._move_in()
+
+    def _is_in_the_way(self, name: str, ours: set[str]) -> bool:
+        """Whether a file of the user's has that name or one of its folders', or lies below it."""
+        top, path = self._directory, self._directory / name
+        near = [path, *(top / folder for folder in Path(name).parents[:-1])]
+        near += path.rglob("*") if path.is_dir() else ()
+        files = (each for each in near if each.is_symlink() or each.is_file())
+        return any(str(each.relative_to(top)).casefold() not in ours for each in files)
+
+    def _move_in(self) -> None:
+        """Put a whole new copy in the old one's place. Each step can be done again after a kill."""
+        if (folder := self._directory / _NEW_COPY).is_symlink():
+            raise RunError(f"{folder} is in the way, and mirror did not write it")
+        if names := [entry["file"] for entry in _read_index(folder / INDEX)]:
+            self._remove({entry["file"] for entry in _read_index(self._index)}.difference(names))
+            for name in names:
+                if os.path.lexists(folder / name):
+                    self._make_folders(name)
+                    (folder / name).replace(self._directory / name)
+            write_whole(self._index, (folder / INDEX).read_bytes(), "index")
+        shutil.rmtree(folder, ignore_errors=True)
+
+    def _write(self, url: str, data: bytes, name: str) -> None:
         # pathlib would take as long here as the system calls do.
         path, partial = f"{self._directory}/{name}", f"{self._directory}/{_PARTIAL}"
         with self._reporting(path):
             try:
                 if not self.saved:
                     Path(partial).unlink(missing_ok=True)
+                    self._listing = self._index.open("wb", buffering=0)
                 with open(partial, "xb") as file:  # noqa: PTH123
                     file.write(data)
-                if not self.saved:
-                    self._clear()  # Only now, so that a crawl that gets nothing loses nothing.
                 self._make_folders(name)
                 if os.path.lexists(path):
                     raise RunError(f"{Path(path)} is in the way, and mirror did not write it")
-                mark = {"archive": self._archive, "crc32": crc32(data)} if self._archive else {}
-                self._list({"url": url, "file": name, **mark})
+                self._list(self._entry(url, data, name))
                 os.rename(partial, path)  # noqa: PTH104
             except BaseException:
                 Path(partial).unlink(missing_ok=True)
                 raise
-        self.saved += 1
-        return name
+
+    def _entry(self, url: str, data: bytes, name: str) -> bytes:
+        mark = {"archive": self._archive, "crc32": crc32(data)} if self._archive else {}
+        return json.dumps({"url": url, "file": name, **mark}).encode() + b"\n"
 
     def _make_folders(self, name: str) -> None:
         if "/" in name and (folder := name.rpartition("/")[0]) not in self._folders:
@@ -92,24 +160,24 @@ class PageStore:
     def _is_behind_a_link(self, name: str) -> bool:
         return any((self._directory / folder).is_symlink() for folder in Path(name).parents[:-1])
 
-    def _check_unchanged(self, entries: list[dict[str, Any]]) -> None:
-        for entry in entries:
+    def _check_unchanged(self) -> None:
+        for entry in self._earlier if self._spares_edits else ():
             path = self._directory / entry["file"]
             with self._reporting(path), suppress(FileNotFoundError):
                 if crc32(path.read_bytes()) != entry.get("crc32"):
                     raise RunError(f"{path} has been edited; overwrite=true replaces it")
 
-    def _clear(self) -> None:
-        for name in self._old_files:
+    def _remove(self, names: set[str]) -> None:
+        for name in names:
             if not self._is_behind_a_link(name):
-                (self._directory / name).unlink(missing_ok=True)
+                with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
+                    (self._directory / name).unlink()
                 with suppress(OSError):  # It ends at the first folder that is not empty.
                     for folder in Path(name).parents[:-1]:
                         (self._directory / folder).rmdir()
-        self._listing = self._index.open("wb", buffering=0)
 
-    def _list(self, entry: dict[str, Any]) -> None:
-        line, size = json.dumps(entry).encode() + b"\n", self._listing.tell()
+    def _list(self, line: bytes) -> None:
+        size = self._listing.tell()
         try:
             while line:
                 line = line[self._listing.write(line) :]
@@ -118,19 +186,20 @@ class PageStore:
                 self._listing.truncate(self._listing.seek(size))
             raise
 
-    def _read_index(self) -> list[dict[str, Any]]:
-        if not self._index.exists():
-            return []
-        lines = self._index.read_text("utf-8-sig", errors="replace").splitlines()
-        with suppress(ValueError, TypeError, KeyError):
-            entries = [json.loads(line) for line in lines if line.strip()]
-            if all(_FILE_NAME.fullmatch(entry["file"]) and entry["url"] for entry in entries):
-                return entries
-        raise RunError(f"{self._index} is in the way, and is not a mirror's index")
-
     @contextmanager
     def _reporting(self, path: Path | str) -> Iterator[None]:
         try:
             yield
         except OSError as error:
             raise RunError(f"cannot write {Path(path)}: {describe(error)}") from None
+
+
+def _read_index(path: Path) -> list[dict[str, Any]]:
+    if not path.exists():
+        return []
+    lines = path.read_text("utf-8-sig", errors="replace").splitlines()
+    with suppress(ValueError, TypeError, KeyError):
+        entries = [json.loads(line) for line in lines if line.strip()]
+        if all(_FILE_NAME.fullmatch(entry["file"]) and entry["url"] for entry in entries):
+            return entries
+    raise RunError(f"{path} is in the way, and is not a mirror's index")

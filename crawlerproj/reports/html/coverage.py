@@ -42,8 +42,10 @@ MEANINGS = {
     Reason.CONTENT_TYPE: "a type that is not read",
     "missing-anchor": "anchor not found",
     "lacks-prefix": "lacks the site's prefix",
+    "wrong-type": "a web page in place of the file",
+    "catch-all": "the site gives this page for any URL",
     "removed": "the old site had it",
-    "dead-end": "ends at a home, login or parking page",
+    "dead-end": "ends at a home, listing, login or parking page",
     **{Reason.http(status): status.phrase.lower() for status in HTTPStatus},
 }
 

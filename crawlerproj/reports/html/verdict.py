@@ -10,6 +10,8 @@ from crawlerproj.run.status import Run
 def with_fate(results: Results, run: Run) -> Results:
     if run.error is not None:
         return results._replace(headline="The run failed", tone=Tone.BAD, remarks=[run.error])
+    if run.unchecked:
+        results = results._replace(remarks=[*results.remarks, _sentence(run.unchecked)])
     is_cut = (run.stopped and not run.reached_nothing) or run.tally.endings[Reason.LIMIT]
     fates = {
         Exit.FAILED: "A start URL failed",
@@ -23,6 +25,10 @@ def with_fate(results: Results, run: Run) -> Results:
     if left := run.tally.endings[Reason.LIMIT] + run.tally.endings[Reason.INTERRUPTED]:
         remarks.append(f"{counted(left, 'URL')} left.")
     if not is_cut:
-        remarks += [f"{gap[0].upper()}{gap[1:]}." for gap in run.gaps]
+        remarks += map(_sentence, run.gaps)
     tone = Tone.BAD if is_bad else Tone.WARN
     return results._replace(headline=fate, tone=tone, remarks=remarks + results.remarks)
+
+
+def _sentence(message: str) -> str:
+    return f"{message[0].upper()}{message[1:]}."

@@ -10,6 +10,9 @@ _IN_PROPERTIES = {**_IN_MESSAGES, **str.maketrans({":": "%3A", ",": "%2C"})}
 class GithubPrinter(LinkPrinter):
     def finish(self) -> None:
         """GitHub shows only the first few of each level, so those that fail the run come first."""
+        self.console.many_results(_line("error", "title=linkcheck", why) for why in self.shortfalls)
+        if unchecked := self.place.run.unchecked:
+            self.console.result(_line("notice", "title=linkcheck", unchecked))
         self.console.many_results(map(self._command, self.failing_first))
 
     def _command(self, row: LinkRow) -> str:
@@ -26,5 +29,9 @@ class GithubPrinter(LinkPrinter):
             for name, value in properties.items()
             if value
         )
-        # The runner also knows an older form of command, which may stand anywhere in a line.
-        return f"::{level} {listed}::{text.translate(_IN_MESSAGES)}".replace("##[", "##%5B")
+        return _line(level, listed, text)
+
+
+def _line(level: str, properties: str, text: str) -> str:
+    # The runner also knows an older form of command, which may stand anywhere in a line.
+    return f"::{level} {properties}::{text.translate(_IN_MESSAGES)}".replace("##[", "##%5B")

@@ -29,7 +29,14 @@ class JunitPrinter(LinkPrinter):
             rows = [row for _, row in group if row is not None]
             failures += any(row.fails for row in rows)
             cases.append(case := self._case(group[0][0], rows), len(case))
-        counts = f'tests="{len(cases)}" failures="{failures}" errors="0"'
+        if errors := self.shortfalls:
+            whole = Element("testcase", classname="linkcheck", name="the whole site")
+            SubElement(whole, "error", message=_safe("; ".join(errors)))
+            cases.append(_written(whole))
+        counts = f'tests="{len(cases)}" failures="{failures}" errors="{int(bool(errors))}"'
+        if unchecked := self.place.run.unchecked:
+            (note := Element("system-out")).text = _safe(unchecked)
+            cases.append(_written(note))
         for piece in chain([_HEAD.format(counts=counts).encode()], cases, [_FOOT]):
             self.console.write(piece)
 
@@ -41,11 +48,15 @@ class JunitPrinter(LinkPrinter):
             failure.text = self._listing(failing)
         if others := [row for row in rows if not row.fails]:
             SubElement(case, "system-out").text = self._listing(others)
-        indent(case, level=2)
-        return f"    {tostring(case, encoding='unicode')}\n".encode()
+        return _written(case)
 
     def _listing(self, rows: list[LinkRow]) -> str:
         return "\n".join(_safe(self.located_message(row)) for row in rows)
+
+
+def _written(element: Element) -> bytes:
+    indent(element, level=2)
+    return f"    {tostring(element, encoding='unicode')}\n".encode()
 
 
 def _safe(text: str) -> str:

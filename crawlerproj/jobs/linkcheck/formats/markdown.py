@@ -11,6 +11,7 @@ from crawlerproj.store.queue import Queue
 # A comment on GitHub may have 65,536 characters.
 _MOST_CHARACTERS = 60_000
 _LONGEST_CELL = 300
+_LONGEST_NOTE = 600
 
 
 class MarkdownPrinter(LinkPrinter):
@@ -26,7 +27,8 @@ class MarkdownPrinter(LinkPrinter):
             "",
             f"{', '.join(counts)}.",
         ]
-        lines += [line for gap in run.gaps for line in ("", _code(gap))]
+        notes = filter(None, (*run.gaps, run.unchecked))
+        lines += [line for note in notes for line in ("", _code(note, _LONGEST_NOTE))]
         if rows:
             lines += ["", "| finding | link | where | reason | use |", "| --- " * 5 + "|"]
         room = _MOST_CHARACTERS
@@ -46,11 +48,11 @@ class MarkdownPrinter(LinkPrinter):
         return f"| {' | '.join([f'**{label}**' if row.fails else label, *map(_code, cells)])} |"
 
 
-def _code(text: str | None) -> str:
+def _code(text: str | None, longest: int = _LONGEST_CELL) -> str:
     """In a code span nothing is markup, a link or a mention. Only a bar could end its cell."""
     if not text:
         return ""
-    text = printable(text[:_LONGEST_CELL] + "…" * (len(text) > _LONGEST_CELL))
+    text = printable(text[:longest] + "…" * (len(text) > longest))
     text = text.replace("|", "%7C").replace("##[", "##%5B")
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"

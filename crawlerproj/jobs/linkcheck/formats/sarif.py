@@ -51,11 +51,23 @@ class SarifPrinter(LinkPrinter):
         self._repeats: Counter[str] = Counter()
         run = {
             "tool": {"driver": {"name": "crawlerproj", "version": __version__, "rules": rules}},
+            "invocations": [self._invocation()],
             "columnKind": "unicodeCodePoints",
             "results": [self._result(row) for row in self.findings],
         }
         log = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
         self.console.write(json.dumps(log, indent=2).encode() + b"\n")
+
+    def _invocation(self) -> dict[str, Any]:
+        notes = [("error", why) for why in self.shortfalls] + [("note", self.place.run.unchecked)]
+        return {
+            "executionSuccessful": not self.shortfalls,
+            "toolExecutionNotifications": [
+                {"level": level, "message": {"text": text.translate(_ESCAPES)}}
+                for level, text in notes
+                if text
+            ],
+        }
 
     def _result(self, row: LinkRow) -> dict[str, Any]:
         uri, start = self._uri(row), (row.line or 1, row.column or 1)

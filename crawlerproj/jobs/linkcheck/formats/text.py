@@ -47,6 +47,12 @@ class LinkPrinter(Printer[LinkRow]):
     def failing_first(self) -> Iterator[LinkRow]:
         return sorted_by(self.findings, lambda row: not row.fails)
 
+    @property
+    def shortfalls(self) -> list[str]:
+        """Why the check does not count as done."""
+        run = self.place.run
+        return run.gaps or (["the run was interrupted"] if run.stopped else [])
+
     def add(self, row: LinkRow) -> None:
         if row.is_page:
             self.pages.append(row.url)

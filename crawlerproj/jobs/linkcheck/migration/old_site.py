@@ -3,10 +3,9 @@
 import asyncio
 import csv
 import gzip
-import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -18,18 +17,16 @@ from scrapy.http import Response
 from crawlerproj.arguments.text_files import read_text_file
 from crawlerproj.errors import RunError, describe
 from crawlerproj.jobs.linkcheck.migration.outlines import outline
+from crawlerproj.jobs.linkcheck.migration.url_lists import listed_urls
 from crawlerproj.jobs.linkcheck.missing import MADE_UP_NAME
 from crawlerproj.jobs.linkcheck.places.directory import DirectorySite
 from crawlerproj.jobs.linkcheck.places.live import Place
 from crawlerproj.jobs.linkcheck.places.mount import Mount
 from crawlerproj.outcomes import FetchError
 from crawlerproj.rules.sitemaps import is_index, locations
-from crawlerproj.rules.text import split_lines
 from crawlerproj.rules.urls import join, split_url
 from crawlerproj.workers.pool import Parser
 
-_URL_OR_PATH = re.compile(r"(?:https?:)?/.*|[^\s#]+(?:/\S*|\.html?(?:[?#]\S*)?)", re.IGNORECASE)
-_STARTS_WITH_A_HOST = re.compile(r"(?:[a-z0-9-]+\.)+[a-z]{2,}/")
 _READ_AT_ONCE = 16
 _FEWEST_PAGES_TO_SEE_A_THEME = 5
 
@@ -42,8 +39,8 @@ class OldPage:
 
 
 class OldSite:
-    def __init__(self, pages: list[OldPage], *, is_folder: bool) -> None:
-        self.pages = pages
+    def __init__(self, pages: list[OldPage], *, is_folder: bool, is_whole: bool) -> None:
+        self.pages, self.is_whole = pages, is_whole
         self.is_folder = is_folder
         """Its paths are from the site's folder, and not from the root of its host."""
 
@@ -51,10 +48,13 @@ class OldSite:
 async def read_old_site(path: Path, crawler: Crawler, place: Place, parser: Parser) -> OldSite:
     """Raises RunError."""
     is_archive = (path / "archive.json").exists() or path.name.endswith((".warc", ".warc.gz"))
+    is_whole = True
     if is_archive:
         from crawlerproj.archive.replaying import Replaying
 
-        stored = Replaying(path, crawler.settings, place.run.say).pages()
+        whole = _last_whole_crawl(path, place) if path.is_dir() else None
+        is_whole = whole is not None or not path.is_dir()
+        stored = Replaying(path, crawler.settings, place.run.say, whole).pages()
         pages = await _outlined(
             (each for each in stored if MADE_UP_NAME not in each.url), place, parser
         )
@@ -62,10 +62,19 @@ async def read_old_site(path: Path, crawler: Crawler, place: Place, parser: Pars
         site = DirectorySite(path, place.arguments.max_bytes, Mount(f"old-{place.run.nonce}"))
         pages = await _outlined(_files_of(site, place), place, parser)
     else:
-        pages = _listed_pages(_listed(path, set()))
+        pages = _listed_pages(_listed(path, set(), place.run.say))
     if not pages:
         raise RunError(f"against {path} holds no page")
-    return OldSite(pages, is_folder=path.is_dir() and not is_archive)
+    return OldSite(pages, is_folder=path.is_dir() and not is_archive, is_whole=is_whole)
+
+
+def _last_whole_crawl(archive: Path, place: Place) -> int | None:
+    from crawlerproj.archive.folder import Folder
+
+    folder = Folder.for_reading(archive)
+    if (whole := folder.last_whole_crawl()) not in (None, folder.manifest.crawl):
+        place.run.say(f"the newest crawl in {archive} is incomplete, so its crawl {whole} is used")
+    return whole
 
 
 def _files_of(site: DirectorySite, place: Place) -> Iterator[Response]:
@@ -96,13 +105,13 @@ async def _outlined(responses: Iterator[Response], place: Place, parser: Parser)
     return [page for page, _ in found]
 
 
-def _listed(path: Path, met: set[Path]) -> list[str]:
+def _listed(path: Path, met: set[Path], say: Callable[[str], None]) -> list[str]:
     met.add(path)
     try:
         text = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else None
         text = text or read_text_file(path).encode()
         if not text.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
-            return [*_lines(path, text.decode(errors="replace"))]
+            return listed_urls(path, text.decode(errors="replace"), say)
         urls = [each.url for each in locations(text) or ()]
     except OSError as error:
         raise RunError(f"cannot read {path}: {describe(error)}") from None
@@ -111,17 +120,7 @@ def _listed(path: Path, met: set[Path]) -> list[str]:
     if not is_index(text):
         return urls
     parts = (path.with_name(url.rstrip("/").rpartition("/")[2] or path.name) for url in urls)
-    return [url for part in parts if part not in met for url in _listed(part, met)]
-
-
-def _lines(path: Path, text: str) -> Iterator[str]:
-    """A table, as analytics tools export one, gives the first cell of each row that is a URL."""
-    rows: Iterable[list[str]] = ([line] for line in split_lines(text))
-    if path.suffix.lower() in (".csv", ".tsv"):
-        rows = csv.reader(split_lines(text), delimiter=max(",;\t", key=text[:10_000].count))
-    for cells in rows:
-        for cell in islice(filter(_URL_OR_PATH.fullmatch, map(str.strip, cells)), 1):
-            yield f"//{cell}" if _STARTS_WITH_A_HOST.match(cell) else cell
+    return [url for part in parts if part not in met for url in _listed(part, met, say)]
 
 
 def _listed_pages(urls: Iterable[str]) -> list[OldPage]:

@@ -14,7 +14,7 @@ from crawlerproj.jobs.linkcheck.migration.old_site import OldPage, OldSite
 from crawlerproj.jobs.linkcheck.places.built import needs_no_link
 from crawlerproj.jobs.linkcheck.places.live import Place
 from crawlerproj.jobs.linkcheck.policy import Policy
-from crawlerproj.jobs.linkcheck.rows import REMOVED, Verdict
+from crawlerproj.jobs.linkcheck.rows import CATCH_ALL, REMOVED, Verdict
 from crawlerproj.jobs.linkcheck.verdicts import Finding
 from crawlerproj.net.redirects import MAX_REDIRECTS
 from crawlerproj.rules.urls import split_url
@@ -28,12 +28,13 @@ class Migration:
         self._ends: dict[str, str] = {}
         """Where each of those leads after any stubs."""
         self._moves: dict[str, str] = {}
+        self.strays = 0
+        """How many old URLs lie outside the site's folder."""
 
     async def check(self, walk: Walk) -> list[tuple[str, Finding]]:
         place, ledger, paths = self._place, self._ledger, [page.path for page in self._old.pages]
         urls = [*map(place.url_of_file, paths)] if self._old.is_folder else place.urls_for(paths)
-        if strays := sum(url is None for url in urls):
-            place.run.say(f"{strays:,} of the old URLs lie outside the site, and are left out")
+        self.strays = sum(url is None for url in urls)
         for url, page in zip(urls, self._old.pages, strict=True):
             if url and not (
                 needs_no_link(url) or place.is_excluded(url) or self._policy.ignores((url, ""))
@@ -56,6 +57,9 @@ class Migration:
         if by_anchor or any(map(self._is_gone, self._pages)):
             await walk.cover(place.pages(), found_on=place.root)
         found = [*self._page_findings()]
+        caught = (url for url in self._pages if self._ends[url] in ledger.only_caught)
+        found += [(url, Finding(Verdict.UNSURE, CATCH_ALL)) for url in caught]
+        self._advise_on_prefix()
         homes = self._new_homes({name for _, name in by_anchor})
         for url, name in filter(by_anchor.__contains__, links):
             finding = by_anchor[url, name]
@@ -68,6 +72,17 @@ class Migration:
     def write_redirects(self, path: Path) -> None:
         lines = (f"{_address(old)} {_address(new)} 301\n" for old, new in self._moves.items())
         write_whole(path, "".join(lines).encode(), "redirect map")
+
+    def _advise_on_prefix(self) -> None:
+        folders = {page.path.split("/")[1] for page in self._pages.values()}
+        is_unplaced = self._place.tree and self._place.root.count("/") == 3
+        if (
+            is_unplaced
+            and len(folders) == 1 < len(self._pages)
+            and all(map(self._is_gone, self._pages))
+        ):
+            prefix = f"/{folders.pop()}/"
+            self._place.run.say(f"if the folder is served at {prefix}, give site_url={prefix}")
 
     def _is_gone(self, url: str) -> bool:
         finding = self._ledger.findings.get(self._ends[url])

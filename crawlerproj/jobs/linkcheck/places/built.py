@@ -1,8 +1,11 @@
 """A built site in a directory, served as its host will serve it."""
 
 import re
+import shlex
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain, filterfalse
 
 from scrapy.crawler import Crawler
@@ -13,16 +16,16 @@ from crawlerproj.crawl.records import Visit
 from crawlerproj.crawl.scope import Scope
 from crawlerproj.jobs.linkcheck.documents import Document
 from crawlerproj.jobs.linkcheck.forms import Form
-from crawlerproj.jobs.linkcheck.places.clues import best_prefix, read_clues
+from crawlerproj.jobs.linkcheck.places.clues import read_clues
 from crawlerproj.jobs.linkcheck.places.directory import DirectorySite, Wants, redirect_to
-from crawlerproj.jobs.linkcheck.places.on_disk import OnDisk
+from crawlerproj.jobs.linkcheck.places.on_disk import BUILD_THEM, OnDisk
 from crawlerproj.jobs.linkcheck.rows import Verdict
 from crawlerproj.jobs.linkcheck.verdicts import Finding
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.reports.summary import counted
 from crawlerproj.rules.media import SOURCE_TYPES, is_unread_source, type_by_name
 from crawlerproj.rules.redirects_file import Redirects, read_rules, under_prefix
-from crawlerproj.rules.text import decode
+from crawlerproj.rules.text import HTML_TYPES, decode
 from crawlerproj.store.keys import Keys
 from crawlerproj.store.queue import Queue
 from crawlerproj.workers.pool import Parser
@@ -56,6 +59,8 @@ class BuiltSite(OnDisk):
         super().__init__(crawler, arguments, scope, site)
         self._has_start = names_a_start(arguments, site) or not lists_all_pages(arguments, site)
         self._redirects: Redirects | None = None
+        self._catch_alls: set[int] = set()
+        """The lines of the rules that show one file for any path."""
         self._side_documents: dict[str, Form] = {}
         self._mended_by_clean_urls = 0
 
@@ -118,6 +123,17 @@ class BuiltSite(OnDisk):
             return None
         return Finding(Verdict.BROKEN, LACKS_PREFIX, suggestion=mount.prefix + path[1:])
 
+    def is_rewritten(self, visit: Visit[Document]) -> bool:
+        if not (self._redirects and visit.redirects and visit.reason is None):
+            return False
+        if not self.mount.holds(url := self.request_url(visit.url)):
+            return False
+        rule = self._redirects.match(path := url[len(self.root) - 1 :])
+        if rule is None or rule.line not in self._catch_alls:
+            return False
+        is_page = type_by_name(visit.final_url) in HTML_TYPES
+        return is_page and (rule.is_forced or not self.site.serves(path))
+
     def orphans(self, reached: Sequence[Queue[str]]) -> Iterator[str]:
         known, files = Keys(chain(*reached)), None
         for url in self.pages() if self._has_start else ():
@@ -145,18 +161,41 @@ class BuiltSite(OnDisk):
         return self.root + path[1:]
 
     def urls_for(self, paths: list[str]) -> list[str | None]:
+        """Unless most have the site's prefix, they are taken to start at its folder."""
         prefix = self.mount.prefix
-        if paths and (
-            prefix == "/" or 2 * sum(path.startswith(prefix) for path in paths) < len(paths)
-        ):
-            prefix = best_prefix(paths[:1000], paths[0], self.site.has_page, shortest=True)
+        if 2 * sum(f"{path}/".startswith(prefix) for path in paths) < len(paths):
+            prefix = "/"
         return [
             self.root + path[len(prefix) :] if f"{path}/".startswith(prefix) else None
             for path in paths
         ]
 
     def unread(self) -> dict[str, int]:
-        return {"markdown": sum(type_by_name(url) in SOURCE_TYPES for url in self.site.files())}
+        return {"markdown": self._census["markdown"]}
+
+    def count_documents(self) -> tuple[int, int, str]:
+        census, folder = self._census, shlex.quote(str(self.site.root))
+        markdown, others = census["markdown without a page"], census["other without a page"]
+        cure = (
+            f"crawlerproj linkcheck -a files={folder} reads the Markdown"
+            if markdown > others
+            else BUILD_THEM
+        )
+        return census["page"], markdown + others, cure
+
+    @cached_property
+    def _census(self) -> Counter[str]:
+        """A source beside its own page, as many sites publish one, has been checked as that."""
+        census: Counter[str] = Counter()
+        for url in self.site.files():
+            if (kind := type_by_name(url)) in HTML_TYPES:
+                census["page"] += 1
+            elif kind in SOURCE_TYPES or is_unread_source(url):
+                census[name := "markdown" if kind in SOURCE_TYPES else "other"] += 1
+                stem = url[len(self.root) - 1 :].rpartition(".")[0]
+                is_spare = "/node_modules/" in url or self.is_excluded(url)
+                census[f"{name} without a page"] += not (is_spare or self.site.has_page(stem))
+        return census
 
     def remarks(self) -> Iterator[str]:
         if count := self._mended_by_clean_urls:
@@ -175,5 +214,7 @@ class BuiltSite(OnDisk):
             self.run.say(f"{name}:{line}: this line is no rule, because {fault}")
         if own := self.mount.public_origin:
             rules = [rule._replace(source=rule.source.removeprefix(own)) for rule in rules]
+        rewrites = (rule for rule in rules if rule.status < 300 and rule.has_fixed_target)
+        self._catch_alls = {rule.line for rule in rewrites if "*" in rule.source}
         self._redirects = Redirects(under_prefix(rules, self.mount.prefix), self.mount.prefix)
         self._side_documents["/_redirects"] = Form.REDIRECTS

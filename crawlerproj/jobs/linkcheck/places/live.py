@@ -146,6 +146,10 @@ class Place:
     def own_finding(self, visit: Visit[Document]) -> Finding | None:
         return None
 
+    def is_rewritten(self, visit: Visit[Document]) -> bool:
+        """Whether only a rule for any URL has answered it, with a page."""
+        return False
+
     def lookalikes(self, fetched: Iterable[str]) -> Callable[[str], str | None]:
         return Lookalikes(fetched).of
 
@@ -158,6 +162,10 @@ class Place:
     def unread(self) -> dict[str, int]:
         """The number of files that hold links and were not read, by cause."""
         return {}
+
+    def count_documents(self) -> tuple[int, int, str]:
+        """How many are in a format that is read here, how many are not, and what reads those."""
+        return 0, 0, ""
 
     def remarks(self) -> Iterator[str]:
         return iter(())

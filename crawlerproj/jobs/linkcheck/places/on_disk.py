@@ -17,6 +17,7 @@ from crawlerproj.net.network import network_of
 from crawlerproj.rules.media import UNKNOWN, type_by_name
 from crawlerproj.rules.urls import split_url
 
+BUILD_THEM = "build the site, and run crawlerproj linkcheck on the folder of its HTML"
 _SECONDS_BEFORE_THE_RUN = 10
 
 

@@ -14,7 +14,7 @@ from crawlerproj.crawl.scope import Scope
 from crawlerproj.errors import RunError
 from crawlerproj.jobs.linkcheck.places.directory import DirectorySite, Wants
 from crawlerproj.jobs.linkcheck.places.mount import TreeMount
-from crawlerproj.jobs.linkcheck.places.on_disk import OnDisk, from_here
+from crawlerproj.jobs.linkcheck.places.on_disk import BUILD_THEM, OnDisk, from_here
 from crawlerproj.jobs.linkcheck.repository import files_in, repository_of
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.media import SOURCE_TYPES, is_unread_source, type_by_name
@@ -45,7 +45,7 @@ class SourceFiles(OnDisk):
         site.index_names, site.shows_folders = _INDEX_NAMES, True
         site.hidden_suffixes = (".html", ".md") if arguments.clean_urls else ()
         super().__init__(crawler, arguments, scope, site)
-        self._unread_sources = 0
+        self._unread_sources: list[Path] = []
         for each in given:
             if each.is_url:
                 self.names[without_credentials(each.name)] = str(each)
@@ -92,11 +92,16 @@ class SourceFiles(OnDisk):
         return len(data.splitlines()) if len(data) < self.arguments.max_bytes else None
 
     def unread(self) -> dict[str, int]:
-        return {"unbuilt": self._unread_sources}
+        return {"unbuilt": len(self._unread_sources)}
+
+    def count_documents(self) -> tuple[int, int, str]:
+        root = os.path.abspath(self.site.root).rstrip("/")  # noqa: PTH100
+        urls = (self.site.url_of(str(path).removeprefix(root)) for path in self._unread_sources)
+        return len(self.starts()), sum(not self.is_excluded(url) for url in urls), BUILD_THEM
 
     def _sources_in(self, folder: Path) -> dict[str, str]:
         names = files_in(folder)
-        self._unread_sources += sum(map(is_unread_source, names))
+        self._unread_sources += [folder / name for name in names if is_unread_source(name)]
         shown = from_here(folder)
         return {
             f"{folder}/{name}": str(shown / name)

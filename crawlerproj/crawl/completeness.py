@@ -1,0 +1,189 @@
+"""The one rule for whether a site was checked.
+
+Each of its URLs was seen, was left out on purpose, was turned away, or else stayed unread. A run
+is incomplete if one stayed unread, or if what it did not get to see outweighs what it saw.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from crawlerproj.crawl.records import Look, Visit
+from crawlerproj.errors import Exit
+from crawlerproj.net.starts import Starts
+from crawlerproj.outcomes import SKIPS, Reason
+from crawlerproj.reports.summary import counted
+from crawlerproj.rules.logins import is_account_url, is_login_url
+from crawlerproj.rules.urls import is_plainly_no_page, split_url
+from crawlerproj.run.status import Run
+from crawlerproj.store.table import Table
+
+MANY = 5
+"""Fewer URLs than this may well share a fate for an honest reason."""
+
+_ON_PURPOSE = SKIPS - {Reason.NOT_ARCHIVED}
+_REFUSALS = (401, 403)
+_NO_ANSWERS = (*_REFUSALS, 407, 408, 429)
+# Each of these shows that there is no page to read.
+_ABSENT = {
+    Reason.BAD_URL,
+    Reason.BAD_REDIRECT,
+    Reason.REDIRECT_LOOP,
+    Reason.MISSING_FILE,
+    Reason.SYMLINK_LOOP,
+    *(Reason.http(status) for status in range(300, 500) if status not in _NO_ANSWERS),
+}
+
+
+def is_unseen(visit: Visit[Any]) -> bool:
+    """Whether there may be something at the URL that the run wanted and did not get."""
+    if visit.reason in (None, Reason.SOFT_404):
+        return False
+    return not (visit.is_firm and (visit.reason in _ON_PURPOSE or visit.reason in _ABSENT))
+
+
+class Completeness:
+    def __init__(self, run: Run, starts: Starts) -> None:
+        self._run = run
+        self._has_credentials, self._has_a_session = starts.have_credentials, starts.have_a_session
+        self._own_sites: set[str] = set()
+        self._homes: set[str] = set()
+        self._has_read_a_start = self._has_failed_start = False
+        self.shell = ""
+        """A start that is empty until its scripts run."""
+        self._pages = 0
+        """The site's pages that were read, besides the first start."""
+        self._counts: Counter[str] = Counter()
+        self._firsts: dict[str, str] = {}
+        self._landings: Table[int] = Table()
+        self._commonest_landing = 0, ""
+        self._shortfalls: list[str] = []
+
+    def is_own(self, url: str) -> bool:
+        """Whether it is on the site of a start, whatever the scope."""
+        return _site_of(url) in self._own_sites
+
+    def is_login(self, visit: Visit[Any]) -> bool:
+        return self._has_a_session and visit.was_tried and self._ends_at_login(visit)
+
+    def add_start(self, visit: Visit[Any]) -> None:
+        self._own_sites.update(filter(None, map(_site_of, (visit.url, visit.final_url))))
+        is_read = visit.reason is None and not self.is_login(visit)
+        self._has_read_a_start |= is_read
+        self._has_failed_start |= visit.was_tried and not is_read
+        if is_read:
+            self._pages += bool(self._homes)
+            self._homes.add(_page_of(visit.final_url))
+        if visit.look is Look.EMPTY_SHELL:
+            self.shell = visit.final_url
+            self._run.say(f"{visit.final_url} is empty until its scripts run; try render=browser")
+
+    def add(self, visit: Visit[Any], *, is_page: bool, is_reported: bool) -> None:
+        """`is_reported` says that whatever went wrong with the URL is itself a result."""
+        if self.is_login(visit):
+            self._note("login", visit.url)
+        elif is_reported or not (self.is_own(visit.final_url) or self.is_own(visit.url)):
+            pass
+        elif visit.status in _REFUSALS and visit.is_firm:
+            if self.is_own(visit.final_url) and not is_plainly_no_page(visit.final_url):
+                self._note("refused", f"{visit.url} ({visit.reason})")
+        elif is_unseen(visit):
+            is_file = visit.reason == Reason.NOT_ARCHIVED and is_plainly_no_page(visit.final_url)
+            if self.is_own(visit.final_url) and not is_file:  # Few archives hold every image.
+                self._note("unread", f"{visit.url} ({visit.reason})")
+        elif not visit.is_start:
+            self._add_answered(visit, is_page=is_page)
+
+    def require_most(self, seen: int, unseen: int, why: str, least: int = 1) -> bool:
+        """For what only the spider can count. Says whether that leaves the run complete."""
+        if is_short := unseen >= max(seen + 1, least):
+            self._shortfalls.append(why)
+        return not is_short
+
+    def stop_at_login(self, start: str) -> None:
+        """What a login page links to is not the site, and must replace no earlier result."""
+        self._note("login", start)
+        self._run.stop(Exit.INCOMPLETE)
+        self._run.is_unfinished = False
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self._counts["login"] or any(self._causes()))
+
+    def conclude(self) -> None:
+        run = self._run
+        run.reached_nothing = self._has_failed_start and not self._has_read_a_start
+        if (logins := self._counts["login"]) and (run.reached_nothing or not run.stopped):
+            run.fall_short(
+                f"incomplete: {counted(logins, 'URL')} gave a login page, first "
+                f"{self._firsts['login']}; the credentials may have expired"
+            )
+        for cause in () if run.stopped or run.reached_nothing else self._causes():
+            run.fall_short(f"incomplete: {cause}")
+
+    def _causes(self) -> Iterator[str]:
+        counts, firsts = self._counts, self._firsts
+        if unread := counts["unread"]:
+            yield f"{counted(unread, 'URL')} of the site stayed unread, first {firsts['unread']}"
+        landed, landing = self._commonest_landing
+        ways = {
+            f"refused, first {firsts.get('refused')}": counts["refused"],
+            f"sent to the start, first {firsts.get('sent home')}": counts["sent home"],
+            f"sent to {landing}": landed * (landed >= MANY),
+            f"answered by a catch-all page, first {firsts.get('catch-all')}": counts["catch-all"]
+            * (counts["catch-all"] >= MANY),
+        }
+        # A public site may well link to one page that is for its staff.
+        if sum(ways.values()) > max(self._pages, 0 if self._has_credentials else 1):
+            listed = "; ".join(f"{count:,} {way}" for way, count in ways.items() if count)
+            advice = "; the credentials may have expired" if self._has_credentials else ""
+            yield f"most of the site's pages were not seen: {listed}{advice}"
+        yield from self._shortfalls
+
+    def _add_answered(self, visit: Visit[Any], *, is_page: bool) -> None:
+        if visit.look is Look.CATCH_ALL:
+            self._note("catch-all", visit.url)
+            return
+        is_moved = visit.redirects and not is_plainly_no_page(visit.url)
+        if is_moved and (landing := _page_of(visit.final_url)) != _page_of(visit.url):
+            if landing in self._homes:
+                if "/" in _page_of(visit.url):  # The root of a site often leads to its start.
+                    self._note("sent home", visit.url)
+                return
+            if not visit.redirects[0].is_permanent:
+                self._landings[landing] = count = (self._landings.get(landing) or 0) + 1
+                if count > self._commonest_landing[0]:
+                    self._commonest_landing = count, visit.final_url.partition("?")[0]
+                is_page &= count == 1  # A login page is the same whatever its query says.
+        self._pages += is_page and self.is_own(visit.final_url)
+
+    def _note(self, fate: str, example: str) -> None:
+        self._counts[fate] += 1
+        self._firsts.setdefault(fate, example)
+
+    def _ends_at_login(self, visit: Visit[Any]) -> bool:
+        if not self.is_own(visit.url) or is_login_url(visit.url):
+            return False
+        if visit.look is Look.LOGIN_PAGE:
+            is_meant = not visit.redirects and is_account_url(visit.url)
+            return visit.is_start or (self.is_own(visit.final_url) and not is_meant)
+        if not (visit.redirects and is_login_url(visit.final_url)):
+            return False
+        # A link may simply lead out to someone else's login. Ours would name the way back.
+        way_back = split_url(visit.url)[0].host in split_url(visit.final_url)[1]
+        return visit.is_start or self.is_own(visit.final_url) or way_back
+
+
+def _site_of(url: str) -> str | None:
+    try:
+        return split_url(url)[0].authority
+    except ValueError:
+        return None
+
+
+def _page_of(url: str) -> str:
+    """The same for the usual spellings of one page."""
+    origin, target = split_url(url)
+    folder, _, name = target.partition("?")[0].rpartition("/")
+    name = name.partition(".")[0]
+    return f"{origin.authority}{folder}/{'' if name == 'index' else name}".rstrip("/").lower()
