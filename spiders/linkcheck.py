@@ -110,7 +110,9 @@ class LinkcheckSpider(LinkFetcher):
         if visit.look is Look.CATCH_ALL and self._ledger.embedded.may_be(visit.url):
             return True
         if visit.reason is None:  # Only a site that is crawled can turn the crawl away.
-            return self._place.reads_sources or not self._place.is_crawling
+            place = self._place
+            is_an_alias = "?" in visit.url and place.is_on_disk(visit.url) and not visit.look
+            return is_an_alias or place.reads_sources or not place.is_crawling
         if visit.detail == AS_IF_MISSING and self.network.starts.have_credentials:
             return False  # The site may now refuse this user everything.
         finding = self._finding(visit, is_inside=True, is_own=True)

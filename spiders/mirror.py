@@ -95,9 +95,7 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
         self._copy = (
             Copy(self._store, self.parser, self.run.secrets.masked) if given.browsable else None
         )
-        self._refresh = None
-        if self._store.earlier_urls:
-            self._refresh = Refresh(self._store, self.run, self.completeness)
+        self._refresh = Refresh(self._store, self.run, self.completeness)
         self._held: Queue[SavedRow] = Queue()
         """The rows of a refresh, which are true only if it replaces the earlier copy."""
         self._tried = Keys()
@@ -122,7 +120,7 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
 
     async def crawl(self) -> None:
         await super().crawl()
-        copy, refresh = self._copy, self._refresh
+        copy, has_earlier = self._copy, bool(self._store.earlier_urls)
         if not (self._has_start or self.run.stopped):
             await self._emit_failures()
             raise StartError("no start URL could be fetched")
@@ -132,14 +130,13 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
         if copy is not None:
             self._turn_to_assets()
             await Assets(self, copy, self._tried).fetch_all()
-            if self.run.error is None and not (refresh and self.run.stopped):
+            if self.run.error is None and not (has_earlier and self.run.stopped):
                 async for row in copy.write():
                     await self._emit_or_hold(row)
-        if refresh is not None:
-            if refresh.conclude(overwrite=self.arguments.overwrite):
-                await self.emit_all(self._held, to_the_end=True)
-            else:
-                await self._emit_failures()
+        if self._refresh.conclude(overwrite=self.arguments.overwrite):
+            await self.emit_all(self._held, to_the_end=True)
+        else:
+            await self._emit_failures()
 
     def is_page(self, visit: Visit[Parsed]) -> bool:
         return visit.content is not None and visit.content.page is not None
@@ -194,8 +191,7 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
 
     async def visited(self, visit: Visit[Parsed]) -> None:
         copy, parsed = self._copy, visit.content
-        if self._refresh is not None:
-            self._refresh.note(visit)
+        self._refresh.note(visit)
         if visit.reading and parsed and parsed.page:
             await self._visited_page(visit, parsed, replace(parsed.page, body=visit.reading.body))
         elif visit.reading and parsed and parsed.parts and copy:
@@ -237,10 +233,10 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
             self._copy.add_row(row)
 
     async def _emit_or_hold(self, row: SavedRow) -> None:
-        if self._refresh is None:
-            await self.emit(row)
-        else:
+        if self._store.earlier_urls:
             self._held.append(row)
+        else:
+            await self.emit(row)
 
     async def _emit_failures(self) -> None:
         rows = self._copy.failures if self._copy else self._held

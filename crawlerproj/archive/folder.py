@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from uuid import uuid4
@@ -57,7 +58,7 @@ class Folder:
 
     def begin_crawl(self, job: str) -> None:
         if not self.manifest.finished:
-            self._mark_incomplete()
+            self._mark_incomplete(0)
         self._save(replace(self.manifest, crawl=self.manifest.crawl + 1, job=job, finished=False))
 
     def paths(self) -> list[tuple[int, Path]]:
@@ -99,13 +100,21 @@ class Folder:
         crawls = (crawl for crawl, _ in reversed(self.paths()) if crawl != unfinished)
         return next((crawl for crawl in crawls if not self.mark_of(crawl).exists()), None)
 
+    def fullest_crawl(self) -> int | None:
+        """Of the incomplete crawls since the last whole one, the newest that read the most."""
+        since, sizes = self.last_whole_crawl() or 0, []
+        for crawl in {crawl for crawl, _ in self.paths() if crawl > since}:
+            with suppress(OSError, ValueError):
+                sizes.append((int(self.mark_of(crawl).read_bytes()), crawl))
+        return max(sizes)[1] if sizes else None
+
     def mark_of(self, crawl: int) -> Path:
-        """The empty file that says that the crawl is incomplete."""
+        """The file that says that the crawl is incomplete, and how many bodies it read."""
         return self.path / f"crawl-{crawl:05}.incomplete"
 
-    def finish(self, *, is_whole: bool) -> None:
+    def finish(self, bodies: int, *, is_whole: bool) -> None:
         if not is_whole:
-            self._mark_incomplete()
+            self._mark_incomplete(bodies)
         self._save(replace(self.manifest, finished=True))
 
     def open(self, path: Path, *, repair: bool) -> WarcFile:
@@ -125,9 +134,9 @@ class Folder:
             file.save_index()
         return file
 
-    def _mark_incomplete(self) -> None:
+    def _mark_incomplete(self, bodies: int) -> None:
         if self.manifest.crawl in (crawl for crawl, _ in self.paths()):
-            write_whole(self.mark_of(self.manifest.crawl), b"", "archive's mark")
+            write_whole(self.mark_of(self.manifest.crawl), b"%d\n" % bodies, "archive's mark")
 
     def _numbered(self) -> list[tuple[int, int, Path]]:
         matches = ((_WARC_NAME.fullmatch(path.name), path) for path in self.path.iterdir())

@@ -3,7 +3,7 @@
 import heapq
 import os
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 from crawlerproj.archive.folder import CATALOG, Folder
@@ -18,13 +18,13 @@ _Record = tuple[Listing, bytes]
 def prune(folder: Folder, keep: int, pinned: Keys) -> bool:
     """The records at the `pinned` spots are carried forward too. False if nothing was to drop.
 
-    The last whole crawl stays, however many bad nights have followed it. Nothing is removed until
-    its replacement is on the disk, so a kill at any point loses nothing.
+    The last whole crawl stays, however many bad nights have followed it, and so does the fullest
+    of those. Nothing is removed until its replacement is on the disk, so a kill loses nothing.
     """
     first_kept = folder.manifest.crawl - keep + 1
-    whole = min(folder.last_whole_crawl() or first_kept, first_kept)
-    stretches = (range(whole), range(whole + 1, first_kept))
-    return any([_drop(folder, crawls, pinned) for crawls in stretches])  # noqa: C419
+    good = filter(None, (folder.last_whole_crawl(), folder.fullest_crawl()))
+    kept = [-1, *(crawl for crawl in good if crawl < first_kept), first_kept]
+    return any([_drop(folder, range(a + 1, b), pinned) for a, b in pairwise(kept)])  # noqa: C419
 
 
 def _drop(folder: Folder, crawls: range, pinned: Keys) -> bool:

@@ -119,7 +119,8 @@ class Recording:
             return
         if file is not None:
             catalog.add(file)
-        folder.finish(is_whole=self._run.has_results and not self._run.gaps)
+        run = self._run
+        folder.finish(run.tally.bodies, is_whole=run.has_results and not run.gaps)
         if self._keep and self._run.has_results and prune(folder, self._keep, self._pinned):
             folder.fill(catalog := Catalog(self._run.say, accepts_compression=True), repair=True)
         catalog.save(folder.path / CATALOG)

@@ -58,15 +58,19 @@ class Config:
         return keyed | {name: (f"{declared.spider}.{name}", value) for name, value in own.items()}
 
     def arguments_for(
-        self, declared: type[Arguments], given: Mapping[str, object], *, is_trusted: bool
+        self, declared: type[Arguments], given: Mapping[str, object], other_headers: Table
     ) -> Table:
         """The values as `-a` would give them, of the arguments that the user has not `given`."""
+        is_trusted = bool(given.get("config"))
+        headers = (given.get("headers"), other_headers)
+        lines = (declared.options()["headers"].text_of(each) for each in headers if each)
+        sent = {**given, "headers": "\n".join(lines)}
 
         def checked(name: str, key: str, value: Any, option: Option) -> str:
             if not is_trusted:
                 from crawlerproj.arguments.trust import overreach
 
-                if fault := overreach(name, option.text_of(value), option, declared.spider, given):
+                if fault := overreach(name, option.text_of(value), option, declared, sent):
                     cure = f"needs config={self.name} (--config {self.name})"
                     raise self.error(key, f"{fault}, and that {cure}; name it only if you trust it")
             return self.value(key, value, option)
@@ -152,12 +156,17 @@ class Config:
         return RunError(f"{self.name}: {self._prefix}{key} {fault}")
 
 
-def with_config(declared: type[Arguments], given: Mapping[str, Any]) -> Table:
-    """The given arguments, and below them those of the config file."""
+def with_config(
+    declared: type[Arguments], given: Mapping[str, Any], other_headers: Table | None = None
+) -> Table:
+    """The given arguments, and below them those of the config file.
+
+    `other_headers` are those that the starts get besides, by a Scrapy setting.
+    """
     if "config" not in declared.options():
         return dict(given)
-    name = given.get("config")
-    return {**load_config(name).arguments_for(declared, given, is_trusted=bool(name)), **given}
+    config = load_config(given.get("config"))
+    return {**config.arguments_for(declared, given, other_headers or {}), **given}
 
 
 @cache

@@ -5,13 +5,16 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from ipaddress import ip_address
 from pathlib import Path
+from urllib.parse import unquote
 
 from crawlerproj.arguments import values
 from crawlerproj.arguments.declare import Option
 from crawlerproj.arguments.file_lists import listed_files
+from crawlerproj.arguments.shared import Arguments
 from crawlerproj.rules.addresses import Reach, is_address, reach_of
-from crawlerproj.rules.credential_names import is_credential_name
+from crawlerproj.rules.credential_names import is_credential
 from crawlerproj.rules.urls import credentials, has_scheme, split_url
 
 _POWERS = {
@@ -22,14 +25,15 @@ _POWERS = {
     "allow_actions": "allows links that may change a site",
 }
 _STARTS = ("start", "urls", "root", "url", "file", "files")
-_SENT_TO_THE_STARTS = ("headers", "cookies", "client_cert")
+_MENDED = ("directory", "files", "sources")
 # A cluster can run code on this machine.
 _LOCAL_CLUSTER = re.compile(r"auto|none|(?:localhost|127(?:\.[0-9]+){3}):[0-9]+")
-_OF_OTHER_TOOLS = (".git", "node_modules")
+_PROGRAM = re.compile(r"/bin/[^./]+(?:\.[0-9]+)?$")
+"""A virtual environment links to its interpreter, and no crawl reads that."""
 
 
 def overreach(
-    name: str, text: str, option: Option, spider: str, given: Mapping[str, object]
+    name: str, text: str, option: Option, declared: type[Arguments], given: Mapping[str, object]
 ) -> str:
     """What the key would do that only a named file may, or nothing. Its folder is the current one.
 
@@ -42,26 +46,51 @@ def overreach(
     if name == "hosts":  # Under a spider's table it is JSON, which may hold any header.
         return "sends credentials" if "\\" in text or "headers" in text else ""
     if name == "headers":
-        names = (line.partition(":")[0] for line in values.lines_of(text))
-        is_secret = text.startswith("@") or any(map(is_credential_name, names))
-        return "sends credentials" if is_secret else ""
+        return "sends credentials" if _holds_credentials(text) else ""
     if name == "cluster" and not _LOCAL_CLUSTER.fullmatch(text):
         return "names another machine"
-    for path in _paths_in(text, option):
-        if stray := _stray(values.expand_path(path, spider)):
+    options, paths = declared.options(), _paths_in(text, option)
+    if name == "fix" and text.lower() == "true":
+        paths = (
+            path
+            for each in given.keys() & _MENDED
+            for path in _paths_in(str(given[each]), options[each])
+        )
+    elif name == "start" and ".git" in unquote(text).lower().split("/"):
+        return "leads into .git"
+    for path in paths:
+        # A list is read under the name as it is written, and an output under the expanded one.
+        if stray := _stray(path) or _stray(values.expand_path(path, declared.spider)):
             return f"leads outside its folder or into .git, by {stray}"
-    has_credentials = any(map(given.get, _SENT_TO_THE_STARTS))
+    headers = options["headers"].text_of(given.get("headers") or "")
+    has_credentials = (
+        _holds_credentials(headers) or given.get("cookies") or given.get("client_cert")
+    )
     if name == "verify_tls" and text.lower() == "false" and (has_credentials or given.get("login")):
         return "would send your credentials to an unchecked server"
     urls = _urls_in(text, option) if name in _STARTS else []
     if has_credentials and (urls or name in ("url", "file")):
         return "chooses who gets your credentials"
-    for url in urls:
-        with suppress(ValueError):
-            if credentials(url):
-                return "logs in"
-            if is_address(host := split_url(url)[0].host) and reach_of(host) is Reach.LINK_LOCAL:
-                return _POWERS["allow_private"]
+    return next(filter(None, map(_overreach_of_start, urls)), "")
+
+
+def _holds_credentials(headers: str) -> bool:
+    lines = (line.partition(":") for line in values.lines_of(headers))
+    return headers.startswith("@") or any(is_credential(name, value) for name, _, value in lines)
+
+
+def _overreach_of_start(url: str) -> str:
+    """A preview on this machine is a usual thing to check."""
+    with suppress(ValueError):
+        if credentials(url):
+            return "logs in"
+        host = split_url(url)[0].host
+        if (
+            is_address(host)
+            and reach_of(host) is not Reach.PUBLIC
+            and not ip_address(host).is_loopback
+        ):
+            return "names a private address"
     return ""
 
 
@@ -95,16 +124,12 @@ def _stray(path: Path) -> Path | None:
         seen.add(folder := folders.pop())
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
-                if entry.is_symlink() and _leaves(Path(entry.path)):
+                is_a_program = _PROGRAM.search(entry.path) and not entry.is_dir()
+                if entry.is_symlink() and not is_a_program and _leaves(Path(entry.path)):
                     return Path(os.path.relpath(entry.path))
-                if entry.is_dir() and not _is_a_tools(entry):
+                if entry.is_dir() and entry.name != ".git":
                     folders += {os.path.realpath(entry.path)} - seen
     return None
-
-
-def _is_a_tools(folder: os.DirEntry[str]) -> bool:
-    """A virtual environment links to its interpreter, and nothing in it is a document."""
-    return folder.name in _OF_OTHER_TOOLS or Path(folder.path, "pyvenv.cfg").exists()
 
 
 def _leaves(path: Path) -> bool:

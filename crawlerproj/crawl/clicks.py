@@ -12,32 +12,37 @@ from crawlerproj.store.queue import Queue
 
 
 class Clicks:
-    """A marked link waits until all others are done, since a plain link may lead there too."""
+    """A link in doubt waits until all others are done, since a safe one may lead there too."""
 
     def __init__(self, policy: ActionPolicy) -> None:
         self._policy = policy
         self._loaded, self._marked, self._has_waited = Keys(), Keys(), Keys()
-        self._waiting: Queue[Entry] = Queue()
+        self._waiting: Queue[tuple[Entry, bool]] = Queue()
+        """Each with whether it is marked."""
 
-    def unmarked(self, new: list[str], reading: Reading[Any], depth: int, page: str) -> list[str]:
-        """Of a page's new links, those to accept now."""
-        for url in set(reading.loaded).intersection(new):
-            self._loaded.add(url)
-        marked = {
-            url
-            for url in set(reading.marked).intersection(new)
-            if self._policy.objection(url, is_marked=True)
-        }
-        for url in filter(marked.__contains__, new):
-            if self._has_waited.add(url):
-                self._waiting.append((url, depth, page), len(url))
-        return [url for url in new if url not in marked]
+    def to_accept(self, new: list[str], reading: Reading[Any], depth: int, page: str) -> list[str]:
+        """Of a page's new links, those that need not wait."""
+        loaded, marked, accepted = set(reading.loaded), set(reading.marked), []
+        for url in new:
+            if url in loaded:
+                self._loaded.add(url)
+            # One that the sitemap may list keeps its place in the order.
+            elif (url in marked or "?" in url) and self._policy.objection(
+                url, is_marked=url in marked
+            ):
+                if self._has_waited.add(url):
+                    self._waiting.append(((url, depth, page), url in marked), len(url))
+                continue
+            accepted.append(url)
+        return accepted
 
-    def only_marked(self, frontier: Frontier) -> Iterator[Entry]:
-        """The links that have waited, unless a plain one has been met meanwhile."""
+    def still_in_doubt(self, frontier: Frontier) -> Iterator[Entry]:
+        """The links that have waited, unless a safe one has been met meanwhile."""
         while self._waiting:
-            if (entry := self._waiting.popleft())[0] not in frontier.seen:
-                self._marked.add(entry[0])
+            entry, is_marked = self._waiting.popleft()
+            if entry[0] not in frontier.seen:
+                if is_marked:
+                    self._marked.add(entry[0])
                 yield entry
 
     def objection(self, entry: Entry, chain: Chain) -> str:

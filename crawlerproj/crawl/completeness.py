@@ -5,13 +5,12 @@ is incomplete if one stayed unread, or if what it did not get to see outweighs w
 """
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 from crawlerproj.crawl.records import Look, Visit
 from crawlerproj.errors import Exit
 from crawlerproj.net.starts import Starts
-from crawlerproj.outcomes import SKIPS, Reason
+from crawlerproj.outcomes import PASSING, SKIPS, Reason
 from crawlerproj.reports.summary import counted
 from crawlerproj.rules.logins import is_account_url, is_login_url
 from crawlerproj.rules.urls import is_plainly_no_page, split_url
@@ -22,8 +21,6 @@ MANY = 5
 """Fewer URLs than this may well share a fate for an honest reason."""
 
 _ON_PURPOSE = SKIPS - {Reason.NOT_ARCHIVED}
-_REFUSALS = (401, 403)
-_NO_ANSWERS = (*_REFUSALS, 407, 408, 429)
 # Each of these shows that there is no page to read.
 _ABSENT = {
     Reason.BAD_URL,
@@ -31,8 +28,9 @@ _ABSENT = {
     Reason.REDIRECT_LOOP,
     Reason.MISSING_FILE,
     Reason.SYMLINK_LOOP,
-    *(Reason.http(status) for status in range(300, 500) if status not in _NO_ANSWERS),
+    *map(Reason.http, (*range(300, 400), 404, 410)),
 }
+_REFUSALS = {*map(Reason.http, range(400, 500))} - _ABSENT - PASSING - {Reason.http(407)}
 
 
 def is_unseen(visit: Visit[Any]) -> bool:
@@ -82,17 +80,24 @@ class Completeness:
         """`is_reported` says that whatever went wrong with the URL is itself a result."""
         if self.is_login(visit):
             self._note("login", visit.url)
-        elif is_reported or not (self.is_own(visit.final_url) or self.is_own(visit.url)):
+        elif is_reported:
             pass
-        elif visit.status in _REFUSALS and visit.is_firm:
-            if self.is_own(visit.final_url) and not is_plainly_no_page(visit.final_url):
+        elif not (self.is_own(visit.final_url) and is_unseen(visit)):
+            if not visit.is_start and (self.is_own(visit.url) or self.is_own(visit.final_url)):
+                self._add_answered(visit, is_page=is_page)
+        elif visit.reason in _REFUSALS and visit.is_firm:
+            if not is_plainly_no_page(visit.final_url):
                 self._note("refused", f"{visit.url} ({visit.reason})")
-        elif is_unseen(visit):
-            is_file = visit.reason == Reason.NOT_ARCHIVED and is_plainly_no_page(visit.final_url)
-            if self.is_own(visit.final_url) and not is_file:  # Few archives hold every image.
-                self._note("unread", f"{visit.url} ({visit.reason})")
-        elif not visit.is_start:
-            self._add_answered(visit, is_page=is_page)
+        # Few archives hold every image.
+        elif not (visit.reason == Reason.NOT_ARCHIVED and is_plainly_no_page(visit.final_url)):
+            self._note("unread", f"{visit.url} ({visit.reason})")
+
+    def is_sent_home(self, visit: Visit[Any]) -> bool:
+        """A link to the root, or to a section that is now part of the start, is not."""
+        if not visit.redirects or any(each.fragment for each in visit.redirects):
+            return False
+        page, landing = _page_of(visit.url), _page_of(visit.final_url)
+        return landing in self._homes and page != landing and ("/" in page or "?" in page)
 
     def require_most(self, seen: int, unseen: int, why: str, least: int = 1) -> bool:
         """For what only the spider can count. Says whether that leaves the run complete."""
@@ -108,7 +113,11 @@ class Completeness:
 
     @property
     def is_complete(self) -> bool:
-        return not (self._counts["login"] or any(self._causes()))
+        return not (self._counts["unread"] or self.has_missed_most)
+
+    @property
+    def has_missed_most(self) -> bool:
+        return bool(self._counts["login"] or self._turned_away() or self._shortfalls)
 
     def conclude(self) -> None:
         run = self._run
@@ -118,43 +127,49 @@ class Completeness:
                 f"incomplete: {counted(logins, 'URL')} gave a login page, first "
                 f"{self._firsts['login']}; the credentials may have expired"
             )
-        for cause in () if run.stopped or run.reached_nothing else self._causes():
+        if run.stopped or run.reached_nothing:
+            return
+        causes = [self._turned_away(), *self._shortfalls]
+        if unread := self._counts["unread"]:
+            urls, first = counted(unread, "URL"), self._firsts["unread"]
+            causes.insert(0, f"{urls} of the site stayed unread, first {first}")
+        for cause in filter(None, causes):
             run.fall_short(f"incomplete: {cause}")
 
-    def _causes(self) -> Iterator[str]:
-        counts, firsts = self._counts, self._firsts
-        if unread := counts["unread"]:
-            yield f"{counted(unread, 'URL')} of the site stayed unread, first {firsts['unread']}"
-        landed, landing = self._commonest_landing
-        ways = {
-            f"refused, first {firsts.get('refused')}": counts["refused"],
-            f"sent to the start, first {firsts.get('sent home')}": counts["sent home"],
-            f"sent to {landing}": landed * (landed >= MANY),
-            f"answered by a catch-all page, first {firsts.get('catch-all')}": counts["catch-all"]
-            * (counts["catch-all"] >= MANY),
-        }
-        # A public site may well link to one page that is for its staff.
-        if sum(ways.values()) > max(self._pages, 0 if self._has_credentials else 1):
-            listed = "; ".join(f"{count:,} {way}" for way, count in ways.items() if count)
-            advice = "; the credentials may have expired" if self._has_credentials else ""
-            yield f"most of the site's pages were not seen: {listed}{advice}"
-        yield from self._shortfalls
+    def _turned_away(self) -> str:
+        """The sentence that says so, if most pages were."""
+        counts, first, (landed, landing) = self._counts, self._firsts.get, self._commonest_landing
+        # Each way has the number from which it counts. A site treats a user who has lost the
+        # session in such ways, and an anonymous one often for honest reasons.
+        few = 1 if self._has_credentials else MANY
+        ways = [
+            (counts["refused"], min(few, 2), f"refused, first {first('refused')}"),
+            (counts["sent home"], few, f"sent to the start, first {first('sent home')}"),
+            (landed, max(few, 2), f"sent to {landing}"),
+            (counts["catch-all"], MANY, f"answered by a catch-all, first {first('catch-all')}"),
+        ]
+        ways = [way for way in ways if way[0] >= way[1]]
+        if sum(count for count, _, _ in ways) <= self._pages:
+            return ""
+        listed = "; ".join(f"{count:,} {words}" for count, _, words in ways)
+        advice = "; the credentials may have expired" if self._has_credentials else ""
+        return f"most of the site's pages were not seen: {listed}{advice}"
 
     def _add_answered(self, visit: Visit[Any], *, is_page: bool) -> None:
         if visit.look is Look.CATCH_ALL:
             self._note("catch-all", visit.url)
             return
-        is_moved = visit.redirects and not is_plainly_no_page(visit.url)
-        if is_moved and (landing := _page_of(visit.final_url)) != _page_of(visit.url):
-            if landing in self._homes:
-                if "/" in _page_of(visit.url):  # The root of a site often leads to its start.
-                    self._note("sent home", visit.url)
+        if visit.redirects and not is_plainly_no_page(visit.url):
+            landing = _page_of(visit.final_url)
+            may_be_meant = visit.redirects[0].is_permanent and not self._has_credentials
+            if self.is_sent_home(visit):
+                self._note("sent home", visit.url)
                 return
-            if not visit.redirects[0].is_permanent:
+            if not (may_be_meant or landing in self._homes or landing == _page_of(visit.url)):
                 self._landings[landing] = count = (self._landings.get(landing) or 0) + 1
                 if count > self._commonest_landing[0]:
                     self._commonest_landing = count, visit.final_url.partition("?")[0]
-                is_page &= count == 1  # A login page is the same whatever its query says.
+                is_page &= count == 1
         self._pages += is_page and self.is_own(visit.final_url)
 
     def _note(self, fate: str, example: str) -> None:
@@ -182,8 +197,11 @@ def _site_of(url: str) -> str | None:
 
 
 def _page_of(url: str) -> str:
-    """The same for the usual spellings of one page."""
+    """The same for the usual spellings of one page, and whichever way back its query names."""
     origin, target = split_url(url)
-    folder, _, name = target.partition("?")[0].rpartition("/")
+    path, _, query = target.lower().partition("?")
+    folder, _, name = path.rpartition("/")
     name = name.partition(".")[0]
-    return f"{origin.authority}{folder}/{'' if name == 'index' else name}".rstrip("/").lower()
+    page = f"{origin.authority}{folder}/{'' if name == 'index' else name}".rstrip("/")
+    names_a_way_back = "/" in query or "%2f" in query
+    return page if names_a_way_back or not query else f"{page}?{query}"

@@ -72,9 +72,9 @@ class JobSpider(Spider, Generic[A]):
         if replica is not None:
             spider.arguments = replica.briefing.arguments
         else:
-            spider.arguments = declared.parse(
-                with_config(declared, {**given_in(crawler.settings, declared), **kwargs})
-            )
+            given = {**given_in(crawler.settings, declared), **kwargs}
+            headers = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
+            spider.arguments = declared.parse(with_config(declared, given, headers))
             wiring.write_arguments(crawler.settings, spider.arguments, cls)
         spider.start_urls = list(spider.arguments.start_urls)
         spider.run = run_of(crawler)

@@ -22,8 +22,9 @@ from crawlerproj.net.messages import media_type_of
 from crawlerproj.net.meta import Purpose
 from crawlerproj.net.redirects import Hop, redirect_of
 from crawlerproj.outcomes import SKIPS, FetchError, Reason, is_success
+from crawlerproj.rules.actions import HAS_A_TOKEN, action_in
 from crawlerproj.rules.logins import MAY_BE_A_LOGIN
-from crawlerproj.rules.media import MANIFEST, SVG
+from crawlerproj.rules.media import MANIFEST, MARKDOWN, SVG
 from crawlerproj.rules.parameters import Stripper
 from crawlerproj.rules.patterns import UrlFilter
 from crawlerproj.rules.text import HTML_TYPES
@@ -75,6 +76,11 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
             self.run.say(f"no cookie of {self.arguments.cookies} is for a start URL")
         if cookies or self.arguments.login:
             starts.have_credentials = starts.have_a_session = True
+        with_query = (
+            url for url in self.arguments.start_urls if "?" in url and is_well_formed(url)
+        )
+        # A start may be a link that signs the user in.
+        starts.have_credentials |= any(action_in(url) == HAS_A_TOKEN for url in with_query)
         self.parser.follows_routes = self.arguments.render == "browser"
         self.completeness = Completeness(self.run, starts)
         self._depth_limit = self.settings.getint("DEPTH_LIMIT") or sys.maxsize
@@ -279,7 +285,7 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
         return Answer(response.url, response.status, look=look, reading=reading)
 
     async def _with_kinds_of_link(self, reading: Reading[C], response: Response) -> Reading[C]:
-        if (kind := media_type_of(response)) in (*HTML_TYPES, SVG):
+        if (kind := media_type_of(response)) in (*HTML_TYPES, SVG, MARKDOWN):
             loaded, marked = await self.parser.run(looks.loaded_and_marked, response)
             return reading._replace(loaded=loaded, marked=marked)
         return reading._replace(loaded=reading.links) if kind in ("text/css", MANIFEST) else reading

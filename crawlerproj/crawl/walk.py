@@ -87,9 +87,10 @@ class Walk:
         tally, frontier, settled = self._run.tally, self._frontier, 0
         self.accept(urls, int(bool(found_on)), found_on)
         self._lookahead.advance(self._room)
-        while (entry := frontier.pop() or self._next_marked()) is not None:
+        while (entry := frontier.pop() or self._next_in_doubt()) is not None:
             visit = await self._visit(entry)
             tally.endings[visit.reason] += 1
+            tally.bodies += visit.reading is not None
             if visit.depth > self._deepest and visit.was_tried:
                 self._deepest = visit.depth
                 self._stats.max_value("request_depth_max", visit.depth)
@@ -99,7 +100,7 @@ class Walk:
             # Only now, since the spider may have learned from the visit how to read these.
             if (reading := visit.reading) and (new := frontier.seen.lacking(reading.links)):
                 if self._clicks is not None:
-                    new = self._clicks.unmarked(new, reading, visit.depth + 1, visit.final_url)
+                    new = self._clicks.to_accept(new, reading, visit.depth + 1, visit.final_url)
                 self.accept(new, visit.depth + 1, visit.final_url)
             self._room -= self._walker.uses_up_limit(visit)
             self._lookahead.advance(self._room)
@@ -122,8 +123,8 @@ class Walk:
             tally.endings[Reason.INTERRUPTED] += tally.accepted - tally.ended
         await self._lookahead.close()
 
-    def _next_marked(self) -> Entry | None:
-        for url, depth, page in self._clicks.only_marked(self._frontier) if self._clicks else ():
+    def _next_in_doubt(self) -> Entry | None:
+        for url, depth, page in self._clicks.still_in_doubt(self._frontier) if self._clicks else ():
             self.accept([url], depth, page)
         return self._frontier.pop()
 

@@ -4,25 +4,34 @@ from scrapy.http import Response
 
 from crawlerproj.middlewares.base import Middleware
 from crawlerproj.net.internals import values_of
+from crawlerproj.net.messages import origin_of
 from crawlerproj.net.meta import purpose_of
+from crawlerproj.net.network import network_of
 from crawlerproj.run.secrets import session_tokens
 from crawlerproj.run.status import run_of
 
 
 class LearnCookies(Middleware):
-    """Has a session's token masked that the site sets in mid-run and repeats in its reply."""
+    """Has the tokens masked that the site hands out in mid-run, before a reply is archived."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._secrets = run_of(crawler).secrets
+        self._starts = network_of(crawler).starts
+        self._reached_by_starts: set[str] = set()
 
     def process_response(self, request: Request, response: Response) -> Response:
-        pairs = [each.partition(b";")[0] for each in values_of(response, b"Set-Cookie") or ()]
-        if purpose_of(request).has_cookies or purpose_of(request).variant:
-            pairs += (request.headers.get(b"Cookie") or b"").split(b";")
-        if pairs:
-            reply = b" ".join([*(values_of(response, b"Location") or ()), response.body])
-            for token in session_tokens(pairs):
-                if self._secrets.is_new_in(token, reply):
-                    self._secrets.learn(token)
+        cookies = values_of(response, b"Set-Cookie")
+        if request.meta.get("depth") == 0 and (origin := origin_of(request)):
+            self._reached_by_starts.add(origin.host)
+        if cookies and self._is_for_the_site(request, response):
+            for token in filter(self._secrets.is_new, session_tokens(cookies)):
+                self._secrets.learn(token)
         return response
+
+    def _is_for_the_site(self, request: Request, response: Response) -> bool:
+        """Another site's cookie is sent back only within the redirect that sets it."""
+        if (origin := origin_of(request)) is None or purpose_of(request).listed_origin:
+            return False
+        is_own = origin.host in self._starts.hosts or origin.host in self._reached_by_starts
+        return is_own or 300 <= response.status < 400

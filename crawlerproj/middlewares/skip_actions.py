@@ -1,5 +1,6 @@
 import re
 from collections.abc import Awaitable
+from urllib.parse import unquote
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -13,11 +14,12 @@ from crawlerproj.net.meta import PURPOSE, purpose_of
 from crawlerproj.net.network import network_of
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.actions import IS_MARKED
-from crawlerproj.rules.credential_names import is_credential_name
+from crawlerproj.rules.credential_names import is_credential_name, is_password_name
 
 _NO_LINK = "crawlerproj_no_link"
 """The URL of a plain spider's start or form. Scrapy copies this to each of its redirects."""
-_HAS_A_PASSWORD = re.compile(rb"(?:pass|pwd)[\w%]*(?:=|\")", re.IGNORECASE)
+_FIELD = re.compile(r"([\w\[\].-]{1,60})(?:=|\"\s*:|\"\r)")
+"""A name in a form or in JSON."""
 
 
 class SkipActions(Middleware):
@@ -67,9 +69,10 @@ class SkipActions(Middleware):
         if request.meta.keys() & {"retry_times", "redirect_times"}:
             return False  # Scrapy has put the site's own cookies among its headers.
         names = (name.decode("latin-1") for name in request.headers)
+        fields = _FIELD.findall(unquote(request.body[:10_000].decode("latin-1")))
         return bool(
             request.cookies
-            or _HAS_A_PASSWORD.search(request.body)
+            or any(is_password_name(name) and "token" not in name.lower() for name in fields)
             or any(is_credential_name(name) and "Proxy" not in name for name in names)
             or request.meta.get("http_user")
             or getattr(self.crawler.spider, "http_user", None)

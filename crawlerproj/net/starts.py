@@ -13,7 +13,7 @@ from crawlerproj.net.internals import Headers
 from crawlerproj.net.meta import IS_DERIVED, PURPOSE, purpose_of
 from crawlerproj.net.session import Session, cookie_header
 from crawlerproj.rules.cookies import joined
-from crawlerproj.rules.credential_names import is_credential_name, is_user_name
+from crawlerproj.rules.credential_names import is_credential, is_credential_name
 from crawlerproj.rules.urls import WEB_PREFIXES, Origin, credentials, is_well_formed, split_url
 from crawlerproj.run.secrets import credentials_of
 
@@ -44,7 +44,7 @@ class Starts:
         self.have_credentials = bool(
             self._certificate
             or credentials_of(secrets, urls)
-            or any(is_credential_name(name) or is_user_name(name) for name, _ in secrets)
+            or any(is_credential(*each) for each in secrets)
         )
         # A server refuses a wrong password with a 401, so then a login form is just a page.
         schemes = [value[:6].lower() for value in self._given.get(b"Authorization", ())]

@@ -26,7 +26,7 @@ def _set(words: str) -> frozenset[str]:
 # These name an action even beside another word, as in /delete-account.
 _PLAIN_VERBS = _set(
     "delete del remove rm destroy erase purge trash untrash wipe truncate discard revert rollback "
-    "restore undelete undo edit rename create duplicate toggle mark unmark activate deactivate "
+    "restore undelete undo edit rename create duplicate toggle unmark activate deactivate "
     "enable disable approve unapprove reject revoke ban unban suspend publish unpublish unarchive "
     "unlock unblock uninstall unsubscribe unfollow unwatch unstar unlike unpin unlink upvote "
     "downvote reset cancel dismiss reopen regenerate impersonate "
@@ -39,24 +39,34 @@ _VERBS = _PLAIN_VERBS | _set(
     "lock block subscribe follow watch star like vote pin flag hide unhide spam accept decline "
     "deny confirm assign unassign close resolve send resend invite join leave apply execute exec "
     "run retry restart reboot shutdown stop kill pause sync rebuild reindex switch set unset "
-    "checkout buy pay refund transfer promote demote grant mute unmute snooze sudo"
+    "checkout buy pay refund transfer promote demote grant mute unmute snooze sudo mark empty clean"
 )
-# These are nouns too, so they count only after the id of a thing, as in /orders/7/archive.
-_VERBS_AFTER_AN_ID = _set(
-    "archive bookmark favorite favourite complete done finish start resume open read unread seen "
-    "release deploy import install upgrade reorder up down share report rate claim take refresh"
+# These are nouns too, so they count only beside the id of a thing, as in /orders/7/archive.
+_VERBS_BESIDE_AN_ID = _set(
+    "archive bookmark favorite favourite complete done finish reorder claim deploy build"
+)
+_VERBS_AFTER_AN_ID = _VERBS_BESIDE_AN_ID | _set(
+    "start resume open read unread seen release import install upgrade up down share report rate "
+    "take refresh"
+)
+_RUN_TOGETHER = re.compile(
+    r"(?:delete|remove|destroy|erase|purge|revert|toggle|approve|rename|(?:de)?activate|disable"
+    r"|enable|unpublish|restore)(?!d|ed|ing|s$|rs?$)[a-z]{3,}"
+    r"|(?:add|edit|del|rm|new|save|update|create|set|drop|clear|ban|lock|mark|move|send|cancel)"
+    r"(?:item|post|user|page|comment|file|entry|record|row|product|(?:to)?cart|topic|thread"
+    r"|message|msg|account|group|article|image|order|all|read)s?"
 )
 _OF_A_SCRIPT = _VERBS | _set("install upgrade import setup editor customize cron")
 _VIEWING = re.compile(
     r"view\w*|show\w*|list\w*|display|read|get|index|home|browse|search|find|details?|page|info"
     r"|history|revisions|diff|recent|backlinks?|print\w*|raw|download|export\w*|feed|rss|atom"
-    r"|help|overview|login"
+    r"|help|overview|profile|about|calendar|stats|login"
 )
 
 _ACTION_PARAMETER = re.compile(r"\w*action|act|do|op|operation|cmd|command|task|func|function")
 _TOKEN_PARAMETER = re.compile(
     r"nonce|[cx]srf|sectok|(?<!page)(?<!next)(?<!continuation)token|authenticity|verification"
-    r"|sesskey|formkey|formhash|securityhash|^(?:tok|sesc|sig|signature)$"
+    r"|sesskey|formkey|formhash|securityhash|^(?:tok|sesc|sig|signature|hash)$"
 )
 # Their values are what the reader asks to see: a page may well be called "delete".
 _SUBJECT_PARAMETER = re.compile(
@@ -64,12 +74,18 @@ _SUBJECT_PARAMETER = re.compile(
     r"|filter|status|sort\w*|order\w*|lang|v|ver|version|rev|revision|commit|sha|ref"
     r"|cursor|after|before|next|pagetoken|nexttoken|continuationtoken)[0-9]?"
 )
+# Their values name a thing, often by a random id.
+_THING_PARAMETER = re.compile(r"doc|document|file|filename|image|item|post|product|article|record")
 _SESSION_PARAMETER = re.compile(r"sid|\w*sess\w*")
 _ADMIN_AREA = re.compile(
-    r"(?:[a-z]{0,8}[-_]?)admin(?:istrat(?:or|ion)|cp|er|[-_]?(?:panel|area))?|adm|acp|modcp"
+    r"(?:[a-z]{0,8}[-_]|site|web|super|php\w\w)?admin(?:istrat(?:or|ion)|cp|er"
+    r"|[-_]?(?:panel|area|dev)|[-_]?[0-9]\w*)?|adm|acp|modcp"
     r"|backend|backoffice|cpanel|control[-_]?panel|manage|manager"
 )
-_BEFORE_A_NAME = _set("author authors user users u member members people profile tag tags category")
+_BEFORE_A_NAME = _set(
+    "author authors user users u member members people profile tag tags category docs wiki"
+)
+_ID = re.compile(r"(?!(?:19|20)[0-9]{2}$)[0-9]+|[0-9a-f-]{24,}|[a-z]+_id")
 _SCRIPT = re.compile(r"\.(?:php[0-9]?|aspx?|ashx|jspa?|do|action|cgi|pl|cfm)$")
 _WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])")
 _HEX = re.compile(r"(?<![0-9a-z])(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{8,}(?![0-9a-z])", re.I)
@@ -80,7 +96,7 @@ _CHANGES_IN_A_RANDOM_RUN = 3
 _METHOD_ATTRIBUTE = re.compile(r"data-(?:[a-z]+-)?method")
 _ACTING_ATTRIBUTE = re.compile(r"confirm|^(?:data-)?(?:hx-|ic-)?(?:post|put|patch|delete)(?:-to)?$")
 _CONFIRMING_HANDLER = re.compile(r"confirm|\breturn\s+[\w.$]+\s*\(|\bsubmit\s*\(", re.IGNORECASE)
-_MOST_WORDS_OF_A_BUTTON = 3
+_MOST_WORDS_OF_A_BUTTON = 4
 
 
 def places_of(start: str) -> Iterator[str]:
@@ -101,7 +117,11 @@ def action_in(url: str, start_places: Container[str] = ()) -> str:
     while segments[1:] and f"{place}{segments[0]}/" in start_places:
         place += f"{segments.pop(0)}/"
     parameters = "&".join([query, route_query, *re.findall(r";([^/]*)", path)])
-    if cause := _in_query(parameters) or _in_path(segments) or _in_path(_segments(route)):
+    if (
+        cause := _in_query(parameters)
+        or _in_path(segments, has_a_query=bool(query))
+        or _in_path(_segments(route))
+    ):
         return cause
     if logs_out(url):
         return NAMES_AN_ACTION
@@ -129,8 +149,14 @@ def is_marked(link: LexborNode, url: str) -> bool:
     # A link that is labelled "Delete" and names one thing is a button, whatever its URL says.
     if not re.search(r"\?|/[0-9]+(?:/|$)", target):
         return False
-    label = link.text().strip() or attributes.get("title") or attributes.get("aria-label") or ""
-    words = _words(label[:200])
+    labels = [link.text(), attributes.get("title"), attributes.get("aria-label")]
+    labels += (image.attrs.get("alt") for image in link.css("img"))
+    return any(_is_a_command(_words((label or "")[:200])) for label in labels)
+
+
+def _is_a_command(words: list[str]) -> bool:
+    if words[1:] and words[0] in _VERBS and words[1] in ("all", "as", "my", "this", "to", "read"):
+        return words[0] != "new"
     return 0 < len(words) <= _MOST_WORDS_OF_A_BUTTON and words[0] in _PLAIN_VERBS
 
 
@@ -152,12 +178,12 @@ def _in_query(query: str) -> str:
                 return NAMES_AN_ACTION
         elif not is_subject and _is_verb(value):
             return NAMES_AN_ACTION
-        if not is_subject and _is_random(value):
+        if not (is_subject or _THING_PARAMETER.fullmatch(name)) and _is_random(value):
             return HAS_A_TOKEN
     return ""
 
 
-def _in_path(segments: list[str]) -> str:
+def _in_path(segments: list[str], *, has_a_query: bool = False) -> str:
     names = [*filter(None, segments)]
     if names == ["new"]:  # Nothing says what it would make.
         return ""
@@ -165,33 +191,46 @@ def _in_path(segments: list[str]) -> str:
         if _is_random(name) and (before == "key" or _TOKEN_PARAMETER.search(before.lower())):
             return HAS_A_TOKEN
         if _SCRIPT.search(name.lower()):
-            if not _OF_A_SCRIPT.isdisjoint(_words(name)[:-1]):
+            words = _words(name)[:-1]
+            if any(word in _OF_A_SCRIPT or _RUN_TOGETHER.fullmatch(word) for word in words):
                 return NAMES_AN_ACTION
         elif _is_verb(re.sub(r"\.(?:html?|json|js|xml)$", "", name)):
             return NAMES_AN_ACTION
-    is_after_an_id = len(names) > 2 and re.fullmatch(r"[0-9]+|[0-9a-f-]{24,}", names[-2])
-    return NAMES_AN_ACTION if is_after_an_id and names[-1].lower() in _VERBS_AFTER_AN_ID else ""
+    names = [name.lower() for name in names]
+    for first, second in pairwise(names):
+        if first in _VERBS_BESIDE_AN_ID and _ID.fullmatch(second):
+            return NAMES_AN_ACTION
+    if len(names) < 3:
+        return ""
+    if _ID.fullmatch(names[-2]) and names[-1] in _VERBS_AFTER_AN_ID:
+        return NAMES_AN_ACTION
+    is_of_one_thing = has_a_query or "-" in names[-2]
+    return NAMES_AN_ACTION if is_of_one_thing and names[-1] in _VERBS_BESIDE_AN_ID else ""
 
 
 def _is_verb(name: str) -> bool:
-    """A name in code, such as addItem or mark_all_read, is judged more strictly than a title."""
+    """A name in code, such as AddItem or mark_all_read, is judged more strictly than a title."""
     words = _words(name)
     if not words or is_plainly_no_page(f"http://a.invalid/{name}"):
         return False
-    if re.fullmatch(r"[a-z][a-zA-Z_]*|\w+\.\w+", name) and len(words) <= _MOST_WORDS_OF_A_BUTTON:
-        return words[0] in _VERBS or words[-1] in (_VERBS if "." in name else _PLAIN_VERBS)
     if len(words) == 1:
-        return words[0] in _VERBS
-    if words[0] == "mark" and words[-1] in ("read", "unread"):
-        return True
-    if words[:2] in (["add", "to"], ["remove", "from"]):
-        return True
-    return len(words) == 2 and not _PLAIN_VERBS.isdisjoint(words)
+        return words[0] in _VERBS or _RUN_TOGETHER.fullmatch(words[0]) is not None
+    if re.fullmatch(r"\w+\.\w+", name):
+        return words[-1] in _VERBS
+    if re.fullmatch(r"[a-z][a-zA-Z_]*|[A-Za-z]+", name):
+        first = words[words[0] == "do"]
+        is_a_list = first in ("new", "merge", "change") and words[-1].endswith("s")
+        return (first in _VERBS and not is_a_list) or words[-1] in _PLAIN_VERBS
+    if len(words) == 2:
+        return not _PLAIN_VERBS.isdisjoint(words) or _is_a_command(words)
+    return words[1] in ("all", "as", "my", "to", "from") and _is_a_command(words)
 
 
 def _only_views(action: str) -> bool:
     words = _words(action)
-    has_verb = any(word in _VERBS or word.endswith(tuple(_PLAIN_VERBS)) for word in words)
+    has_verb = any(
+        word in _VERBS or _RUN_TOGETHER.search(word) or word.endswith("delete") for word in words
+    )
     return any(map(_VIEWING.fullmatch, words)) and not has_verb
 
 

@@ -9,8 +9,12 @@ _USER = re.compile(
     r"(?:user|user.?name|login|login.?name|mail|account|^u|^log|^name|[^a-z]name)\W*$",
     re.IGNORECASE,
 )
+_CODE = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w+=.~%-]{8,}")
 _LONG_CODE = re.compile(r"(?=.*[0-9])[^@]{16,}")
-_PASSWORD = re.compile(r"pass|pwd?\W*$|secret|token|key|otp|pin\W*$|code\W*$|^p$", re.IGNORECASE)
+_PASSWORD = re.compile(
+    r"pass|pwd?\W*$|kennwort|senha|contrase|wachtwoord|secret|token|key|otp|pin\W*$|code\W*$|^p$",
+    re.IGNORECASE,
+)
 
 
 def is_credential_name(name: str) -> bool:
@@ -25,3 +29,9 @@ def is_user_name(name: str, value: str = "") -> bool:
 def is_password_name(name: str) -> bool:
     """For a form, where a field such as session[language] holds no secret."""
     return _PASSWORD.search(name) is not None and not is_user_name(name)
+
+
+def is_credential(name: str, value: str) -> bool:
+    """Whether a server may know the user by this header."""
+    is_named = is_credential_name(name) or is_user_name(name)
+    return is_named or _CODE.fullmatch(value.strip()) is not None

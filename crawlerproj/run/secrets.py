@@ -24,7 +24,7 @@ _WORDS_OF_MARKUP = frozenset(
     "action alternate article background button canonical charset content dialog disallow footer "  # noqa: SIM905
     "header hidden iframe import integrity manifest method module nofollow noindex noscript object "
     "option password poster prefetch preload property refresh robots script section select sitemap "
-    "source srcset stylesheet submit target template textarea urlset usemap".split()
+    "source srcset stylesheet submit target template textarea urlset usemap windows".split()
 )
 _RUN = re.compile(r"[A-Za-z0-9]{6,}")
 _END_OF_A_RUN = re.compile(r"[A-Za-z0-9]{6}(?![A-Za-z0-9])")
@@ -62,13 +62,10 @@ class Secrets:
             self._compile()
         self._learnt[_piece_of(token)] = (*(self._learnt.get(_piece_of(token)) or ()), token)
 
-    def is_new_in(self, token: str, data: bytes) -> bool:
-        """Whether the data holds the token, and `masked` would still leave it there."""
-        piece = _piece_of(token)
-        is_there = piece and piece.encode() in data and _hideable([token], self.public)
-        if not is_there or self.masked(token) == MASK:
-            return False
-        return re.search(spellings(token).encode(errors="replace"), data) is not None
+    def is_new(self, token: str) -> bool:
+        """Whether it is worth learning."""
+        is_hideable = _piece_of(token) and _hideable([token], self.public)
+        return bool(is_hideable) and self.masked(token) != MASK
 
     def learnt_in(self, text: str | bytes) -> list[str]:
         """The learnt tokens that may stand in the text."""
@@ -150,25 +147,28 @@ def cookie_secrets(cookies: Iterable[Cookie], *, is_of_a_login: bool = True) -> 
     return found
 
 
-def session_tokens(cookies: Iterable[bytes]) -> Iterator[str]:
-    """The values of those name=value pairs that are a credential by both name and looks."""
-    for pair in cookies:
-        name, _, value = pair.decode("latin-1").partition("=")
+def session_tokens(set_cookie: Iterable[bytes]) -> Iterator[str]:
+    """The values of those cookies that are a credential by both their name and their looks."""
+    for header in set_cookie:
+        name, _, value = header.decode("latin-1").partition(";")[0].partition("=")
         if is_credential_name(name) and _CODE.fullmatch(value := unquote(value.strip(' "'))):
             yield value
 
 
 def spellings(secret: str) -> str:
     """A pattern for it, with any of its punctuation escaped for a URL, HTML or JSON."""
-    forms = dict.fromkeys((secret, secret.lower()))  # A host name is put in lower case.
+    is_a_word = secret.isalpha()
+    # A token that stands in a host name is put in lower case.
+    forms = dict.fromkeys((secret, secret if is_a_word else secret.lower()))
     pattern = "|".join(
         "".join(each if each.isascii() and each.isalnum() else _escapes(each) for each in form)
         for form in forms
     )
-    if not secret.isalpha():
+    if not (is_a_word or secret.isdigit()):
         return pattern
-    # A word is not repeated by a longer one, as "editor" is not by "editorial".
-    return rf"(?:(?<![A-Za-z])|(?<=%..)|(?<=\\.)|(?<=\\u....))(?:{pattern})(?![A-Za-z])"
+    # A word or a number is not repeated by a longer one, as "editor" is not by "editorial".
+    kin = "[A-Za-z]" if is_a_word else "[0-9]"
+    return rf"(?:(?<!{kin})|(?<=%..)|(?<=\\.)|(?<=\\u....))(?:{pattern})(?!{kin})"
 
 
 def _piece_of(token: str) -> str:

@@ -11,6 +11,8 @@ class Tally:
     accepted: int = 0
     endings: Counter[str | None] = field(default_factory=Counter)
     """By reason; None stands for fetched."""
+    bodies: int = 0
+    """A page that several URLs lead to counts once."""
     rows: int = 0
     bytes: int = 0
 

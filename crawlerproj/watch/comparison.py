@@ -88,8 +88,11 @@ def _compare_links(job: Job, state: State, night: Night, rows: list[Row]) -> tup
     doubted = {(_page(row["url"]), row["source"] or "") for row in unchecked}
     pages = {row["url"] for row in rows if row["verdict"] == "ok" and not row["change"]}
     missed = [row for row in rows if row["verdict"] == "broken"] + unchecked
-    holes = {_page(row["url"]): _is_gone(row) for row in missed if not _is_outside(job, row)}
-    has_new_hole = bool(holes.keys() - state.holes)
+    missed = [row for row in missed if not _is_outside(job, row)]
+    holes = {_page(row["url"]): _is_gone(row) for row in missed}
+    has_new_hole = bool(
+        {_page(row["url"]) for row in missed if row["change"] != "known"} - {*state.holes}
+    )
     is_any_unseen = False
     for line in before:  # A finding that could not be checked again is not mended.
         target, _, source = line.partition(", linked from ")

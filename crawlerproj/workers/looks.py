@@ -24,10 +24,12 @@ def is_login_page(page: Source) -> bool:
 def is_empty_shell(page: Source) -> bool:
     """It has scripts, and neither a link nor much of a text without them."""
     tree = page.tree
-    if tree.css_first("a[href], frame, iframe, meta[http-equiv=refresh i]") is not None:
+    if tree.css_first("script[src], script[type=module]") is None:
         return False
-    has_scripts = tree.css_first("script[src], script[type=module]") is not None
-    return has_scripts and len(logins.words_of(tree)) <= _MOST_WORDS_OF_A_SHELL
+    has_few_words = len(logins.words_of(tree)) <= _MOST_WORDS_OF_A_SHELL
+    has_a_message = any(node.text().strip() for node in tree.css("h1"))
+    ways_on = "a[href]:not([href^='#']), frame, iframe, meta[http-equiv=refresh i]"
+    return has_few_words and not has_a_message and tree.css_first(ways_on) is None
 
 
 def loaded_and_marked(page: Source) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -104,7 +104,7 @@ def test_a_replay_gives_the_live_findings_whatever_the_credentials(
 
 
 @pytest.mark.parametrize("token", ["k8s7d6f5g4h3", "abcdefghijklmnopqrst", "a1b2c3d4"])
-@pytest.mark.parametrize("setter", ["start", "link", "page"])
+@pytest.mark.parametrize("setter", ["start", "link", "page", "earlier page"])
 def test_a_cookie_that_is_learnt_in_mid_run_is_masked(serve, crawl, tmp_path, setter, token):
     cookie = {"Set-Cookie": f"session_token={token}; Path=/"}
     echo = Reply(f"word {token}", headers=cookie if setter == "page" else {})
@@ -113,6 +113,7 @@ def test_a_cookie_that_is_learnt_in_mid_run_is_masked(serve, crawl, tmp_path, se
         return echo if token in asked.headers.get("cookie", "") else redirect("/a", **cookie)
 
     site = serve({"/": page("/a"), "/a": gated if setter == "link" else echo})
+    site.routes["/"].headers |= cookie if setter == "earlier page" else {}
     site.routes["/start"] = redirect("/", **cookie if setter == "start" else {})
     result = crawl(
         "websearch", "-d1", "word", f"{site.url}/start", "--archive=a", "--report=r.html"
@@ -129,3 +130,15 @@ def test_a_new_token_with_every_page_is_masked_each_time(serve, crawl):
     site = serve({"/": page(*range(500)), "*": answer})
     rows = crawl("websearch", "-d1", "word", site.url).rows
     assert [row["line"] for row in rows] == ["word •••"] * 500
+
+
+@pytest.mark.parametrize("password", ["Welcome", "123456"])
+def test_masking_joins_no_two_urls(serve, crawl, password):
+    fine = {"/welcome": "x", "/123456": "x"}
+    site = serve({"/": page(*fine, "/Welcome", "/1234567"), **fine})
+    start = site.url.replace("//", f"//bob:{password}@")
+    live = crawl("linkcheck", start, "--archive=a")
+    assert (len(findings(live)), findings(crawl("linkcheck", start, "--replay=a"))) == (
+        2,
+        findings(live),
+    )

@@ -2,6 +2,8 @@
 
 import pytest
 
+from crawlerproj.arguments import LinkcheckArguments
+from crawlerproj.arguments.trust import overreach
 from tests.support.files import hrefs, write_site
 
 SECRET = "t0p-s3cret-line"
@@ -14,8 +16,10 @@ def checkout(tmp_path):
     write_site(tmp_path, files | {"repo/list.txt": "../home/a.html", "repo/rules.txt": "gone"})
     (repo := tmp_path / "repo").joinpath("out").symlink_to(tmp_path / "home")
     (repo / "linkcheck").symlink_to(tmp_path / "home/.bashrc")
+    (repo / "%(time)s").symlink_to(tmp_path / "home/token.txt")
+    write_site(repo, {"deep/er/pyvenv.cfg": ""})
     for folder, name in (("deep/er", "a.html"), ("cache", "catalog.json")):
-        (repo / folder).mkdir(parents=True)
+        (repo / folder).mkdir(exist_ok=True)
         (repo / folder / name).symlink_to(tmp_path / "home/a.html")
     return repo
 
@@ -28,6 +32,9 @@ def checkout(tmp_path):
         '[linkcheck]\nhosts = \'{"127.0.0.1": {"headers": "@../home/token.txt"}}\'',
         'headers = ["Cookie: a=b"]',
         'login = "SITE"\nlogin_data = "@../home/token.txt"',
+        'headers = ["X-Forwarded-User: admin"]',
+        'exclude = ["@%(time)s"]',
+        '[linkcheck]\ndirectory = "a.md"\nstart = ".git/x.html"',
         'cookies = "rules.txt"',
         'client_cert = "rules.txt"',
         "allow_private = true",
@@ -67,7 +74,9 @@ def test_it_does_not_choose_who_gets_the_users_credentials(serve, crawl, checkou
     (checkout / "pyproject.toml").write_text(f'[tool.crawlerproj.linkcheck]\nstart = "{site.url}"')
     key = ("-H", "X-Key: s3cret")
     assert (crawl.plain("linkcheck", *key, cwd=checkout).status, site.asked) == (2, [])
-    assert crawl.plain("linkcheck", cwd=checkout).status == 0
+    setting = ("-s", 'DEFAULT_REQUEST_HEADERS={"Authorization": "Bearer x"}')
+    assert (crawl.plain("linkcheck", *setting, cwd=checkout).status, site.asked) == (2, [])
+    assert crawl.plain("linkcheck", "-H", "Accept-Language: de", cwd=checkout).status == 0
     assert crawl.plain("linkcheck", *key, "--config=pyproject.toml", cwd=checkout).status == 0
 
 
@@ -90,3 +99,17 @@ def test_every_line_that_starts_with_a_hash_is_a_comment_as_in_lychee(crawl, tmp
         "broken",
         "ignored",
     )
+
+
+def test_its_fix_changes_no_file_outside_its_folder(crawl, checkout, tmp_path):
+    write_site(
+        tmp_path, {"repo/crawlerproj.toml": "[linkcheck]\nfix = true", "o.md": "# A\n[a](#A)"}
+    )
+    assert crawl.plain("linkcheck", "../o.md", cwd=checkout).status == 2
+    assert crawl.plain("linkcheck", "a.md", cwd=checkout).status == 0
+
+
+@pytest.mark.parametrize(("host", "is_refused"), [("10.0.0.1", True), ("127.0.0.1", False)])
+def test_of_the_private_addresses_it_may_name_only_this_machines(host, is_refused):
+    option = LinkcheckArguments.options()["start"]
+    assert bool(overreach("start", f"http://{host}/", option, LinkcheckArguments, {})) == is_refused

@@ -146,3 +146,20 @@ def test_a_login_holds_and_no_secret_reaches_rays_files(club, crawl, ray, tmp_pa
     assert [
         each for each in (PASSWORD, "k3y-of-the-user", "s3ssion") if each.encode() in everything
     ] == []
+
+
+def test_no_action_is_requested_and_a_new_token_is_masked(serve, crawl, ray):
+    marked = '<a href="/items/1" data-method="delete"></a>'
+    site = serve(
+        {
+            "/": page("/a", "/api/delete/", "/items/1/delete", text=marked),
+            "/a": page("/gone/n3w-t0ken99", headers={"Set-Cookie": "sid=n3w-t0ken99"}),
+            "/api/delete/": "A page of the manual",
+            "/sitemap.xml": "https://docs.test/api/delete/",
+        }
+    )
+    result = crawl("linkcheck", site.url, "-H", "Cookie: a=1", *ray.options, env=ray.env)
+    assert findings(result, site.url) == {
+        **dict.fromkeys(("/items/1", "/items/1/delete"), "skipped"),
+        "/gone/•••": "broken",
+    }

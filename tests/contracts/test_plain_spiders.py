@@ -196,3 +196,11 @@ def test_with_credentials_a_plain_spider_requests_no_action(serve, foreign, sett
         True,
         actions if is_guarded else set(),
     )
+
+
+def test_a_plain_spider_that_logs_in_by_itself_requests_no_action(serve, foreign, monkeypatch):
+    monkeypatch.setattr(plain, "SOURCE", plain.SOURCE.replace('body="a=1"', 'body="u=ann&pw=1"'))
+    routes = {"/in": redirect("/admin/"), "/admin/": page("/a?do=edit", "/a", text="in"), "/a": "a"}
+    site = serve({"/": "home <form action=/in>", **routes})
+    foreign(site.url)
+    assert site.paths == ["/", *routes]

@@ -132,3 +132,23 @@ def test_of_a_browsers_cookies_only_those_on_the_way_of_the_start_are_used(serve
         **dict.fromkeys(("/home", "/away"), "sid=of-home-1234"),
         **dict.fromkeys(("/direct", "/redirected")),
     }
+
+
+def test_a_url_that_some_page_loads_is_checked_though_a_link_came_first(serve, crawl):
+    image = "/img.php?f=9f86d081884c7d65"
+    site = serve({"/": page(image, "/p"), "/p": f'<img src="{image}">'})
+    assert findings(crawl("linkcheck", site.url, *COOKIE), site.url) == {image: "broken"}
+
+
+def test_a_start_that_signs_the_user_in_is_a_credential(serve, crawl):
+    enter = redirect("/", **{"Set-Cookie": "session=1"})
+    site = serve({"/enter?token=abc": enter, "/": page("/items/1/delete")})
+    assert crawl("linkcheck", f"{site.url}/enter?token=abc").summary["unchecked"] == {"action": 1}
+
+
+def test_a_sitemap_makes_no_page_of_a_query(serve, crawl):
+    site = serve({"/": "x"})
+    site.routes["/sitemap.xml"] = Reply(f"{site.url}/?do=edit", type="text/plain")
+    assert crawl("linkcheck", site.url, "--all-pages", *COOKIE).summary["unchecked"] == {
+        "action": 1
+    }

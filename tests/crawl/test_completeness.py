@@ -28,6 +28,7 @@ ON_ONE_PAGE = [
 # These hit every URL but the start.
 ON_THE_SITE = {
     "refusal": Reply("No", 403),
+    "not acceptable": Reply("No", 406),
     "no credentials": Reply("Who?", 401),
     "to the start": redirect("/"),
     "to the start for good": redirect("/", 301),
@@ -151,6 +152,9 @@ def test_trusted_certificates_that_cannot_be_read_are_named(serve, crawl, tls, t
         ({"index.html": SHELL, "app.js": "", "README.md": "[a](gone.md)"}, "-a files=site"),
         ({"index.html": "<p>Hello", "a.md": "[a](gone.md)", "b.md": ""}, "-a files=site"),
         ({"index.html": SHELL, "app.js": ""}, "render=browser"),
+        ({"index.html": f'<a href="#app">Skip</a>{SHELL}', "app.js": ""}, "render=browser"),
+        ({"index.html": f"<h1>Coming soon</h1>{SHELL}", "app.js": ""}, None),
+        ({"index.html": "", "README.md": "", "LICENSE.md": ""}, None),
         ({"README.md": "", "a.md": "", "b.rst": ""}, None),
         ({"index.html": "", "index.md": "", "README.md": ""}, None),
     ],
@@ -191,3 +195,21 @@ def test_what_was_not_checked_stands_in_the_formats_and_the_report(serve, crawl,
             "1",
             len(suite.findall("testcase")),
         )
+
+
+@pytest.mark.parametrize(
+    ("link", "fault"),
+    [("/index.php?p={}", redirect("/index.php")), ("/{}", redirect("/denied", 301))],
+)
+def test_a_session_that_is_turned_away_on_a_small_site(serve, crawl, link, fault):
+    links = [link.format(number) for number in range(3)]
+    site = serve({"/index.php": page(*links), "/denied": "No", **dict.fromkeys(links, fault)})
+    assert crawl("linkcheck", f"{site.url}/index.php", *COOKIE).status == 3
+
+
+@pytest.mark.parametrize("to", ["/view.php?id={}", "/index.php?title={}", "/index.php#{}"])
+def test_redirects_to_pages_of_their_own_are_no_refusals(serve, crawl, to):
+    links = {f"/go/{number}": redirect(to.format(number)) for number in range(8)}
+    pages = {to.format(number): f"page {number}" for number in range(8)}
+    site = serve({**pages, **links, "/index.php": page(*links)})
+    assert crawl("linkcheck", f"{site.url}/index.php", *COOKIE).status == 0

@@ -19,6 +19,11 @@ ACTIONS = """
 /deleteUser.do?id=1 /delete_item/3 /addItem/3 /delete-account /notifications/mark-all-read
 /orders/7/archive /items/1/delete.json /items/1/%64elete /a/../items/1/edit /media/delete/a.png
 /beitrag/7/l%C3%B6schen /#/items/1/delete /#!/items?action=drop /users/sign_out
+/deletepost.php?id=7 /removeitem?id=7 /?id=7&mode=deletepost /?a=delitem&id=7 /?action=empty_list
+/Users/DeleteUserAccount/5 /Cart/AddItem/5 /Orders/MarkAsPaid/5 /delete-my-account /posts/new
+/notifications/clear-all /items/delete_all_old_items /todo/complete/7 /posts/my-post/archive/
+/sales/order/reorder/order_id/5/ /job/app/build?delay=0sec /job/app/doWipeOutWorkspace
+/?bookmark=1&hash=40918273 /admin123/index.php
 /wp-admin/ /admin/users /django-admin/ /administrator/index.php /admin.php?page=a /shop/backend/
 """.split()  # noqa: SIM905
 PAGES = """
@@ -28,6 +33,9 @@ PAGES = """
 /?cursor=eyJpZCI6MTAwfQ9x2Lq /?from=2024-01-01&to=20240201 /?product=MacBookProRetina
 /news/new-features /whats-new /add-ons /updates /archive/ /archive/2024 /post/5 /order/5 /settings
 /docs/editing-guide /docs/install /blog/delete-old-files-safely /author/admin/ /badminton
+/-/merge_requests/1 /-/blob/main/run.sh /people/mark-smith /blog/2024/archive /docs/new_features
+/docs/backend/intro /sysadmin/backup /?doc=550e8400-e29b-41d4-a716-446655440000 /?action=profile;u=1
+/wiki/How_to_delete_a_file /deleted /editorial /newsletter /address /guide/build /blog/new-to-python
 /img/delete.png /admin/logo.png /docs/#delete /login?next=/a /2025/03/report-on-crabs
 """.split()  # noqa: SIM905
 
@@ -83,6 +91,7 @@ def test_a_token_is_seen_whatever_follows_it(rest):
         ('<a href=/x?y rel="noopener NoFollow">', "marked"),
         ("<a href=/x?y=3> Delete this </a>", "marked"),
         ("<a href=/x/3 title=Remove><i class=bin></i></a>", "marked"),
+        ("<a href=/x?y=3><img alt='Delete this blog post'></a>", "marked"),
         ("<a href=/x>Delete a file</a>", "plain"),
         ("<a href=/x rel=nofollow>", "plain"),
         ("<a href=/x data-method=get>", "plain"),

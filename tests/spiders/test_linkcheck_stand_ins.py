@@ -7,7 +7,7 @@ from tests.support.server import Reply, page, redirect
 
 APP = """<!doctype html><div id="app"></div><script src="/app.js"></script>
 <img src="/lost.png"><img src="/images/7"><link rel=stylesheet href="/lost.css">
-<p style="background: url(/lost.jpg); clip-path: url(#c)"><a href="/route">r</a> <a href="/about.html">a</a>"""
+<p id=c style="background: url(/lost.jpg); clip-path: url(#c)"><a href="/route">r</a> <a href="/about.html">a</a>"""
 LOST = dict.fromkeys(["/lost.png", "/images/7", "/lost.css", "/lost.jpg"], "broken")
 
 
@@ -24,11 +24,8 @@ def test_a_catch_all_answers_for_no_file_and_its_links_are_counted(serve, crawl,
             "_redirects": "/* /index.html 200",
         }
         start, origin = write_site(tmp_path / "site", files), ""
-    result = crawl("linkcheck", start, "--ignore=#c$")
-    assert (result.status, findings(result, origin)) == (
-        1,
-        {**LOST, "/#c" if origin else "/index.html#c": "skipped"},
-    )
+    result = crawl("linkcheck", start)
+    assert (result.status, findings(result, origin)) == (1, LOST)
     assert not [row for row in result.rows if row["verdict"] == "ok" and "lost" in row["url"]]
     assert (result.summary["unchecked"]["catch-all"], f"{origin}/route" in result.stderr) == (
         1,
@@ -90,3 +87,11 @@ def test_a_sitemap_that_the_site_names_must_be_one(serve, crawl):
     site = serve({"/": "home", "/map.xml": Reply("<error/>", type="text/xml")})
     site.routes["/robots.txt"] = Reply(f"Sitemap: {site.url}/map.xml", type="text/plain")
     assert crawl("linkcheck", site.url, "--all-pages").status == 3
+
+
+def test_only_a_folders_index_may_be_the_page_that_stands_in(serve, crawl):
+    gone = ["/?p=99", "/de/", "/my-work"]
+    site = serve({"/docs/a": page("/docs/", *gone), "*": "Tervetuloa ohjeisiin"})
+    assert findings(crawl("linkcheck", f"{site.url}/docs/a"), site.url) == dict.fromkeys(
+        gone, "broken"
+    )

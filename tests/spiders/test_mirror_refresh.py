@@ -19,7 +19,8 @@ def snapshot(folder):
 
 @pytest.fixture
 def site(serve):
-    cdn = serve({"/s.css": Reply("a {}", type="text/css")}, "127.0.0.2")
+    sheet = {"/s.css": redirect("/v1/s.css"), "/v1/s.css": Reply("a {}", type="text/css")}
+    cdn = serve(sheet, "127.0.0.2")
     start = page(*PATHS, text=f'<link rel=stylesheet href="{cdn.url}/s.css">')
     site = serve({"/": start, **{path: f"old {path}" for path in PATHS}})
     site.cdn = cdn
@@ -83,21 +84,28 @@ def test_a_file_on_another_host_that_meets_a_passing_fault_stays(site, crawl, tm
     assert (crawl(*command).status, len(snapshot(tmp_path / "out"))) == (0, len(copy) - 1)
 
 
-def test_a_site_that_has_shrunk_needs_overwrite(site, crawl, tmp_path):
-    command = ("mirror", "-u", site.url, "-d", "out", "--archive=a")
-    crawl(*command)
-    site.routes["/"] = "Down for maintenance"
-    assert (crawl(*command).status, len([*tmp_path.glob("out/P*")])) == (3, 20)
-    assert (crawl(*command, "--overwrite").status, len([*tmp_path.glob("out/P*")])) == (0, 1)
+@pytest.mark.parametrize("start", ["Down for maintenance", redirect("/notice")])
+def test_a_site_that_has_shrunk(site, command, crawl, tmp_path, start):
+    copy = snapshot(tmp_path / "out")
+    site.routes |= {"/": start, "/notice": "Back soon"}
+    assert (crawl(*command).status, snapshot(tmp_path / "out")) == (3, copy)
+    if "--overwrite" not in command:
+        assert crawl(*command, "--overwrite").status == 0
+        assert len(snapshot(tmp_path / "out")) < 4
 
 
-def test_a_fault_that_costs_no_saved_page_holds_up_no_refresh(site, crawl, tmp_path):
-    command = ("mirror", "-u", site.url, "-d", "out", "--archive=a")
-    site.routes["/p3"] = Reply(status=503)
+def test_a_lasting_fault_holds_up_no_refresh_and_costs_no_crawl(site, crawl, tmp_path):
+    command = ("mirror", "-u", site.url, "-d", "out", "--archive=a", "--keep=1")
+    site.routes["/p3"] = Reply(status=500)
     crawl(*command)
-    site.routes["/p0"] = "new"
+    site.routes |= {"/p0": "new", "/p1": Reply(status=404)}
     assert crawl(*command).status == 3
     assert (tmp_path / "out/P00002.html").read_text().endswith("new")
+    copy = snapshot(tmp_path / "out")
+    for hit in (PATHS[-1:], PATHS):
+        site.routes |= dict.fromkeys(hit, Reply(status=403))
+        assert (crawl(*command).status, snapshot(tmp_path / "out")) == (3, copy)
+    assert [path.name[6:11] for path in warc_files(tmp_path / "a")] == ["00001", "00004"]
 
 
 def test_a_kill_while_the_files_are_moved_in_is_made_good(tmp_path, monkeypatch):

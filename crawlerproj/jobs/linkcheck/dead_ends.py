@@ -14,7 +14,8 @@ _PARKING_HOST = re.compile(
     r"^ww[0-9]+\.|(?:^|\.)(?:afternic|atom|bodis|buydomains|dan|domainmarket|hugedomains"
     r"|parkingcrew|sedo|sedoparking|forsale\.godaddy)\.[a-z]+$"
 )
-_INDEX = re.compile(r"(?:index|default|home|readme|main)(?:\.\w+)?|[a-z]{2}(?:[-_][a-z]{2,4})?")
+_NO_NAME = re.compile(r"^/[a-z]{2}(?=/)|/[a-z]{2}[-_][a-z]{2}(?=/|$)|/page/1/?$")
+_INDEX = re.compile(r"(?:index|default|home|readme|main)(?:\.\w+)?")
 _LISTING = re.compile(
     r"blogs?|news|articles|posts|stories|archives?|docs|documentation|help|support|resources"
     r"|library|products|shop|store|catalog(?:ue)?|categories|search|events|press"
@@ -40,19 +41,23 @@ def is_dead_end(url: str, final_url: str) -> bool:
     return any(is_such(final_url) and not is_such(url) for is_such in kinds)
 
 
-def is_listing_for(url: str, final_url: str) -> bool:
-    """Whether the final URL is that of a whole section, where the first was that of one page."""
-    old, new = _names(url), _names(final_url)
-    is_deep = len(old) > 1 or (old and "?" in url)
-    if not is_deep or old[-1] in new or len(new) > len(old):
+def is_listing_for(url: str, new_url: str) -> bool:
+    """Whether the new URL, with its fragment, is that of a section, and the old that of a page."""
+    old, new = _names(url), _names(new_url)
+    is_deep = "/" in split_url(url)[1].partition("?")[0].strip("/")
+    if not old or old[-1] in new or len(new) > len(old) or not (new or is_deep):
         return False
-    if not new:  # A section may well get a host of its own.
-        return old[-1] not in split_url(final_url)[0].host
-    is_generic = _LISTING.fullmatch(new[-1]) and not _LISTING.fullmatch(old[-1])
-    return new[-1] in old[:-1] or bool(is_generic)
+    # A page that has moved mostly keeps a word of its name, perhaps in a host or a fragment.
+    own_name = [name for name in new[-1:] if name not in old]
+    rest = " ".join([new_url.partition("#")[2].lower(), split_url(new_url)[0].host, *own_name])
+    if any(word[:5] in rest for word in re.findall(r"[^\W\d_]{3,}", old[-1])):
+        return False
+    is_generic = new and _LISTING.fullmatch(new[-1]) and not _LISTING.fullmatch(old[-1])
+    is_higher = len(new) < len(old) and not (new and old[-1].isdigit() and new[-1] not in old)
+    return bool(is_generic) or is_higher
 
 
 def _names(url: str) -> list[str]:
     """The parts of its path that name a page or a section, and not a language or an index."""
-    parts = split_url(url)[1].partition("?")[0].lower().split("/")
+    parts = _NO_NAME.sub("", split_url(url)[1].partition("?")[0].lower()).split("/")
     return [part.partition(".")[0] or part for part in parts if part and not _INDEX.fullmatch(part)]

@@ -128,7 +128,8 @@ class LinkFetcher(SiteSpider[LinkcheckArguments, Document]):
         reading = await self._documents.read(Form.SITEMAP, Role.FOLLOWED, response)
         if is_index(response.body):
             self._place.add_listed(reading.links)
-        return reading._replace(loaded=reading.links)  # What it lists is a page, and no action.
+        # What it lists is a page, whatever its path says.
+        return reading._replace(loaded=tuple(url for url in reading.links if "?" not in url))
 
     async def _recent_answer(self, hop: Hop) -> Response | None:
         max_age, recording = self.arguments.max_age, recording_of(self.crawler)

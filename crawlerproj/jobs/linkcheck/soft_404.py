@@ -1,5 +1,6 @@
 """Tells the replies that mean "missing" on this site from real pages and real refusals."""
 
+import re
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from crawlerproj.outcomes import FetchError, Reason, is_success
 from crawlerproj.rules.logins import is_login_url
 from crawlerproj.rules.urls import join, split_url
 from crawlerproj.workers.pool import Parser
+
+_INDEX_NAME = re.compile(r"(?<=/)index\.\w+$")
 
 
 class Meaning(Enum):
@@ -76,8 +79,9 @@ class MissingPages:
         except FetchError:
             return None
         if not (lesson := self._lesson).is_under_way:
-            # The page that stands in for the missing ones may be the home page itself.
-            is_original = is_home(url) or url == join(lesson.home, "index.html")
+            # The page that stands in for the missing ones may be the index of a start's folder.
+            is_original = lesson.home.startswith(_INDEX_NAME.sub("", url))
+            is_original &= url.endswith("/") or _INDEX_NAME.search(url) is not None
             is_same = loose & lesson.prints or (strict & lesson.prints and not is_original)
             return lesson.meaning if is_same and not is_the_error_page(url) else None
         is_the_start = bool(loose & lesson.start_prints)

@@ -78,7 +78,7 @@ def _moved(visit: Visit[Any]) -> Finding | None:
         return None
     fragment = next((each.fragment for each in reversed(permanent) if each.fragment), "")
     status = permanent[0].status
-    if not fragment and is_listing_for(visit.url, permanent[-1].url):
-        return Finding(Verdict.UNSURE, DEAD_END, status)
     new_url = permanent[-1].url + (f"#{fragment}" if fragment else "")
+    if is_listing_for(visit.url, new_url):
+        return Finding(Verdict.UNSURE, DEAD_END, status)
     return Finding(Verdict.REDIRECTED, Reason.http(status), status, new_url, is_safe=True)

@@ -5,35 +5,53 @@ from typing import Any
 from crawlerproj.crawl.completeness import MANY, Completeness, is_unseen
 from crawlerproj.crawl.records import Visit
 from crawlerproj.jobs.mirror.store import PageStore
-from crawlerproj.outcomes import Reason
+from crawlerproj.outcomes import UNWANTED, Reason
+from crawlerproj.rules.urls import written_origin
 from crawlerproj.run.status import Run
 from crawlerproj.store.keys import Keys
 
+_MOST_UNREAD_LISTED = 1000
+
 
 class Refresh:
-    """A file leaves the copy only if the run has seen that the site no longer has it."""
+    """No file leaves the copy on a night with a new fault, since it may just lie behind that."""
 
     def __init__(self, store: PageStore, run: Run, completeness: Completeness) -> None:
         self._store, self._run, self._completeness = store, run, completeness
-        self._earlier = Keys(store.earlier_urls)
-        self._unseen, self._first_unseen = 0, ""
+        self._earlier, self._known = Keys(store.earlier_urls), Keys(store.earlier_unread)
+        self._unread: list[str] = []
+        self._first_new_fault = ""
+        self._has_the_same_start = self._is_narrowed = False
 
     def note(self, visit: Visit[Any]) -> None:
-        """The file may be on any host."""
-        urls = map(self._run.secrets.masked, (visit.url, visit.final_url))
-        if is_unseen(visit) and any(url in self._earlier for url in urls):
-            self._unseen += 1
-            self._first_unseen = self._first_unseen or f"{visit.url} ({visit.reason})"
+        """The URL may be on any host."""
+        if not (visit.reason or visit.redirects or visit.is_start):
+            return
+        url, final_url = map(self._run.secrets.masked, (visit.url, visit.final_url))
+        if visit.is_start and (first := "".join(self._store.earlier_urls[:1])):
+            is_near = visit.redirects and written_origin(url) == written_origin(first)
+            self._has_the_same_start |= first in (url, final_url) or bool(is_near)
+        if visit.reason in (*UNWANTED, Reason.LIMIT):
+            self._is_narrowed |= url in self._earlier
+        is_sent_home = self._completeness.is_sent_home(visit) and url in self._earlier
+        if is_unseen(visit) or (is_sent_home and not visit.redirects[0].is_permanent):
+            self._unread += [url] if len(self._unread) < _MOST_UNREAD_LISTED else []
+            if not (self._first_new_fault or url in self._known):
+                self._first_new_fault = f"{visit.url} ({visit.reason or 'sent to the start'})"
 
     def conclude(self, *, overwrite: bool) -> bool:
-        """Replace the earlier copy, or say why not. Says whether it was replaced."""
+        """Replace an earlier copy, or say why not. Says whether the new one is in place."""
         store, run = self._store, self._run
+        if not store.earlier_urls:
+            store.note_unread(self._unread)
+            return True
         if store.saved and run.error is None and self._may_replace(overwrite=overwrite):
             store.replace_earlier()
+            store.note_unread(self._unread)
             return True
-        is_forced = run.stopped or not store.saved
         cure = "move it away to start afresh" if overwrite else "overwrite=true replaces it"
-        run.say("the earlier copy is left as it was" + ("" if is_forced else f"; {cure}"))
+        has_no_cure = run.stopped or not store.saved
+        run.say("the earlier copy is left as it was" + ("" if has_no_cure else f"; {cure}"))
         return False
 
     def _may_replace(self, *, overwrite: bool) -> bool:
@@ -42,13 +60,14 @@ class Refresh:
             return True
         if self._run.stopped:
             return False
-        # Without an archive every refresh needs overwrite, so there it cannot also mean this.
-        if overwrite and (store.is_of_this_archive or not store.has_the_same_start):
+        # Without an archive every refresh needs overwrite, so there it cannot also force one.
+        is_a_refresh = self._has_the_same_start and store.is_of_this_kind
+        if overwrite and (store.is_of_this_archive or not is_a_refresh):
             return True
-        if completeness.is_complete and self._unseen:
-            why = f"{self._unseen:,} of the saved files stayed unread, first {self._first_unseen}"
-            completeness.require_most(0, self._unseen, why)
-        if completeness.is_complete and not (overwrite or self._run.tally.endings[Reason.LIMIT]):
-            why = f"the copy would lose {lost:,} of its {len(store.earlier_urls):,} files"
-            completeness.require_most(store.saved, lost, why, MANY)
-        return completeness.is_complete and not self._run.gaps
+        why = f"the copy would lose {lost:,} of its {len(store.earlier_urls):,} files"
+        if completeness.has_missed_most:
+            return False
+        if self._first_new_fault:
+            why += f", and {self._first_new_fault} stayed unread"
+            return completeness.require_most(0, lost, why)
+        return self._is_narrowed or completeness.require_most(store.saved, lost, why, MANY)

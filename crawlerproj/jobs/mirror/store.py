@@ -43,7 +43,6 @@ class PageStore:
         self._waiting: Queue[tuple[str, bytes, str]] = Queue()
         """The new files, while an earlier copy holds their place."""
         self._new_urls = Keys()
-        self.has_the_same_start = False
         check_writable(self._index, "index")
         lock(directory, f"another mirror is writing to {directory}")
         with self._reporting(self._index):
@@ -52,6 +51,11 @@ class PageStore:
             names = os.listdir(directory)  # noqa: PTH208
         self._old_files = {entry["file"] for entry in earlier}
         self.earlier_urls: list[str] = [entry["url"] for entry in earlier]
+        self.earlier_unread: list[str] = earlier[0].get("unread", []) if earlier else []
+        """The URLs that the earlier crawl could not read."""
+        self.is_of_this_kind = all(
+            bool(_PAGE_NAME.fullmatch(name)) == bool(count) for name in self._old_files
+        )
         self.is_of_this_archive = bool(archive and earlier and earlier[0].get("archive") == archive)
         self._spares_edits = self.is_of_this_archive and not overwrite
         overwrite |= self.is_of_this_archive
@@ -73,7 +77,6 @@ class PageStore:
         """Beside an earlier copy, the file appears only with `replace_earlier`."""
         name = name or f"P{self.saved + 1:0{self._width}}.html"
         if self._earlier:
-            self.has_the_same_start |= url == self.earlier_urls[0]
             self._new_urls.add(url)
             self._waiting.append((url, data, name), len(data))
         else:
@@ -105,6 +108,14 @@ class PageStore:
             raise
         with self._reporting(self._directory):
             self._move_in()
+
+    def note_unread(self, urls: list[str]) -> None:
+        """The index's first line lists them, so that a refresh can tell a new fault from an old."""
+        if urls and self.saved:
+            with self._reporting(self._index):
+                first, rest = self._index.read_bytes().split(b"\n", 1)
+            line = json.dumps({**json.loads(first), "unread": urls}).encode()
+            write_whole(self._index, [line, b"\n", rest], "index")
 
     def _is_in_the_way(self, name: str, ours: set[str]) -> bool:
         """Whether a file of the user's has that name or one of its folders', or lies below it."""

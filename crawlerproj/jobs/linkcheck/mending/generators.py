@@ -9,7 +9,8 @@ from pathlib import Path
 from crawlerproj.jobs.linkcheck.repository import files_in, repository_of
 
 _CONFIG = re.compile(
-    r"(?:mkdocs|properdocs|hugo|_config|_quarto|_pkgdown|_bookdown|myst|antora|retype|\.gitbook)\.ya?ml"
+    r"(?:mkdocs.*|properdocs|hugo|_quarto|_pkgdown|_bookdown|myst|antora|retype|\.gitbook)\.ya?ml"
+    r"|_config\.(?:ya?ml|toml|[jt]s)|\.gitbook"
     r"|(?:hugo|book|zensical|zola)\.toml|(?:hugo|book|docfx|mint|docs|fern\.config)\.json"
     r"|\.(?:vitepress|vuepress)|\.eleventy\.c?js|(?:pelican)?conf\.py|_sidebar\.md|siteConfig\.js"
     r"|(?:docusaurus|astro|eleventy|next|nuxt|svelte|rspress|vuepress|vocs)\.config\.[cm]?[jt]s"

@@ -52,9 +52,8 @@ async def read_old_site(path: Path, crawler: Crawler, place: Place, parser: Pars
     if is_archive:
         from crawlerproj.archive.replaying import Replaying
 
-        whole = _last_whole_crawl(path, place) if path.is_dir() else None
-        is_whole = whole is not None or not path.is_dir()
-        stored = Replaying(path, crawler.settings, place.run.say, whole).pages()
+        crawl, is_whole = _best_crawl(path, place) if path.is_dir() else (None, True)
+        stored = Replaying(path, crawler.settings, place.run.say, crawl).pages()
         pages = await _outlined(
             (each for each in stored if MADE_UP_NAME not in each.url), place, parser
         )
@@ -68,13 +67,15 @@ async def read_old_site(path: Path, crawler: Crawler, place: Place, parser: Pars
     return OldSite(pages, is_folder=path.is_dir() and not is_archive, is_whole=is_whole)
 
 
-def _last_whole_crawl(archive: Path, place: Place) -> int | None:
+def _best_crawl(archive: Path, place: Place) -> tuple[int | None, bool]:
+    """Its number, and whether it is whole."""
     from crawlerproj.archive.folder import Folder
 
     folder = Folder.for_reading(archive)
-    if (whole := folder.last_whole_crawl()) not in (None, folder.manifest.crawl):
-        place.run.say(f"the newest crawl in {archive} is incomplete, so its crawl {whole} is used")
-    return whole
+    whole = folder.last_whole_crawl()
+    if (crawl := whole or folder.fullest_crawl()) not in (None, folder.manifest.crawl):
+        place.run.say(f"the newest crawl in {archive} is incomplete, so its crawl {crawl} is used")
+    return crawl, whole is not None
 
 
 def _files_of(site: DirectorySite, place: Place) -> Iterator[Response]:

@@ -37,6 +37,9 @@ _NEEDS_NO_LINK = re.compile(
     r"|baidu_verify_[\w-]+|pinterest-[0-9a-z]+)\.html$"
 )
 _REFRESH = re.compile(rb"<meta(?=[^<>]*http-equiv\s*=\s*.?refresh)[^<>]*url\s*=", re.IGNORECASE)
+_NO_PART_OF_A_SITE = re.compile(
+    r"/node_modules/|/\.git\w*/|/(?:LICENSE|CHANGELOG|CONTRIBUTING|CODE_OF_CONDUCT|SECURITY)\.\w+$"
+)
 _STUB_BYTES = 4096
 
 
@@ -193,7 +196,7 @@ class BuiltSite(OnDisk):
             elif kind in SOURCE_TYPES or is_unread_source(url):
                 census[name := "markdown" if kind in SOURCE_TYPES else "other"] += 1
                 stem = url[len(self.root) - 1 :].rpartition(".")[0]
-                is_spare = "/node_modules/" in url or self.is_excluded(url)
+                is_spare = _NO_PART_OF_A_SITE.search(url) or self.is_excluded(url)
                 census[f"{name} without a page"] += not (is_spare or self.site.has_page(stem))
         return census
 
