@@ -130,6 +130,10 @@ class LinkcheckSpider(LinkFetcher):
             await self._note_start(visit)
         if (visit.content and visit.content.is_catch_all) or place.is_rewritten(visit):
             visit.look = Look.CATCH_ALL
+        elif visit.content and (end := visit.content.leads_to) and not visit.look:
+            is_live = not place.is_on_disk(visit.url)
+            if is_live and self.completeness.is_way_home(visit.url, end):
+                visit.look = Look.STUB_TO_START
         if visit.url in place.sitemaps and not self._is_there_as_a_sitemap(visit):
             return
         self._missing.judge_landing(visit)

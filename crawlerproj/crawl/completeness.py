@@ -96,7 +96,13 @@ class Completeness:
         """A link to the root, or to a section that is now part of the start, is not."""
         if not visit.redirects or any(each.fragment for each in visit.redirects):
             return False
-        page, landing = _page_of(visit.url), _page_of(visit.final_url)
+        return self.is_way_home(visit.url, visit.final_url)
+
+    def is_way_home(self, url: str, target: str) -> bool:
+        """Whether a redirect from the URL to the target puts a start in place of another page."""
+        if not self.is_own(target):
+            return False
+        page, landing = _page_of(url), _page_of(target)
         return landing in self._homes and page != landing and ("/" in page or "?" in page)
 
     def require_most(self, seen: int, unseen: int, why: str, least: int = 1) -> bool:
@@ -158,6 +164,9 @@ class Completeness:
     def _add_answered(self, visit: Visit[Any], *, is_page: bool) -> None:
         if visit.look is Look.CATCH_ALL:
             self._note("catch-all", visit.url)
+            return
+        if visit.look is Look.STUB_TO_START:
+            self._note("sent home", visit.url)
             return
         if visit.redirects and not is_plainly_no_page(visit.url):
             landing = _page_of(visit.final_url)

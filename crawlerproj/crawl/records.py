@@ -38,6 +38,8 @@ class Look(Enum):
     EMPTY_SHELL = auto()
     CATCH_ALL = auto()
     """The site gives it for any URL at all."""
+    STUB_TO_START = auto()
+    """It redirects to the start by a meta refresh or a Refresh header."""
 
 
 class Answer(NamedTuple):

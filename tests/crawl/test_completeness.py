@@ -213,3 +213,15 @@ def test_redirects_to_pages_of_their_own_are_no_refusals(serve, crawl, to):
     pages = {to.format(number): f"page {number}" for number in range(8)}
     site = serve({**pages, **links, "/index.php": page(*links)})
     assert crawl("linkcheck", f"{site.url}/index.php", *COOKIE).status == 0
+
+
+@pytest.mark.parametrize("hit", ["*", "/a /b /c /d /e"])
+@pytest.mark.parametrize(
+    "stub",
+    ['<meta http-equiv=refresh content="0; url=/">', Reply(headers={"Refresh": "0; url=/"})],
+    ids=["meta", "header"],
+)
+def test_a_refresh_to_the_start_counts_as_a_redirect(serve, crawl, hit, stub):
+    site = serve({"/": page("/a", "/b", "/c", "/d", "/e"), **dict.fromkeys(hit.split(), stub)})
+    result = crawl("linkcheck", site.url)
+    assert (result.status, "5 sent to the start" in result.stderr) == (3, True)

@@ -37,7 +37,9 @@ def command(request, site, crawl):
     return words
 
 
-@pytest.mark.parametrize("fault", [Reply(status=403), redirect("/")], ids=["403", "redirect"])
+@pytest.mark.parametrize(
+    "fault", [Reply(status=403), redirect("/"), "<p>Access denied"], ids=["403", "redirect", "200"]
+)
 def test_a_night_on_which_most_pages_are_refused(site, command, crawl, tmp_path, fault):
     copy, good = snapshot(tmp_path / "out"), dict(site.routes)
     site.routes |= dict.fromkeys(PATHS, fault)
@@ -92,6 +94,14 @@ def test_a_site_that_has_shrunk(site, command, crawl, tmp_path, start):
     if "--overwrite" not in command:
         assert crawl(*command, "--overwrite").status == 0
         assert len(snapshot(tmp_path / "out")) < 4
+
+
+@pytest.mark.parametrize("options", [(), ("-k",)])
+def test_pages_that_were_alike_may_stay_alike(site, crawl, tmp_path, options):
+    for text in ("Draft", "Final"):
+        site.routes |= dict.fromkeys(PATHS, page("/", text=text))
+        assert crawl("mirror", "-u", site.url, "-d", "out", "--overwrite", *options).status == 0
+    assert sum(b"Final" in data for data in snapshot(tmp_path / "out").values()) == len(PATHS)
 
 
 def test_a_lasting_fault_holds_up_no_refresh_and_costs_no_crawl(site, crawl, tmp_path):

@@ -66,6 +66,8 @@ def contents(
             parsed.resolver().resolve(stub[0])[0],
             stub[1],
         )
+    elif form == Form.PAGE and (refreshes := source.refresh_links()):
+        fields["leads_to"] = refreshes[0][0]
     if names is not None and role == Role.OUTSIDE:
         names += [name.removeprefix(_USER_CONTENT) for name in names if _USER_CONTENT in name]
         fields["is_wall"] = form == Form.PAGE and _is_wall(source)

@@ -1,16 +1,21 @@
 """Whether a new copy may take the place of an earlier one."""
 
-from typing import Any
+import re
+from collections import Counter
+from zlib import crc32
 
 from crawlerproj.crawl.completeness import MANY, Completeness, is_unseen
 from crawlerproj.crawl.records import Visit
+from crawlerproj.jobs.mirror.page import Parsed
 from crawlerproj.jobs.mirror.store import PageStore
 from crawlerproj.outcomes import UNWANTED, Reason
 from crawlerproj.rules.urls import written_origin
 from crawlerproj.run.status import Run
 from crawlerproj.store.keys import Keys
+from crawlerproj.store.table import Table
 
 _MOST_UNREAD_LISTED = 1000
+_TAG = re.compile(rb"<[^<>]*>")
 
 
 class Refresh:
@@ -22,9 +27,16 @@ class Refresh:
         self._unread: list[str] = []
         self._first_new_fault = ""
         self._has_the_same_start = self._is_narrowed = False
+        self._copies: Table[int] = Table()
+        """How many pages have each checksum."""
+        self._pages = self._most_copies = 0
 
-    def note(self, visit: Visit[Any]) -> None:
+    def note(self, visit: Visit[Parsed]) -> None:
         """The URL may be on any host."""
+        if self._store.earlier_urls and visit.reading and visit.content and visit.content.page:
+            checksum = str(crc32(visit.reading.body))
+            self._copies[checksum] = copies = (self._copies.get(checksum) or 0) + 1
+            self._pages, self._most_copies = self._pages + 1, max(self._most_copies, copies)
         if not (visit.reason or visit.redirects or visit.is_start):
             return
         url, final_url = map(self._run.secrets.masked, (visit.url, visit.final_url))
@@ -56,7 +68,8 @@ class Refresh:
 
     def _may_replace(self, *, overwrite: bool) -> bool:
         store, completeness = self._store, self._completeness
-        if not (lost := store.count_lost()):
+        lost, alike = store.count_lost(), self._count_newly_alike()
+        if not (lost or alike):
             return True
         if self._run.stopped:
             return False
@@ -67,7 +80,19 @@ class Refresh:
         why = f"the copy would lose {lost:,} of its {len(store.earlier_urls):,} files"
         if completeness.has_missed_most:
             return False
+        if alike:
+            return completeness.require_most(0, alike, f"{alike:,} pages are now one and the same")
         if self._first_new_fault:
             why += f", and {self._first_new_fault} stayed unread"
             return completeness.require_most(0, lost, why)
         return self._is_narrowed or completeness.require_most(store.saved, lost, why, MANY)
+
+    def _count_newly_alike(self) -> int:
+        """A firewall or a notice may answer most URLs with one page and status 200."""
+        least = max(MANY, self._pages // 2 + 1)
+        if self._most_copies < least:
+            return 0
+        # Saving changes a page's tags, so the earlier pages are compared by their text.
+        texts = Counter(crc32(_TAG.sub(b"", page)) for page in self._store.earlier_pages())
+        were_distinct = sum(count == 1 for count in texts.values())
+        return self._most_copies if were_distinct > max(texts.total() // 2, MANY - 1) else 0

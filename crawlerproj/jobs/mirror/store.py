@@ -88,6 +88,12 @@ class PageStore:
         """How many of the earlier copy's URLs the new one lacks."""
         return len(self._new_urls.lacking(self.earlier_urls))
 
+    def earlier_pages(self) -> Iterator[bytes]:
+        for name in self._old_files:
+            if name.endswith((".html", ".htm")):
+                with suppress(OSError):
+                    yield (self._directory / name).read_bytes()
+
     def replace_earlier(self) -> None:
         self._check_unchanged()
         folder, lines = self._directory / _NEW_COPY, []

@@ -14,7 +14,7 @@ _HEADING = re.compile(
     r"(?:old|source|from|top)?[ _-]?(?:ur[li]|address|page|path|link|loc|location)(?:e?s)?:?",
     re.IGNORECASE,
 )
-_SUMMING_UP = re.compile(r"(?i:totals?|sum):?|[-=_*.]+")
+_TOTAL_OR_RULE = re.compile(r"(?i:totals?|sum):?|[-=_*.]+|```\w*")
 _STARTS_WITH_A_HOST = re.compile(r"(?:[a-z0-9-]+\.)+[a-z]{2,}/")
 _MOST_TITLE_LINES = 20
 
@@ -34,7 +34,7 @@ def listed_urls(path: Path, text: str, say: Callable[[str], None]) -> list[str]:
     urls, left_out = [], []
     for number, (cells, place) in enumerate(zip(rows, places, strict=True), 1):
         cell = "".join(cells[column : column + 1]) if place is None else cells[place]
-        if number <= titles or not cell or cell[0] == "#" or _SUMMING_UP.fullmatch(cell):
+        if number <= titles or not cell or cell[0] == "#" or _TOTAL_OR_RULE.fullmatch(cell):
             continue
         is_title = number <= first_url < len(rows) and cell.istitle() and "." not in cell
         if place is not None or (_MAY_BE_A_PATH.fullmatch(cell) and not is_title):
