@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Container
 from functools import cached_property, partial
 from time import monotonic
-from typing import Any
+from typing import Any, TypeVar
 
 from scrapy import Request, Spider, signals
 from scrapy.core.downloader import Downloader
@@ -26,6 +26,8 @@ from crawlerproj.net.own_middlewares import OwnMiddlewares, are_our_own
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.urls import Origin
 from crawlerproj.run.status import run_of
+
+T = TypeVar("T")
 
 request_ended = object()
 """A signal: a request of the engine's has its last `result`, a response or an exception."""
@@ -70,7 +72,13 @@ class PoliteDownloader(Downloader):
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
         """The engine's way in, for a plain Scrapy request."""
         self.active.add(request)
-        return Deferred.fromFuture(asyncio.ensure_future(self._fetch(request)))
+
+        # The engine gets the result a turn after the task ends, and must not look idle until then.
+        def release(result: T) -> T:
+            self.active.discard(request)
+            return result
+
+        return Deferred.fromFuture(asyncio.ensure_future(self._fetch(request))).addBoth(release)
 
     async def attempt(self, request: Request) -> Response | Request:
         """One pass through the middlewares, in the caller's own task."""
@@ -109,7 +117,6 @@ class PoliteDownloader(Downloader):
             raise
         finally:
             self._for_engine.discard(task)
-            self.active.discard(request)
         if isinstance(result, Response):
             self._announce(request_ended, request=request, result=result)
         return result

@@ -204,3 +204,31 @@ def test_a_plain_spider_that_logs_in_by_itself_requests_no_action(serve, foreign
     site = serve({"/": "home <form action=/in>", **routes})
     foreign(site.url)
     assert site.paths == ["/", *routes]
+
+
+WATCHES_THE_ENGINE = """
+import asyncio
+import scrapy
+
+
+class PlainSpider(scrapy.Spider):
+    name = "plain"
+
+    async def start(self):
+        self.watcher = asyncio.create_task(self.until_idle())
+        yield scrapy.Request(self.urls)
+
+    async def until_idle(self):
+        while not self.crawler.engine.spider_is_idle():
+            await asyncio.sleep(0)
+
+    def parse(self, response):
+        yield {"text": "was idle" if self.watcher.done() else "was busy"}
+"""
+
+
+def test_the_engine_never_looks_idle_before_it_has_a_reply(serve, foreign, monkeypatch):
+    """It would close the spider then, and the URLs behind that reply would vanish."""
+    monkeypatch.setattr(plain, "SOURCE", WATCHES_THE_ENGINE)
+    site = serve({"/": redirect("/a"), "/a": "a"})
+    assert foreign(site.url).rows == ["was busy"]
