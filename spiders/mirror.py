@@ -31,13 +31,7 @@ from crawlerproj.rules.links import targets
 from crawlerproj.rules.media import SVG
 from crawlerproj.rules.robots import product_token
 from crawlerproj.rules.text import HTML_TYPES
-from crawlerproj.rules.urls import (
-    WEB_PREFIXES,
-    LinkResolver,
-    is_plainly_no_page,
-    is_well_formed,
-    split_url,
-)
+from crawlerproj.rules.urls import LinkResolver, is_plainly_no_page, is_web_url, split_url
 from crawlerproj.run.journal import Journal
 from crawlerproj.store.keys import Keys
 from crawlerproj.store.queue import Queue
@@ -243,11 +237,8 @@ class MirrorSpider(SiteSpider[MirrorArguments, Parsed]):
         await self.emit_all((row for row in rows if row.error), to_the_end=True)
 
     def _has_inner_links(self, page: Page) -> bool:
-        urls = (url for url in page.links if url != page.url and is_well_formed(url))
-        is_wanted = self.arguments.max_pages > 1
-        return is_wanted and any(
-            url.startswith(WEB_PREFIXES) and not self.refusal(url) for url in urls
-        )
+        urls = (url for url in page.links if url != page.url and is_web_url(url))
+        return self.arguments.max_pages > 1 and any(not self.refusal(url) for url in urls)
 
 
 def _row(visit: Visit[Parsed], file: str | None = None, size: int | None = None) -> SavedRow:

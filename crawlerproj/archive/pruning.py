@@ -29,8 +29,8 @@ def prune(folder: Folder, keep: int, pinned: Keys) -> bool:
 
 def _drop(folder: Folder, crawls: range, pinned: Keys) -> bool:
     first_kept = crawls.stop
-    dropped = [path for crawl, path in folder.paths() if crawl in crawls]
-    marks = {folder.mark_of(crawl) for crawl, _ in folder.paths() if crawl in crawls}
+    marks = {path: folder.mark_of(crawl) for crawl, path in folder.paths() if crawl in crawls}
+    dropped = [*marks]
     if not dropped:
         return False
     try:
@@ -45,7 +45,7 @@ def _drop(folder: Folder, crawls: range, pinned: Keys) -> bool:
             _write(carrier, chain(records, earlier))
         for path in reversed(dropped):
             WarcFile(path).remove()
-        for mark in marks:
+        for mark in marks.values():
             mark.unlink(missing_ok=True)
     except OSError as error:
         raise RunError(f"cannot prune {folder.path}: {describe(error)}") from None

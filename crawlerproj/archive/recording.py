@@ -121,8 +121,8 @@ class Recording:
             catalog.add(file)
         run = self._run
         folder.finish(run.tally.bodies, is_whole=run.has_results and not run.gaps)
-        if self._keep and self._run.has_results and prune(folder, self._keep, self._pinned):
-            folder.fill(catalog := Catalog(self._run.say, accepts_compression=True), repair=True)
+        if self._keep and run.has_results and prune(folder, self._keep, self._pinned):
+            folder.fill(catalog := Catalog(run.say, accepts_compression=True), repair=True)
         catalog.save(folder.path / CATALOG)
 
     def _needs_cookie(self, request: Request, stored: Stored) -> bool:

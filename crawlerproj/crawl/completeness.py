@@ -80,11 +80,13 @@ class Completeness:
         """`is_reported` says that whatever went wrong with the URL is itself a result."""
         if self.is_login(visit):
             self._note("login", visit.url)
-        elif is_reported:
-            pass
-        elif not (self.is_own(visit.final_url) and is_unseen(visit)):
-            if not visit.is_start and (self.is_own(visit.url) or self.is_own(visit.final_url)):
-                self._add_answered(visit, is_page=is_page)
+            return
+        if is_reported:
+            return
+        ends_here = self.is_own(visit.final_url)
+        if not (ends_here and is_unseen(visit)):
+            if not visit.is_start and (ends_here or self.is_own(visit.url)):
+                self._add_answered(visit, is_own_page=is_page and ends_here)
         elif visit.reason in _REFUSALS and visit.is_firm:
             if not is_plainly_no_page(visit.final_url):
                 self._note("refused", f"{visit.url} ({visit.reason})")
@@ -161,7 +163,7 @@ class Completeness:
         advice = "; the credentials may have expired" if self._has_credentials else ""
         return f"most of the site's pages were not seen: {listed}{advice}"
 
-    def _add_answered(self, visit: Visit[Any], *, is_page: bool) -> None:
+    def _add_answered(self, visit: Visit[Any], *, is_own_page: bool) -> None:
         if visit.look is Look.CATCH_ALL:
             self._note("catch-all", visit.url)
             return
@@ -178,8 +180,8 @@ class Completeness:
                 self._landings[landing] = count = (self._landings.get(landing) or 0) + 1
                 if count > self._commonest_landing[0]:
                     self._commonest_landing = count, visit.final_url.partition("?")[0]
-                is_page &= count == 1
-        self._pages += is_page and self.is_own(visit.final_url)
+                is_own_page &= count == 1
+        self._pages += is_own_page
 
     def _note(self, fate: str, example: str) -> None:
         self._counts[fate] += 1

@@ -10,7 +10,7 @@ from crawlerproj.net.messages import origin_of
 from crawlerproj.net.meta import PIN, purpose_of
 from crawlerproj.net.network import network_of
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.rules.urls import WEB_PREFIXES, Origin, is_well_formed
+from crawlerproj.rules.urls import Origin, is_web_url
 
 
 class PrivateAddressGuard(Middleware):
@@ -52,4 +52,4 @@ def _source_of(request: Request) -> str | None:
     """Where Scrapy's own middlewares say that a request comes from."""
     referer = (request.headers.get(b"Referer") or b"").decode("latin-1")
     source: str = request.meta.get("redirect_urls", [referer])[-1]
-    return source if source.startswith(WEB_PREFIXES) and is_well_formed(source) else None
+    return source if is_web_url(source) else None

@@ -14,7 +14,7 @@ from crawlerproj.net.meta import IS_DERIVED, PURPOSE, purpose_of
 from crawlerproj.net.session import Session, cookie_header
 from crawlerproj.rules.cookies import joined
 from crawlerproj.rules.credential_names import is_credential, is_credential_name
-from crawlerproj.rules.urls import WEB_PREFIXES, Origin, credentials, is_well_formed, split_url
+from crawlerproj.rules.urls import Origin, credentials, is_web_url, split_url
 from crawlerproj.run.secrets import credentials_of
 
 
@@ -31,11 +31,7 @@ class Starts:
         self._given = _encoded(guards.headers)
         self._by_host = {host.name: _encoded(host.headers) for host in guards.hosts if host.headers}
         self._headers: dict[str, Headers] = {}
-        start_hosts = {
-            split_url(url)[0].host
-            for url in urls
-            if url.startswith(WEB_PREFIXES) and is_well_formed(url)
-        }
+        start_hosts = {split_url(url)[0].host for url in urls if is_web_url(url)}
         of_starts = [
             each for host in guards.hosts if host.name in start_hosts for each in host.headers
         ]
@@ -82,7 +78,7 @@ class Starts:
 
     def sends_credentials(self, url: str) -> bool:
         """Whether the server would know the user by a request for the URL."""
-        if not (self.have_credentials and url.startswith(WEB_PREFIXES) and is_well_formed(url)):
+        if not (self.have_credentials and is_web_url(url)):
             return False
         origin = split_url(url)[0]
         return bool(

@@ -91,6 +91,10 @@ def is_well_formed(url: str) -> bool:
     return bool(is_plainly_normal(url)) or ada_url.URL.can_parse(url)
 
 
+def is_web_url(url: str) -> bool:
+    return url.startswith(WEB_PREFIXES) and is_well_formed(url)
+
+
 def is_plainly_no_page(url: str) -> bool:
     return _NO_PAGE.search(split_url(url)[1].partition("?")[0]) is not None
 

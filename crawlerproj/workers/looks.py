@@ -3,7 +3,7 @@
 from crawlerproj.rules import logins
 from crawlerproj.rules.actions import is_marked
 from crawlerproj.rules.links import Kind, base_url, references, stub_of
-from crawlerproj.rules.urls import WEB_PREFIXES, is_well_formed
+from crawlerproj.rules.urls import is_web_url
 from crawlerproj.workers.source import Source
 
 _MOST_WORDS_OF_A_SHELL = 25
@@ -13,11 +13,7 @@ def is_login_page(page: Source) -> bool:
     """Or a stub that leads to one."""
     if stub := stub_of(page.tree):
         target = page.resolver(page.url).resolve(stub[0])[0]
-        return (
-            target.startswith(WEB_PREFIXES)
-            and is_well_formed(target)
-            and logins.is_login_url(target)
-        )
+        return is_web_url(target) and logins.is_login_url(target)
     return logins.is_login_page(page.tree)
 
 
@@ -42,6 +38,6 @@ def loaded_and_marked(page: Source) -> tuple[tuple[str, ...], tuple[str, ...]]:
         url = resolve(written)[0]
         if node.tag in ("frame", "iframe"):
             loaded.add(url)
-        elif url.startswith(WEB_PREFIXES) and is_well_formed(url):
+        elif is_web_url(url):
             (marked if is_marked(node, url) else plain).add(url)
     return tuple(loaded), tuple(marked - plain - loaded)

@@ -4,7 +4,7 @@ import pytest
 
 from crawlerproj.arguments import LinkcheckArguments
 from crawlerproj.arguments.trust import overreach
-from tests.support.files import hrefs, write_site
+from tests.support.files import hrefs, snapshot, write_site
 
 SECRET = "t0p-s3cret-line"
 
@@ -60,13 +60,13 @@ def checkout(tmp_path):
 def test_it_reaches_nothing_outside_its_folder(serve, crawl, checkout, tmp_path, config):
     site = serve({"*": "x"})
     (checkout / "crawlerproj.toml").write_text(config.replace("SITE", site.url))
-    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    before = snapshot(tmp_path)
     has_a_start = any(key in config for key in ("directory =", "files =", "start ="))
     env = {"CI_TOKEN": SECRET, "HOME": tmp_path / "home"}
     result = crawl.plain("linkcheck", *[site.url] * (not has_a_start), cwd=checkout, env=env)
     assert (result.status, result.stdout, result.stderr.count("\n"), site.asked) == (2, "", 1, [])
     assert ("--config crawlerproj.toml" in result.stderr, SECRET in result.stderr) == (True, False)
-    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
+    assert snapshot(tmp_path) == before
 
 
 def test_it_does_not_choose_who_gets_the_users_credentials(serve, crawl, checkout):

@@ -8,13 +8,10 @@ import pytest
 
 from crawlerproj.jobs.mirror.store import PageStore
 from tests.archive.support import warc_files
+from tests.support.files import snapshot
 from tests.support.server import Reply, page, redirect, silence
 
 PATHS = [f"/p{number}" for number in range(19)]
-
-
-def snapshot(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.fixture

@@ -13,3 +13,7 @@ def findings(result, origin=""):
     """linkcheck's verdict for each link that is not plainly fine."""
     rows = [row for row in result.rows if row["verdict"] != "ok"]
     return {row["url"].removeprefix(origin): row["verdict"] for row in rows}
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

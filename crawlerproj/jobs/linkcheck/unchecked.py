@@ -36,6 +36,7 @@ _ARGUMENTS = {
     "unbuilt": "check the built HTML",
 }
 _NO_CONTACT = (Reason.DNS, Reason.REFUSED, Reason.TIMEOUT, Reason.PROXY)
+_MOST_NAMED = 5
 
 
 class Unchecked:
@@ -60,7 +61,7 @@ class Unchecked:
     def add_caught(self, url: str) -> None:
         """Only the site's catch-all page has answered it."""
         self.counts[CATCH_ALL] += 1
-        if len(self._first_caught) < MANY:
+        if len(self._first_caught) < _MOST_NAMED:
             self._first_caught.append(url)
 
     def remarks(self) -> Iterator[str]:
