@@ -42,6 +42,7 @@ class Reason:
     IGNORED = "ignored"
     LOGOUT = "logout"
     ACTION = "action"
+    TRAP = "trap"
     NEEDS_BUILD = "needs-build"
     LIMIT = "limit"
     INTERRUPTED = "interrupted"
@@ -74,6 +75,7 @@ SKIPS = (
         Reason.IGNORED,
         Reason.LOGOUT,
         Reason.ACTION,
+        Reason.TRAP,
         Reason.NEEDS_BUILD,
     }
 )

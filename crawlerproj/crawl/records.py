@@ -5,6 +5,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from crawlerproj.net.redirects import Redirect
 from crawlerproj.outcomes import SKIPS, UNREACHED, FetchError, Reason, is_unwanted
+from crawlerproj.rules.variations import Hints
 
 C = TypeVar("C")
 _BYTES_OF_A_LINK = 120
@@ -27,10 +28,13 @@ class Reading(NamedTuple, Generic[C]):
     """Likewise the links that the page marks as actions, wherever it has them."""
     content_bytes: int = 0
     """A rough size of the content, where that may be large."""
+    hints: Hints | None = None
+    """What tells a page of a crawler trap from content. An ordinary page has none."""
 
     def size(self) -> int:
         links = len(self.links) + len(self.loaded) + len(self.marked)
-        return _BYTES_OF_A_LINK * links + len(self.body) + self.content_bytes
+        words = len(self.hints[-1]) if self.hints else 0
+        return _BYTES_OF_A_LINK * links + len(self.body) + self.content_bytes + words
 
 
 class PageKind(Enum):

@@ -27,6 +27,7 @@ from crawlerproj.rules.mentions import marked_tree, offset_of, unmarked
 from crawlerproj.rules.robots_meta import robots_directives
 from crawlerproj.rules.text import ExactText
 from crawlerproj.rules.urls import WEB_PREFIXES, Link, LinkResolver, is_well_formed, split_url
+from crawlerproj.rules.variations import read_hints
 
 # A browser refuses to load a file from disk for a tag with one of these attributes.
 _NEED_A_SERVER = ("integrity", "crossorigin")
@@ -38,7 +39,9 @@ def read_page(page: Source, robots_headers: list[str], agent: str | None) -> dic
     # This parses a tree of its own. It goes first, so that only one tree is in memory at a time.
     base = existing_base(page.body, page.content_type, page.url)
     directives = robots_directives(page.tree, robots_headers, agent)
-    return {"links": page.targets(Kind.PAGE), "base": base, **directives}
+    links = page.targets(Kind.PAGE)
+    hints = read_hints(page.tree, page.url, page.text, page.resolver)
+    return {"links": links, "base": base, "hints": hints, **directives}
 
 
 def plan_links(source: Source, robots_headers: list[str], agent: str | None) -> dict[str, Any]:
@@ -71,6 +74,7 @@ def plan_links(source: Source, robots_headers: list[str], agent: str | None) -> 
         "loaded": _targets(resolved, loaded),
         "plan": marshal.dumps((resolved, places, guarded, bases)),
         **robots_directives(tree, robots_headers, agent),
+        "hints": read_hints(tree, source.url, exact.text, source.resolver),
     }
 
 

@@ -19,6 +19,7 @@ from crawlerproj.parsing.pool import ParserPool
 from crawlerproj.rules.links import targets
 from crawlerproj.rules.text import HTML_TYPES, decode
 from crawlerproj.rules.urls import LinkResolver, is_web_url, split_url
+from crawlerproj.rules.variations import Hints
 from crawlerproj.run.status import Run
 
 
@@ -55,6 +56,7 @@ class Content(NamedTuple):
     base: ExistingBase | None = None
     plan: bytes = b""
     page: Page | None = None
+    hints: Hints | None = None
 
 
 class PagesDone(NamedTuple):
@@ -110,7 +112,8 @@ class PageParser:
             content = await self._read(response.replace(body=page.body))
         elif page.body is not response.body:
             content = content._replace(base=existing_base(page.body, page.content_type, page.url))
-        return Reading(tuple(chosen), content._replace(page=replace(page, body=b"")), page.body)
+        kept = content._replace(page=replace(page, body=b""), hints=None)
+        return Reading(tuple(chosen), kept, page.body, hints=content.hints)
 
     async def _read(self, response: Response) -> Content:
         headers = [each.decode("latin-1") for each in response.headers.getlist("X-Robots-Tag")]

@@ -59,7 +59,7 @@ class Writer:
 
     async def _report_failure(self, visit: Visit[Content]) -> None:
         await self.add_row(replace(row_of(visit), url=visit.url, error=visit.reason))
-        if visit.reason != Reason.ACTION:  # The run's last line counts these.
+        if visit.reason not in (Reason.ACTION, Reason.TRAP):  # The run's last line counts these.
             self._run.say(f"{visit.url}: {visit.cause}")
 
 
