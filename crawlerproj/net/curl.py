@@ -1,6 +1,7 @@
 """libcurl, set up to do nothing on its own: no lookup, redirect, decoding or choice of proxy."""
 
 import asyncio
+import ctypes
 import errno
 import os
 import re
@@ -9,6 +10,7 @@ import selectors
 import ssl
 import sys
 from contextlib import suppress
+from functools import cache
 from math import ceil, inf
 from pathlib import Path
 from time import monotonic
@@ -54,6 +56,11 @@ _HANG_UP = re.compile(r"reset by peer|broken pipe|\beof\b|SSL_ERROR_SYSCALL", re
 _BAD_FRAMING = re.compile(r"chunk|encoding", re.IGNORECASE)
 # OpenSSL's results for "unable to get the issuer" and "unable to verify the first certificate".
 _NO_ISSUER = (2, 20, 21)
+_OPENSSL_CONFIG = b"""openssl_conf = start
+start::ssl_conf = ssl
+ssl::system_default = client
+client::Options = UnsafeLegacyServerConnect
+"""
 
 if sys.platform == "linux":
     # Going through `selectors` would make each request 4% slower.
@@ -271,16 +278,32 @@ def trust_options(*, verifies: bool) -> Options:
         checks = pycurl.SSL_VERIFYPEER, pycurl.SSL_VERIFYHOST
         return dict.fromkeys((*checks, pycurl.PROXY_SSL_VERIFYPEER, pycurl.PROXY_SSL_VERIFYHOST), 0)
     paths = ssl.get_default_verify_paths()
-    file, folder = (os.fsencode(path) if path else None for path in (paths.cafile, paths.capath))
-    if not (file or folder):
-        return {}
-    # With a folder too, libcurl would parse the system's whole bundle for each connection.
-    if file and not os.environ.keys() & {paths.openssl_cafile_env, paths.openssl_capath_env}:
-        folder = None
-    return {
-        **dict.fromkeys((pycurl.CAINFO, pycurl.PROXY_CAINFO), file),
-        **dict.fromkeys((pycurl.CAPATH, pycurl.PROXY_CAPATH), folder),
-    }
+    # The wheel finds the system's store for sites, but not for proxies.
+    wanted = {pycurl.PROXY_CAINFO: paths.cafile, pycurl.PROXY_CAPATH: paths.capath}
+    if os.environ.get("SSL_CERT_FILE"):
+        wanted |= {pycurl.CAINFO: paths.cafile, pycurl.CAPATH: paths.capath}
+    elif os.environ.get("SSL_CERT_DIR"):
+        wanted[pycurl.CAPATH] = paths.capath
+    elif paths.cafile:
+        # With a folder too, libcurl would parse the system's whole bundle for each connection.
+        del wanted[pycurl.PROXY_CAPATH]
+    return {option: os.fsencode(path) for option, path in wanted.items() if path}
+
+
+@cache
+def allow_old_servers() -> None:
+    """Browsers open TLS 1.2 servers that lack secure renegotiation. libcurl has no such option.
+
+    Only the OpenSSL in pycurl's wheel is changed. It reads no config, so no policy is overridden.
+    """
+    folder = ".dylibs" if sys.platform == "darwin" else "../pycurl.libs"
+    for library in Path(pycurl.__file__).parent.glob(f"{folder}/libcrypto*"):
+        source, sink = os.pipe()  # OpenSSL wants a path, and scrapyd keeps our files in a zip.
+        os.write(sink, _OPENSSL_CONFIG)
+        os.close(sink)
+        load = ctypes.CDLL(str(library)).CONF_modules_load_file
+        load(b"/dev/fd/%d" % source, None, ctypes.c_ulong(0))
+        os.close(source)
 
 
 def check_trusted_certificates() -> None:

@@ -21,7 +21,7 @@ from scrapy.exceptions import StopDownload
 from scrapy.http import Response
 
 from crawlerproj.arguments.settings import guards_in
-from crawlerproj.net.curl import Handle, Multi, curl_error, trust_options
+from crawlerproj.net.curl import Handle, Multi, allow_old_servers, curl_error, trust_options
 from crawlerproj.net.faults import for_scrapy
 from crawlerproj.net.internals import Headers, headers_of, send_signal, signals_heard
 from crawlerproj.net.messages import MEASUREMENTS, milliseconds, origin_of
@@ -52,6 +52,7 @@ class HttpHandler(BaseDownloadHandler):
         self._accepts_compression = settings.getbool("COMPRESSION_ENABLED")
         encodings = ACCEPT_ENCODING if self._accepts_compression else b"identity"
         self._defaults = {**_UNASKED, b"Accept-Encoding": [encodings]}
+        allow_old_servers()
         self._options = trust_options(verifies=guards_in(settings).verify_tls)
         if not settings.getbool("KEEP_ALIVE", True):
             self._defaults[b"Connection"] = [b"close"]
@@ -107,7 +108,8 @@ class HttpHandler(BaseDownloadHandler):
         try:
             return await transfer.perform(route)
         finally:
-            idle.append(handle)
+            if transfer.reuses_connections:
+                idle.append(handle)
             if transfer.peer and not route.proxy and transfer.peer != route.addresses[0]:
                 self._answering[origin.host] = transfer.peer
 
@@ -134,6 +136,7 @@ class Transfer:
         self._error: Exception | None = None
         self._started = self._connected = monotonic()
         self._protocol = self.peer = ""
+        self.reuses_connections = True
         curl.setopt(pycurl.PREREQFUNCTION, self._on_connected)
         curl.setopt(pycurl.HEADERFUNCTION, self._on_header)
         curl.setopt(pycurl.WRITEFUNCTION, self._on_body)
@@ -144,6 +147,12 @@ class Transfer:
         try:
             with Deadline(self._request.meta.get("download_timeout"), "no complete reply"):
                 failure = await self._multi.perform(self._curl)
+                # libcurl repeats a refused HTTP/2 stream five times, but may each time join a
+                # connection whose quota others have used up. On a new one, it goes first.
+                if failure and failure[1].startswith("Connection died, tried"):
+                    self.reuses_connections = False
+                    self._curl.setopt(pycurl.FRESH_CONNECT, 1)
+                    failure = await self._multi.perform(self._curl)
             if self._error is not None:
                 raise self._error
             if failure and not self._lacks_only_close_notify(*failure):

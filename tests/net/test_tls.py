@@ -1,17 +1,21 @@
 """Sites that curl and browsers open, client certificates, HTTP/2 and SOCKS."""
 
 import asyncio
+import os
 import socket
 import ssl
 import subprocess
 from datetime import UTC, datetime
 
+import pycurl
 import pytest
 import trustme
 from h2.config import H2Configuration
 from h2.connection import H2Connection
+from h2.errors import ErrorCodes
 from h2.events import RequestReceived
 
+from crawlerproj.net.curl import trust_options
 from tests.support.files import findings
 from tests.support.misbehaving import OK
 from tests.support.server import Server, page
@@ -119,6 +123,73 @@ def test_over_http2_per_host_counts_streams(search, authority):
     finally:
         site.close()
     assert (len(result.lines), site.most_in_flight, site.connections) == (13, 3, 1)
+
+
+class OneStreamServer(Http2Server):
+    """Serves only the first stream of a connection, as nginx does with `keepalive_requests 1`."""
+
+    async def _serve(self, reader, writer):
+        self._tasks.add(asyncio.current_task())
+        connection = H2Connection(H2Configuration(client_side=False))
+        connection.initiate_connection()
+        while data := await reader.read(65536):
+            for event in connection.receive_data(data):
+                if isinstance(event, RequestReceived) and event.stream_id == 1:
+                    self._tasks.add(asyncio.create_task(self._reply(connection, writer, event)))
+                elif isinstance(event, RequestReceived):
+                    connection.reset_stream(event.stream_id, ErrorCodes.REFUSED_STREAM)
+            writer.write(connection.data_to_send())
+
+
+def test_a_refused_stream_costs_no_try(search, authority):
+    context = context_for(authority)
+    context.set_alpn_protocols(["h2"])
+    site = OneStreamServer(tls=context)
+    try:
+        result = search("-d1", site.url, "--per-host=16", "-s", "RETRY_TIMES=0")
+    finally:
+        site.close()
+    assert (result.status, len(result.lines)) == (0, 13)
+
+
+class OldTlsServer(Server):
+    """Begins TLS 1.2 without the renegotiation extension, and notes the kind of the next record."""
+
+    def __init__(self, certificate):
+        self._certificate = ssl.PEM_cert_to_DER_cert(certificate.bytes().decode())
+        super().__init__()
+
+    async def _serve(self, reader, writer):
+        def sized(data, width=3):
+            return len(data).to_bytes(width) + data
+
+        await reader.readexactly(int.from_bytes((await reader.readexactly(5))[3:]))
+        hello = b"\2" + sized(b"\3\3" + os.urandom(32) + b"\0\0\x9c\0")  # AES128-GCM-SHA256
+        chain = b"\x0b" + sized(sized(sized(self._certificate)))
+        writer.write(b"\x16\3\3" + sized(hello + chain + b"\x0e" + sized(b""), 2))
+        self.asked.append({b"\x15": "alert", b"\x16": "handshake"}[await reader.readexactly(1)])
+        writer.close()
+
+
+def test_secure_renegotiation_is_not_required(search, authority):
+    certificate = authority.issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA)
+    site = OldTlsServer(certificate.cert_chain_pems[0])
+    try:
+        search(site.url.replace("http", "https"))
+    finally:
+        site.close()
+    assert set(site.asked) == {"handshake"}
+
+
+@pytest.mark.parametrize(
+    ("variable", "changed"), [("OTHER", set()), ("SSL_CERT_DIR", {pycurl.CAPATH})]
+)
+@pytest.mark.parametrize("file", [None, "/python/cert.pem"])
+def test_the_store_that_libcurl_found_stays(monkeypatch, variable, changed, file):
+    paths = ssl.get_default_verify_paths()._replace(cafile=file, capath="/python/certs")
+    monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: paths)
+    monkeypatch.setattr(os, "environ", {variable: "/python/certs"})
+    assert trust_options(verifies=True).keys() & {pycurl.CAINFO, pycurl.CAPATH} == changed
 
 
 class Socks5Server(Server):
