@@ -7,9 +7,12 @@ from typing import Any
 from crawlerproj.inputs.parsed import Parsed, Wanted, any_link
 from crawlerproj.inputs.source import Source
 from crawlerproj.rules.editing import Span, html_spans
-from crawlerproj.rules.links import Kind, anchors, base_url, embeds, references
+from crawlerproj.rules.links import Kind, anchors, base_url, embeds, references, select
 from crawlerproj.rules.mentions import IGNORING_ATTRIBUTE, Mention, html_mentions, marked_tree
 from crawlerproj.rules.urls import Link, LinkResolver, has_asset_name
+
+SYMBOL = "\1symbol"
+"""Among a page's anchors, this stands before the id of an SVG symbol that a script may add."""
 
 
 class Html(Parsed):
@@ -39,7 +42,13 @@ class Html(Parsed):
         return self._resolver
 
     def anchors(self) -> list[str] | None:
-        return anchors(self.source.tree)
+        names = anchors(tree := self.source.tree)
+        if "<use" in self.source.text and tree.tags("script"):
+            uses = (node.attrs for node in select(tree, "use"))
+            hrefs = {use.get("href") or use.get("xlink:href") or "" for use in uses}
+            used = {href[1:] for href in hrefs if href.startswith("#")}
+            names += [SYMBOL + name for name in sorted(used.difference(names))]
+        return names
 
     def mentions(self, wanted: Wanted = any_link) -> Iterable[Mention]:
         text = self.source.text

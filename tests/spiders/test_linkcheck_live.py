@@ -120,3 +120,17 @@ def test_a_malformed_sitemap_is_a_finding(serve, crawl):
     site = serve({"/": "", "/sitemap.xml": Reply("<urlset>&", type="text/xml")})
     result = crawl("linkcheck", site.url, "--all-pages")
     assert findings(result, site.url) == {"/sitemap.xml": "unsure"}
+
+
+def test_a_symbol_that_a_script_may_add_is_unsure_once(serve, crawl):
+    icons = '<svg><use xlink:href="#icon-x"/><use href="#here"/></svg>'
+    scripted = f"<script></script>{icons}<p id=here>"
+    site = serve({"/": page("a", "b", "plain", text=scripted), "/a": scripted})
+    site.routes["/b"] = page("#gone", text=scripted)
+    site.routes["/plain"] = '<svg><use href="#icon-x"/></svg>'
+    rows = [row for row in crawl("linkcheck", site.url).rows if row["verdict"] != "ok"]
+    assert [(row["url"].removeprefix(site.url), row["verdict"]) for row in rows] == [
+        ("/#icon-x", "unsure"),
+        ("/b#gone", "broken-anchor"),
+        ("/plain#icon-x", "broken-anchor"),
+    ]

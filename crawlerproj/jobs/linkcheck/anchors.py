@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from crawlerproj.crawl.records import Visit
 from crawlerproj.findings.finding import MISSING_ANCHOR, WRONG_TYPE, Finding, Verdict
+from crawlerproj.inputs.html import SYMBOL
 from crawlerproj.jobs.linkcheck.readers import Link, Role
 from crawlerproj.jobs.linkcheck.reading import Document
 from crawlerproj.jobs.linkcheck.suggestions import Lookalikes
@@ -25,6 +26,8 @@ from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue
 from crawlerproj.store.table import Table
 
+MISSING_SYMBOL = Finding(Verdict.UNSURE, MISSING_ANCHOR)
+
 
 class Anchors:
     def __init__(self, count_lines: Callable[[str], int | None]) -> None:
@@ -33,6 +36,8 @@ class Anchors:
         self._count_lines = count_lines
         self._ends_at: Table[str] = Table()
         self._too_large = HashedSet()
+        self._first_with_symbol: Table[str] = Table()
+        """A sprite serves the whole site, so each of its symbols is reported on one page."""
 
     def record(self, visit: Visit[Document], document: Document | None) -> None:
         # A redirect's own fragment replaces the link's.
@@ -44,6 +49,9 @@ class Anchors:
         if visit.reason == Reason.TOO_LARGE:
             self._too_large.add(visit.final_url)
         if document is not None and document.anchors is not None:
+            if document.role is Role.FOLLOWED and SYMBOL in document.anchors:
+                for name in re.findall(f"{SYMBOL}([^\0]*)", document.anchors):
+                    self._first_with_symbol.setdefault(name, visit.final_url)
             has_links = document.fragment_links or document.ignored or document.placed
             self.pages[visit.final_url] = (
                 document._replace(fragment_links=(), ignored=(), placed=())
@@ -81,12 +89,16 @@ class Anchors:
             return
         asks_for_lines = any(last_line_of(fragment) for _, fragment in unmet)
         lines = self._count_lines(url) if asks_for_lines else None
-        lookalikes = Lookalikes(names)
+        lookalikes = Lookalikes(name for name in names if not name.startswith(SYMBOL))
         # Other sites often add their anchors by script.
         is_outside = page is not None and page.role is Role.OUTSIDE
         verdict = Verdict.UNSURE if is_outside else Verdict.BROKEN_ANCHOR
         is_on_github = page is not None and page.format != "html" and "?" not in url
         for link in unmet:
+            if SYMBOL + link[1] in names and (first := self._first_with_symbol.get(link[1])):
+                if first == url:
+                    yield link, MISSING_SYMBOL
+                continue
             if lines is not None and (last := last_line_of(link[1])):
                 if last <= lines:
                     continue
