@@ -92,11 +92,12 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
             orphans, removed = await self._crawl(walk), []
             if migration and run.is_whole:
                 removed = await migration.check(partial(self._visit_all, walk, found_on=site.root))
+            await self._visit_all(walk, is_last=True)
             if run.error is None:
                 # After Ctrl-C in the crawl, the findings so far are all the result there is.
                 await run.unless_stopped(self._report(walk, removed, orphans))
         if run.report_limit(given.max_pages):
-            walk.name_traps()
+            walk.advise_on_limit()
 
     async def _crawl(self, walk: Walk) -> Queue[str] | None:
         """Returns the orphans, if the crawl has seen enough to tell them."""
@@ -129,11 +130,16 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
         return orphans
 
     async def _visit_all(
-        self, walk: Walk, urls: Iterable[str] = (), found_on: str | None = None
+        self,
+        walk: Walk,
+        urls: Iterable[str] = (),
+        found_on: str | None = None,
+        *,
+        is_last: bool = False,
     ) -> None:
         """The URLs are further starts, or else the links of a document from outside the walk."""
         walk.accept(urls, int(bool(found_on)), found_on)
-        async for visit in walk.visits():
+        async for visit in walk.visits(is_last=is_last):
             if not visit.depth and visit.url in walk.completeness.starts:
                 await self._note_start(walk, visit)
             visit = self._judge.record(visit)
@@ -202,7 +208,9 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
         index.suggest(self._site.lookalikes)
         lonely = ((url, Finding(Verdict.ORPHAN, None)) for url in orphans or ())
         others = chain(index.unlinked_findings(), removed, lonely)
-        async with aclosing(self._rows.rows(index, self._pages, others)) as batches:
+        async with aclosing(
+            self._rows.rows(index, self._pages, others, walk.traps.is_view)
+        ) as batches:
             async for rows in batches:
                 await self.emit_all(map(counted, rows), to_the_end=True)
         inventory = self._site.inventory()

@@ -91,7 +91,8 @@ class MirrorSpider(JobSpider[MirrorArguments]):
                 walk.completeness.require_most(0, 1, f"{self._start_directive}, {why}")
             await writer.finish(fetcher)
         self._report_limit(walk)
-        run.leave_unchecked(Reason.ACTION, run.tally.endings[Reason.ACTION])
+        for reason in (Reason.ACTION, Reason.TRAP):
+            run.leave_unchecked(reason, run.tally.endings[reason])
 
     async def _visit_page(self, visit: Visit[Content], page: Page) -> bool:
         """Returns whether the page counts towards COUNT."""
@@ -119,4 +120,4 @@ class MirrorSpider(JobSpider[MirrorArguments]):
             self.run.say(f"reached the default max_pages={count}; URLs left: {left}")
         else:
             return
-        walk.name_traps()
+        walk.advise_on_limit()

@@ -100,6 +100,7 @@ class LinkcheckArguments(CrawlArguments):
     format: str = option(
         _format, "text", "what is printed: text, lines, github, markdown, junit or sarif"
     )
+    follow_traps: bool = switch("follow every sort order, calendar and other view of a page")
     quiet: bool = switch("leave out the visited pages", "-q")
     ignore: tuple[str, ...] = option(
         values.patterns, "", "skip the links whose target, with its fragment, matches one of these"
@@ -170,6 +171,8 @@ class LinkcheckArguments(CrawlArguments):
             )
         if (self.fix or self.diff) and self.render != "none" and not self.sources:
             raise ArgumentError("fix and diff cannot change rendered pages; give sources=DIR")
+        if self.starts_on_disk:
+            self.override("follow_traps", True)  # Files are never endless.
         if self.files:
             self.override("sources", None)  # Findings already point into these files.
         if self.external is None:

@@ -29,6 +29,7 @@ class MirrorArguments(CrawlArguments):
         "make a copy that works from disk, with the files that its pages load", "-k"
     )
     depth: int | None = option(values.count, None, "most links from a start URL")
+    follow_traps: bool = switch("follow every sort order, calendar and other view of a page")
     safe: bool = switch("insist on robots=obey, which is the default", "-safe")
     slow: bool = switch("one request at a time, a second apart", "-slow")
     overwrite: bool = switch("replace the pages that the directory's index lists")

@@ -1,8 +1,10 @@
 """The frontier, and the fetches that run ahead of the walk within bounds."""
 
 import asyncio
+import sys
 from collections import defaultdict, deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 from scrapy.crawler import Crawler
 
@@ -36,6 +38,16 @@ Arrival = tuple[str | None, Answer | None, tuple[Redirect, ...]]
 """The page that a URL was fetched for, its answer unless the run stopped, and its redirects."""
 
 
+class Limits(NamedTuple):
+    max_pages: int = sys.maxsize
+    max_depth: int = sys.maxsize
+    follows_early: bool = True
+    """The links of a page may be fetched before its visit."""
+    stops_at_gap: bool = False
+    """After Ctrl-C, pages that arrived behind an unfinished one count as interrupted too."""
+    avoids_traps: bool = False
+
+
 class Prefetcher:
     def __init__(
         self,
@@ -44,13 +56,10 @@ class Prefetcher:
         fetcher: Fetcher[Hop, Answer],
         actions: ActionLinks | None,
         target_of: Callable[[str, int], str],
-        max_depth: int,
-        *,
-        follows_early: bool,
+        limits: Limits,
     ) -> None:
-        """With `follows_early`, it also fetches the links of pages that wait for their visit."""
         self._run, self._scope = site.run, site.scope
-        self._target_of, self._max_depth, self._follows_early = target_of, max_depth, follows_early
+        self._target_of, self._limits, self._max_depth = target_of, limits, limits.max_depth
         self._follower = RedirectFollower(crawler, site, fetcher, actions, self._arrived)
         self._backlog = self._follower.dispatcher.backlog
         self.answers = self._follower.answers
@@ -72,6 +81,10 @@ class Prefetcher:
         self._awaited: Fetch | None = None
         self._wake = asyncio.Event()
         self._run.on_stop(self._wake.set)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._requested.length or self._unrequested.length)
 
     def add(self, entry: Entry) -> bool:
         """Says whether the URL is new."""
@@ -164,7 +177,7 @@ class Prefetcher:
         if self._under_way.get(url) is fetch and (answer := fetch.answer):
             self._arrivals[url] = found_on, answer, fetch.chain.redirects
             del self._under_way[url]
-            is_early = self._follows_early and answer.reading_key and not is_awaited
+            is_early = self._limits.follows_early and answer.reading_key and not is_awaited
             if is_early and depth < self._max_depth:
                 self._early[fetch.host].append((answer, depth))
         if fetch.host in self._parked and self._backlog(fetch.host) < FULL_BACKLOG // 2:
@@ -195,7 +208,9 @@ class Prefetcher:
             min(self._room - _NO_EARLY_LINKS_WITHIN, MOST_AHEAD) - ahead,
             MOST_UNDER_WAY - len(self._under_way),
         )
-        if spare > 0 and (reading := self.answers.readings.get(answer.reading_key)):
+        reading = self.answers.readings.get(answer.reading_key) if spare > 0 else None
+        # Only its visit can tell whether a page with hints is part of a trap.
+        if reading and not (reading.hints and self._limits.avoids_traps):
             for url in self.seen.lacking(reading.links)[:spare]:
                 self._request((url, depth + 1, answer.url), may_park=False)
 

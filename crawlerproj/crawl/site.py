@@ -58,5 +58,5 @@ class SiteSpider(JobSpider[A], Generic[A, C]):
                 walk.completeness.add(visit, is_page=is_page, is_reported=is_reported)
                 walk.follow(visit, counts=visit.cost_a_request)
         if self.run.report_limit(self.arguments.max_pages):
-            walk.name_traps()
+            walk.advise_on_limit()
         self.run.leave_unchecked(Reason.ACTION, self.run.tally.endings[Reason.ACTION])

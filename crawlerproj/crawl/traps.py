@@ -1,81 +1,187 @@
-"""Names the kinds of URL that have used up a crawl's limit."""
+"""Keeps a crawl out of sort orders, calendars and other endless variations of a site's pages.
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from random import Random
+Every link of a page with content is followed. Any other page is a view: the site marks it so, or
+it brings nothing new. A view's links are only sampled, until one of them leads to content.
+All this is decided in the order of the visits, so timing changes nothing.
+"""
 
-from crawlerproj.rules.patterns import WELL_KNOWN
-from crawlerproj.rules.urls import split_url
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from crawlerproj.crawl.records import Entry, Visit
+from crawlerproj.rules.urls import has_asset_name
+from crawlerproj.rules.variations import Hints, Variation, may_multiply, variation_of
+from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue
+from crawlerproj.store.table import Table
 
-_SAMPLE = 5000
-_FEWEST_URLS = 5
-_LEAST_SHARE = 0.2
-_MOST_PATTERNS = 3
-_VARYING = re.compile(r"(?<=/)[^/]*[0-9][^/]*")
-_SPECIAL = re.compile(r"[.^$*+?()\[\]{}|\\]")
+# How many links of one shape are sampled in a row, while none of them brings anything new.
+_LIKELY_CONTENT, _UNMARKED, _UNPROVEN, _MARKED = 200, 30, 5, 3
+# Clocks and counters give a page a few new numbers. A table gives it more.
+_MANY_NUMBERS = 5
+_MAX_SHAPES = 1000
+_NO_HINTS: Hints = (False, "", (), "")
+
+_Link = tuple[Entry, str, bool, bool]
+"""A link, the URL to request for it, whether it is nofollow, and whether its page is marked."""
 
 
-def describe_traps(urls: Queue[str], stripped: Sequence[str] | None) -> str:
-    """A sentence about them, or nothing if no kind stands out.
+class TrapGuard:
+    def __init__(self, seen: HashedSet, target_of: Callable[[str, int], str | None]) -> None:
+        """`target_of` gives None for a link that is external, or that is not requested anyway."""
+        self._seen, self._target_of = seen, target_of
+        self.cut = HashedSet()
+        self._cut_shapes: Counter[str] = Counter()
+        self._start_marks: set[str] = set()
+        self._nofollow, self._followed, self._views = HashedSet(), HashedSet(), HashedSet()
+        self._words, self._values, self._sampled_values = HashedSet(), HashedSet(), HashedSet()
+        self._proven = HashedSet()
+        """The shapes that have led to content."""
+        self._samples: Table[int] = Table()
+        self._held_by_page: Table[list[Entry]] = Table(lambda links: 200 * len(links))
+        self._held: Queue[_Link] = Queue()
+        self._held_urls = HashedSet()
+        self._can_sample_more = self._has_doubts = False
 
-    `stripped` is the run's `strip_params`, or None for a spider that has no use for it.
-    """
-    chance = Random(0)  # Taking every nth URL could miss a kind.
-    sample = [split_url(url).target for url in urls if chance.random() * len(urls) < _SAMPLE]
-    groups: defaultdict[str, list[str]] = defaultdict(list)
-    for target in sample:
-        for pattern in _patterns(target):
-            groups[pattern].append(target)
-    least, named, parts = max(_FEWEST_URLS, _LEAST_SHARE * len(sample)), set[str](), list[str]()
-    # Of two patterns that cover nearly the same URLs, the longer says more.
-    ranked = sorted(
-        groups.items(),
-        key=lambda each: (-round(10 * len(each[1]) / len(sample)), -len(each[0]), each[0]),
-    )
-    for pattern, targets in ranked:
-        if len(set(targets) - named) < least or len(parts) == _MOST_PATTERNS:
-            continue
-        named.update(targets)
-        remedy = f"exclude='{pattern}'"
-        if stripped is not None and (name := _repeating_parameter(targets)):
-            name = " ".join([*stripped, name]).replace(WELL_KNOWN, "default").replace(" ", ",")
-            remedy += f", or strip_params={name} if that makes no other page"
-        count = sum(pattern in _patterns(split_url(url).target) for url in urls)
-        parts.append(
-            f"{count:,} like {min(targets, key=lambda each: (len(each), each))} ({remedy})"
+    def needs(self, visit: Visit[Any]) -> bool:
+        """Whether to call `admit`. On most static sites, only the starts need it."""
+        has_hints = visit.reading is not None and visit.reading.hints is not None
+        return has_hints or self._has_doubts or not visit.depth
+
+    def is_view(self, url: str) -> bool:
+        return url in self._views or (url in self._nofollow and url not in self._followed)
+
+    def admit(self, visit: Visit[Any], new: list[str]) -> list[Entry]:
+        """Judge the visit. Returns what to accept: some of its `new` links, and held ones."""
+        page, reading = visit.final_url, visit.reading
+        says_nofollow, canonical, nofollow, words = (reading and reading.hints) or _NO_HINTS
+        marks = {canonical, "nofollow" * says_nofollow} - {""}
+        if not visit.depth:
+            self._note_start(visit, marks, nofollow)
+        if "links" in self._start_marks:
+            nofollow = ()
+        is_marked = bool(marks - self._start_marks) or (visit.depth > 0 and self.is_view(page))
+        for url in (marked_links := set(nofollow)).intersection(new):
+            self._has_doubts |= self._nofollow.add(url)
+        entries: list[Entry] = [(url, visit.depth + 1, page) for url in new]
+        if not self._is_content(visit, words, is_marked=is_marked) and visit.depth:
+            if reading and marks - self._start_marks:
+                self._views.add(page)
+            held = {each: None for each in entries if self._holds(each, marked_links, is_marked)}
+            if entries:
+                self._held_by_page[page], self._has_doubts = [*held], True
+            return [each for each in entries if each not in held]
+        if reading and len(self._nofollow):
+            for url in sorted(self._nofollow.among(reading.links) - marked_links):
+                entries += self._release(url) if self._followed.add(url) else ()
+        if visit.found_on and self._vouches_for(visit, visit.found_on):
+            entries += self._release(visit.found_on)
+        return entries
+
+    def retry(self) -> list[Entry]:
+        """The held links whose shape has led to content since they were met."""
+        entries = []
+        for _ in range(len(self._held) * self._can_sample_more):
+            entry = (link := self._held.popleft())[0]
+            if entry[0] in self._seen or self._samples_link(link):
+                entries.append(entry)
+            else:
+                self._held.append(link, len(link[1]))
+        self._can_sample_more = False
+        return entries
+
+    def give_up(self, *, is_interrupted: bool) -> Iterator[Entry]:
+        """The links that are still held. They join `cut`."""
+        while self._held:
+            entry, target, _, _ = self._held.popleft()
+            if entry[0] not in self._seen and not is_interrupted and self.cut.add(entry[0]):
+                shape = variation_of(target).shape
+                if shape in self._cut_shapes or len(self._cut_shapes) < _MAX_SHAPES:
+                    self._cut_shapes[shape] += 1
+            yield entry
+
+    def commonest_shape(self) -> str:
+        return "/" + self._cut_shapes.most_common(1)[0][0].partition("/")[2]
+
+    def _note_start(self, visit: Visit[Any], marks: set[str], nofollow: tuple[str, ...]) -> None:
+        """A mark that a start has is on the whole site, and a canonical link to it is a default."""
+        self._start_marks |= {*marks, visit.final_url}
+        if visit.reading and 2 * len(nofollow) > len(visit.reading.links):
+            self._start_marks.add("links")
+
+    def _is_content(self, visit: Visit[Any], words: str, *, is_marked: bool) -> bool:
+        page = visit.final_url
+        if not visit.was_tried or visit.is_repeat:
+            return False
+        if not (is_marked or may_multiply(page)):
+            if visit.found_on and self._held_by_page.get(visit.found_on) is not None:
+                self._prove(variation_of(page))
+            return True
+        variation = variation_of(page)
+        new_values = [each for each in variation.values if self._values.add(each)]
+        # Sites mark the later pages of a list too, so those are judged by their words.
+        if is_marked and not variation.is_paged:
+            return False
+        new_words = [each for each in self._words.lacking(words.split()) if self._words.add(each)]
+        is_distinct = self._words.add(f" {hash(words)}") or not words
+        is_content = any(map(str.isalpha, new_words)) or (
+            len(new_words) >= _MANY_NUMBERS and not variation.is_dated
         )
-    return f"the limit was used up by URLs of these kinds: {'; '.join(parts)}" if parts else ""
+        is_new = is_distinct and bool(new_values) and not is_marked
+        # Pages such as ?id=1 and ?id=2 may differ in a single number.
+        is_content |= is_new and not variation.ids.isdisjoint(new_values)
+        if is_content:
+            self._prove(variation)
+        else:
+            self._views.add(page)
+            self._restart(variation, [_LIKELY_CONTENT, _UNPROVEN] if is_new else [])
+        return is_content
 
+    def _vouches_for(self, visit: Visit[Any], page: str) -> bool:
+        """Many a view has an icon of its own, and a calendar has a file for each month."""
+        if self._held_by_page.get(page) is None:
+            return False
+        is_file = has_asset_name(visit.url) or (may_multiply(visit.url) and visit.reason)
+        return not is_file or variation_of(page).is_paged
 
-def _patterns(target: str) -> Iterator[str]:
-    """Regular expressions that match it, and would match the other URLs of a trap."""
-    path, _, query = target.partition("?")
-    for name in {pair.partition("=")[0] for pair in query.split("&") if "=" in pair}:
-        yield f"[?&]{_escaped(name)}="
-    for name in set(re.findall(r";(\w+)=", path)):
-        yield f";{name}="
-    if query:
-        yield rf"{_escaped(path)}\?"
-    elif _VARYING.search(path):
-        yield "[^/]*[0-9][^/]*".join(map(_escaped, _VARYING.split(path))) + "$"
-    folders = path.split("/")[1:-1]
-    if folders:
-        yield f"/{_escaped(folders[0])}/"
-    if repeated := [name for name, count in Counter(folders).items() if count > 1 and name]:
-        yield f"/{_escaped(repeated[0])}/(.*/)?{_escaped(repeated[0])}/"
+    def _release(self, page: str) -> list[Entry]:
+        if (held := self._held_by_page.pop(page)) is not None:
+            self._prove(variation_of(page))
+        return held or []
 
+    def _prove(self, variation: Variation) -> None:
+        self._can_sample_more |= self._proven.add(variation.shape)
+        self._restart(variation, [_LIKELY_CONTENT, _UNMARKED, _UNPROVEN, _MARKED])
 
-def _repeating_parameter(targets: list[str]) -> str | None:
-    """The one that takes the most values, if that is nearly a new one each time."""
-    pairs = {
-        pair for target in targets for pair in re.findall(r"[?&;]([\w.-]+)=([^&;?/]*)", target)
-    }
-    counts = Counter(name for name, _ in sorted(pairs)).most_common(1)
-    return counts[0][0] if counts and counts[0][1] >= len(targets) / 4 else None
+    def _restart(self, variation: Variation, limits: list[int]) -> None:
+        for limit in limits:
+            self._can_sample_more |= bool(self._samples.pop(f"{limit} {variation.shape}"))
 
+    def _holds(self, entry: Entry, nofollow: set[str], is_marked: bool) -> bool:
+        target = self._target_of(entry[0], entry[1])
+        if target is None or target in self._seen:
+            return False
+        if self._samples_link(link := (entry, target, entry[0] in nofollow, is_marked)):
+            return False
+        if self._held_urls.add(entry[0]):
+            self._held.append(link, len(target))
+        return True
 
-def _escaped(text: str) -> str:
-    """It is shown in single quotes, for a shell."""
-    return _SPECIAL.sub(r"\\\g<0>", text).replace("'", ".")
+    def _samples_link(self, link: _Link) -> bool:
+        _, target, is_nofollow, is_marked = link
+        variation = variation_of(target)
+        is_proven, kind = variation.shape in self._proven, variation.shape
+        if self._sampled_values.lacking(self._values.lacking(variation.values)):
+            is_likely = not is_nofollow and (is_proven or not may_multiply(target))
+            limit = _LIKELY_CONTENT if is_likely else _UNPROVEN
+        else:
+            limit = _MARKED if is_nofollow or is_marked else _UNMARKED
+            # Facets combine into countless shapes, so those without content share one limit.
+            kind = kind if is_proven else f"{variation.family} unproven"
+        if (count := self._samples.get(key := f"{limit} {kind}") or 0) >= limit:
+            return False
+        self._samples[key] = count + 1
+        for each in variation.values:
+            self._sampled_values.add(each)
+        return True

@@ -8,18 +8,19 @@ ahead of the visits, so that a slow page leaves no connection idle.
 import asyncio
 import sys
 from collections.abc import AsyncIterator, Iterable
-from contextlib import aclosing, asynccontextmanager
-from typing import Any, NamedTuple
+from contextlib import aclosing, asynccontextmanager, suppress
+from typing import Any
 
 from scrapy.crawler import Crawler
 
 from crawlerproj.crawl.action_links import ActionLinks
 from crawlerproj.crawl.completeness import Completeness
+from crawlerproj.crawl.limit_advice import advice_at_limit
 from crawlerproj.crawl.location import Site, StartsResolved
-from crawlerproj.crawl.prefetch import Arrival, Prefetcher
+from crawlerproj.crawl.prefetch import Arrival, Limits, Prefetcher
 from crawlerproj.crawl.records import Answer, Entry, Visit
 from crawlerproj.crawl.redirect_chains import Fetch
-from crawlerproj.crawl.traps import describe_traps
+from crawlerproj.crawl.traps import TrapGuard
 from crawlerproj.net.actions import action_policy_of
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.network import network_of
@@ -31,15 +32,6 @@ from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue
 
 _VISITS_BETWEEN_YIELDS = 256
-
-
-class Limits(NamedTuple):
-    max_pages: int = sys.maxsize
-    max_depth: int = sys.maxsize
-    follows_early: bool = True
-    """The links of a page may be fetched before its visit."""
-    stops_at_gap: bool = False
-    """After Ctrl-C, pages that arrived behind an unfinished one count as interrupted too."""
 
 
 class Walk:
@@ -57,15 +49,13 @@ class Walk:
         """`actions` is None where every link is safe to request."""
         self._run, self._stats, self._site = site.run, crawler.stats, site
         self._limits, self._actions, self.completeness = limits, actions, completeness
-        early = limits.follows_early
-        self._frontier = Prefetcher(
-            crawler, site, fetcher, actions, self._target, limits.max_depth, follows_early=early
-        )
+        self._frontier = Prefetcher(crawler, site, fetcher, actions, self._target, limits)
+        self.traps = TrapGuard(self._frontier.seen, self._own_target)
         self._read = HashedSet()
         self._pages: Queue[str] = Queue()
         """The same URLs as in `_read`: the final ones whose reading has been handed over."""
         self._room = limits.max_pages
-        self._has_gap = False
+        self._has_gap = self._is_ending = False
         self._deepest = -1
 
     def accept(self, urls: Iterable[str], depth: int = 0, found_on: str | None = None) -> None:
@@ -81,11 +71,11 @@ class Walk:
             ends = {self._target(url, 0): end for url, end in found if end}
             self._run.bus.publish(StartsResolved(ends))
 
-    async def visits(self) -> AsyncIterator[Visit[Any]]:
-        """One for each accepted URL. When they run out, more can be accepted and visited."""
+    async def visits(self, *, is_last: bool = True) -> AsyncIterator[Visit[Any]]:
+        """One for each accepted URL. Unless `is_last`, more can be accepted when they run out."""
         tally, journal, count = self._run.tally, self._run.journal, 0
         self._frontier.advance(self._room)
-        while (upcoming := self._frontier.pop() or self._next_postponed()) is not None:
+        while (upcoming := self._frontier.pop() or self._next_postponed(is_last)) is not None:
             visit = await self._visit(*upcoming)
             tally.endings[visit.reason] += 1
             tally.bodies += visit.reading is not None
@@ -103,9 +93,12 @@ class Walk:
 
     def follow(self, visit: Visit[Any], *, counts: bool) -> None:
         """Accept the links of the visit's reading. With `counts`, it uses up one of `max_pages`."""
-        if (reading := visit.reading) and (new := self._frontier.seen.lacking(reading.links)):
-            if self._actions is not None:
-                new = self._actions.not_postponed(new, reading, visit.depth + 1, visit.final_url)
+        new = self._frontier.seen.lacking(reading.links) if (reading := visit.reading) else []
+        if reading and self._actions is not None:
+            new = self._actions.not_postponed(new, reading, visit.depth + 1, visit.final_url)
+        if self._limits.avoids_traps and self.traps.needs(visit):
+            self._accept_entries(self.traps.admit(visit, new))
+        elif new:
             self.accept(new, visit.depth + 1, visit.final_url)
         self._room -= counts
         self._frontier.advance(self._room)
@@ -118,8 +111,9 @@ class Walk:
         """Treat every URL that is not yet visited as beyond the limit."""
         self._room = 0
 
-    def name_traps(self) -> None:
-        if sentence := describe_traps(self._pages, self._site.arguments.stripped_params):
+    def advise_on_limit(self) -> None:
+        starts, stripped = self._site.starts(), self._site.arguments.stripped_params
+        if sentence := advice_at_limit(self._pages, starts, stripped):
             self._run.say(sentence)
 
     async def aclose(self) -> None:
@@ -141,15 +135,27 @@ class Walk:
             raise FetchError(Reason.SCHEME)
         if depth and (reason := self._site.refusal(target)):
             raise FetchError(reason)
+        if self._is_ending and url in self.traps.cut:
+            raise FetchError(Reason.TRAP)
         if len(target) > MAX_URL_LENGTH:
             raise FetchError(Reason.URL_TOO_LONG, f"over the limit of {MAX_URL_LENGTH} characters")
         return target
 
-    def _next_postponed(self) -> tuple[Entry, Fetch | Arrival | None] | None:
-        for url, depth, page in (
-            self._actions.postponed(self._frontier.seen) if self._actions else ()
-        ):
-            self.accept([url], depth, page)
+    def _own_target(self, url: str, depth: int) -> str | None:
+        with suppress(FetchError):
+            return target if self._site.scope.admits(target := self._target(url, depth)) else None
+        return None
+
+    def _accept_entries(self, entries: Iterable[Entry]) -> None:
+        self._run.tally.accepted += sum(map(self._frontier.add, entries))
+
+    def _next_postponed(self, is_last: bool) -> tuple[Entry, Fetch | Arrival | None] | None:
+        self._accept_entries(self.traps.retry())
+        if self._actions and self._frontier.is_empty:
+            self._accept_entries(self._actions.postponed(self._frontier.seen))
+        if is_last and self._frontier.is_empty:
+            self._is_ending = True
+            self._accept_entries(self.traps.give_up(is_interrupted=self._run.stopped))
         return self._frontier.pop()
 
     def _step(self, visit: Visit[Any]) -> Step:
@@ -195,7 +201,11 @@ async def walking(
     max_depth = min(given.max_depth, crawler.settings.getint("DEPTH_LIMIT") or sys.maxsize)
     # A replay has no connection to keep busy, and an action is judged only at its page's visit.
     follows_early = given.replay is None and actions is None
-    limits = Limits(given.max_pages or sys.maxsize, max_depth, follows_early, stops_at_gap)
+    max_pages, avoids_traps = (
+        given.max_pages or sys.maxsize,
+        not getattr(given, "follow_traps", True),
+    )
+    limits = Limits(max_pages, max_depth, follows_early, stops_at_gap, avoids_traps)
     completeness = Completeness(run, credentials, site.starts())
     walk = Walk(crawler, site, fetcher, limits, completeness, actions)
     if given.login and given.replay is None:
@@ -208,3 +218,5 @@ async def walking(
     async with aclosing(walk):
         yield walk
     completeness.conclude()
+    if len(walk.traps.cut):
+        run.advise(Reason.TRAP, f"most like {walk.traps.commonest_shape()}; follow_traps=true")

@@ -12,7 +12,7 @@ MISSING_ANCHOR = "missing-anchor"
 REMOVED = "removed"
 WRONG_TYPE = "wrong-type"
 CATCH_ALL = "catch-all"
-_ONLY_COUNTED = (Reason.IGNORED, Reason.NEEDS_BUILD)
+_ONLY_COUNTED = (Reason.IGNORED, Reason.NEEDS_BUILD, Reason.TRAP)
 
 
 class Verdict(StrEnum):

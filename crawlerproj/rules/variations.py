@@ -9,19 +9,25 @@ from selectolax.lexbor import LexborHTMLParser
 from crawlerproj.rules.links import base_url, select
 from crawlerproj.rules.mentions import unmarked
 from crawlerproj.rules.robots_meta import robots_directives
-from crawlerproj.rules.urls import LinkResolver, has_asset_name, split_url
+from crawlerproj.rules.urls import LinkResolver, split_url
 
-_CALENDAR = r"cal(?:endar)?|date|day|week|month|year"
-_DATE = r"(?<!\d)(?:\d{4}[/-]W?\d\d?|\d\d?[/-]\d{4}|(?:19|20)\d\d[01]\d(?:[0-3]\d)?)(?![\d.])"
-_DATED_PATH = re.compile(rf"{_DATE}|/(?:{_CALENDAR})s?[/-]-?\d", re.IGNORECASE)
-_DATED_PAIR = re.compile(rf"[ymdw]=.*|[^=]*(?:{_CALENDAR})[^=]*=.*|.*=.*{_DATE}.*", re.IGNORECASE)
+_CALENDAR = r"(?:cal(?:endar)?|date|day|week|month|year)s?"
+_YEAR, _MONTH = r"(?:19|20)\d\d", r"(?:0?[1-9]|1[0-2])"
+_DATE = rf"(?<!\d)(?:{_YEAR}(?:[/-](?:{_MONTH}|W\d\d)|[01]\d[0-3]\d)|{_MONTH}[/-]{_YEAR})(?!\d)"
+_DATED_PATH = re.compile(rf"{_DATE}|/{_CALENDAR}[/-]-?\d", re.IGNORECASE)
+_DATED_PAIR = re.compile(rf"(?:[ymdw]|(?:\w*[_-])?{_CALENDAR})=|.*{_DATE}", re.IGNORECASE)
 _PAGER = r"_?(?:\w*page|paged|pagenum|pg|offset|start|skip|next)"
 _PAGED = re.compile(rf"[?&/]{_PAGER}[=/]-?\d{{1,6}}(?!\w)", re.IGNORECASE)
+_ARRANGING = re.compile(r"(?:\w*(?:sort|order|size|limit)\w*|o|dir)=", re.IGNORECASE)
 # Timestamps and tokens are different on every page, so a new one shows nothing.
-_VOLATILE = re.compile(r"\d{9}|(?=[^\W_]*\d)[^\W_]{16}")
-_DIGITS = re.compile(r"-?\d+")
+_VOLATILE = re.compile(r"\d{9}|(?=[^\W_]{0,15}\d)[^\W_]{16}")
+is_id = re.compile(r"(?:\w*_)?(?:id|title|name|slug|p)=", re.IGNORECASE).match
+is_pager = re.compile(rf"{_PAGER}=", re.IGNORECASE).match
+_NUMBER = re.compile(r"-?\d+")
+# A time of day or a decimal number is one word, so that a clock brings few new ones.
+_WORD = re.compile(r"\w+(?:[.:,/-]\d\w*)*")
 _DEEP = 4
-_MAX_SEGMENTS = 12
+_MAX_FOLDERS = 12
 
 Hints = tuple[bool, str, tuple[str, ...], str]
 """Whether a page says nofollow, its canonical URL, its nofollow links, and its distinct words."""
@@ -33,19 +39,24 @@ class Variation(NamedTuple):
     shape: str
     """The family, and the names of the parameters."""
     values: tuple[str, ...]
-    """The parameters and folders that may name a page. Dates and page numbers do not."""
+    """What may name a page: its path, then its parameters without dates, orders and the like."""
+    ids: frozenset[str]
+    """Those values that surely do: the path, a lone parameter, and one with a name such as id."""
     is_dated: bool
     is_paged: bool
 
 
 def may_multiply(url: str) -> bool:
     """Whether it has a query, or a path such as those of calendars, facets and growing links."""
-    return "?" in url or _has_open_path(split_url(url).target)
+    return "?" in url or _has_position(path := split_url(url).target) or _is_deep(path)
 
 
-def _has_open_path(path: str) -> bool:
-    if _DATED_PATH.search(path) or _PAGED.search(path):
-        return True
+def _has_position(path: str) -> bool:
+    return bool(_DATED_PATH.search(path) or _PAGED.search(path))
+
+
+def _is_deep(path: str) -> bool:
+    """Static sites have deep files too, so a file's name counts only after repeated folders."""
     if path.count("/") < _DEEP:
         return False
     folders = path.strip("/").split("/")
@@ -53,25 +64,31 @@ def _has_open_path(path: str) -> bool:
     return is_growing or (len(folders) >= _DEEP and "." not in folders[-1])
 
 
+def is_arrangement(pair: str) -> bool:
+    """Whether a parameter, as name=value, gives a date, an order or a list's length."""
+    return bool(_DATED_PAIR.match(pair) or _ARRANGING.match(pair))
+
+
 def variation_of(url: str) -> Variation:
     origin, target = split_url(url)
     path, _, query = target.partition("?")
     is_dated, values, names = bool(_DATED_PATH.search(path)), [path], set()
-    family = shape = origin.authority + _DIGITS.sub("N", path)
-    if _has_open_path(path) and not has_asset_name(path):
-        folders = _PAGED.sub("", _DATED_PATH.sub("", path)).split("/")
-        values = [each for each in folders[:_MAX_SEGMENTS] if not (is_dated and each.isdigit())]
-        family = shape = "/".join(family.split("/")[:2]) + "/*"
+    family = origin.authority + _NUMBER.sub("N", path)
+    if _has_position(path) or _is_deep(path):
+        rest = _NUMBER.sub("", path) if is_dated else _PAGED.sub("", path)
+        # The same folders in another order, or repeated, name no other page.
+        values = ["/".join(sorted(set(rest.split("/")[:_MAX_FOLDERS])))]
+        family = "/".join(family.split("/")[:2]) + "/*"
     for pair in filter(None, query.split("&")):
-        name = _DIGITS.sub("N", pair.partition("=")[0])
-        names.add(name)
-        is_dated |= (is_date := bool(_DATED_PAIR.fullmatch(pair)))
-        is_position = is_date or _PAGED.match(f"&{pair}") or _VOLATILE.search(pair)
-        values.append(f"{path}?{name if is_position else pair}")
-    if names:
-        shape += "?" + "&".join(f"{name}=" for name in sorted(names))
-    values = [f"{family} {each}" for each in values]
-    return Variation(family, shape, tuple(values), is_dated, bool(_PAGED.search(target)))
+        names.add(name := _NUMBER.sub("N", pair.partition("=")[0]))
+        is_dated |= bool(_DATED_PAIR.match(pair))
+        names_no_page = is_arrangement(pair) or _PAGED.match(f"&{pair}") or _VOLATILE.search(pair)
+        values.append(f"{values[0]}?{name if names_no_page else pair}")
+    shape = f"{family}?{'&'.join(f'{name}=' for name in sorted(names))}" if names else family
+    values = [origin.authority + each for each in values]
+    ids = [each for each in values[1:] if len(values) == 2 or is_id(each.partition("?")[2])]
+    is_paged = bool(_PAGED.search(target))
+    return Variation(family, shape, tuple(values), frozenset([values[0], *ids]), is_dated, is_paged)
 
 
 def read_hints(
@@ -91,12 +108,12 @@ def read_hints(
             for query in ("a[href][rel~=nofollow i]", "a[href]:not([rel~=nofollow i])")
         )
         marked = sorted(set(marked).difference(plain))
-    if is_variation := may_multiply(url):
+    if "?" in url or _has_position(split_url(url).target):
         tree.strip_tags(["script", "style", "template"])
         visible = tree.root.text(separator=" ") if tree.root else ""
-        words = " ".join(sorted(set(re.findall(r"\w+(?:[.:,/-]\d\w*)*", visible.lower()))))
+        words = " ".join(sorted(set(_WORD.findall(visible.lower()))))
     # A staging site names its pages on the public host.
     if canonical.split("/", 3)[3:] == url.split("/", 3)[3:]:
         canonical = ""
-    is_ordinary = not (is_variation or is_nofollow or canonical or marked)
+    is_ordinary = not (is_nofollow or canonical or marked or may_multiply(url))
     return None if is_ordinary else (is_nofollow, canonical, tuple(marked), words)

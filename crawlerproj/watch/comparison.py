@@ -22,7 +22,7 @@ _FIRST_FEW = 5
 _LONGEST_LINE = 300
 _GONE = (Reason.http(404), Reason.http(410))
 _GONE_LINK = (*_GONE, Reason.MISSING_FILE, Reason.SOFT_404)
-_LEFT_OUT = (*UNWANTED, Reason.IGNORED, Reason.SCHEME, Reason.LOGOUT, Reason.ACTION)
+_LEFT_OUT = (*UNWANTED, Reason.IGNORED, Reason.SCHEME, Reason.LOGOUT, Reason.ACTION, Reason.TRAP)
 _BROKEN = ("broken", "broken-anchor")
 # The state stores a finding as one line, with this between its target and its source.
 _LINKED_FROM = ", linked from "
@@ -75,7 +75,8 @@ def _watched(job: Job, rows: list[Row]) -> list[str]:
     if column := job.comparison.text_column:
         read = (row for row in rows if not row["error"])
         return [f"{row['url']} {(row[column] or '').strip()}".strip() for row in read]
-    watched = (row for row in rows if row["error"] != Reason.ACTION)  # Their tokens change.
+    # These URLs change by themselves, with their tokens and dates.
+    watched = (row for row in rows if row["error"] not in (Reason.ACTION, Reason.TRAP))
     return [row["url"] + (f" ({row['error']})" if row["error"] else "") for row in watched]
 
 

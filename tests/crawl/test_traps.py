@@ -54,12 +54,12 @@ def test_depth(serve, crawl):
     assert len(crawl("mirror", "-u", site.url, "-d", "out", "--depth=1").lines) == 2
 
 
-@pytest.mark.parametrize("form", ["/list?sort={}", "/calendar/2020-{}/day", "/t{}"])
+@pytest.mark.parametrize("form", ["/list?sort={}", "/calendar/2020-{}/day"])
 def test_the_limit_names_an_argument_that_ends_the_trap(serve, crawl, form):
     ids = count()
     real = {"/": page("/about", "/team", form.format("0")), "/about": "", "/team": ""}
     site = serve({**real, "*": lambda asked: page(*(form.format(next(ids)) for _ in "ab"))})
-    result = crawl("linkcheck", site.url, "--max-pages=50")
+    result = crawl("linkcheck", site.url, "--max-pages=50", "--follow-traps")
     assert (result.status, "strip_params=default,sort" in result.stderr) == (3, "sort" in form)
     pattern = re.search("exclude='(.*?)'", result.stderr)[1]
     assert crawl("linkcheck", site.url, "--exclude", pattern).summary["pages"] == 3

@@ -3,7 +3,8 @@
 import asyncio
 import marshal
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator
+from contextlib import aclosing
 from typing import NamedTuple
 
 from scrapy.http import Response
@@ -121,8 +122,41 @@ class LinkIndex:
                 suggested.append(near)
         return suggested
 
-    async def placed(self, reader: LinkReader, policy: Policy) -> AsyncIterator[Placed]:
-        """Each source that has a finding, in order."""
+    async def placed(
+        self, reader: LinkReader, policy: Policy, is_view: Callable[[str], bool]
+    ) -> AsyncIterator[Placed]:
+        """Each source that has a finding, in order. Views come last, and repeat no finding."""
+        reported, views = HashedSet(), Queue[_Source]()
+
+        def pages() -> Iterator[_Source]:
+            for source in (
+                self._sources if self._with_findings or self._has_anchors_to_check else ()
+            ):
+                if is_view(source[0]):
+                    views.append(source, len(source[1]) + len(source[3]))
+                else:
+                    yield source
+            yield from views
+
+        async with aclosing(self._placed(pages(), reader, policy)) as all_placed:
+            async for placed in all_placed:
+                page, findings = placed.source.url, placed.findings
+                # A link to a page's own anchor is the same link in each of its views.
+                keys = [
+                    f"{each.target * (each.target != page)}#{each.fragment}" for each, _ in findings
+                ]
+                if is_view(page):
+                    new = set(reported.lacking(keys))
+                    findings = [
+                        each for each, key in zip(findings, keys, strict=True) if key in new
+                    ]
+                for key in keys:
+                    reported.add(key)
+                yield placed._replace(findings=findings)
+
+    async def _placed(
+        self, all_sources: Iterable[_Source], reader: LinkReader, policy: Policy
+    ) -> AsyncGenerator[Placed, None]:
         placing: deque[asyncio.Task[Placed]] = deque()
         wrong_types: Table[Finding] = Table()
         for url, finding in self.embedded.findings():
@@ -150,7 +184,7 @@ class LinkIndex:
             return Placed(page, document.format, findings)
 
         try:
-            for sources, by_anchor in self._batches():
+            for sources, by_anchor in self._batches(all_sources):
                 for source in sources:
                     _, targets, document, _ = source
                     to_targets = self._with_findings.among(marshal.loads(targets))
@@ -167,11 +201,11 @@ class LinkIndex:
             for task in placing:
                 task.cancel()
 
-    def _batches(self) -> Iterator[tuple[list[_Source], _ByAnchor]]:
+    def _batches(self, all_sources: Iterable[_Source]) -> Iterator[tuple[list[_Source], _ByAnchor]]:
         """The sources, a few at a time, with the findings about the anchors that they ask for."""
         sources: list[_Source] = []
         links: set[Link] = set()
-        for source in self._sources if self._with_findings or self._has_anchors_to_check else ():
+        for source in all_sources:
             sources.append(source)
             links.update(source[2].fragment_links)
             if len(links) > _ANCHORS_AT_ONCE or len(sources) == _SOURCES_AT_ONCE:

@@ -17,6 +17,7 @@ from crawlerproj.rules.links import anchors, base_url, checkable, has_anchor, st
 from crawlerproj.rules.logins import is_login_page
 from crawlerproj.rules.mentions import occurrences_of, shows_a_mark
 from crawlerproj.rules.urls import LinkResolver, written_origin
+from crawlerproj.rules.variations import read_hints
 
 Link = tuple[str, str]
 """A target and a fragment."""
@@ -91,6 +92,8 @@ def contents(
         for link in links
         if link[1] and not (link[0] == url and (link[1] in own or has_anchor(link[1], own)))
     ]
+    if format == "html" and role == Role.FOLLOWED and not source.path:
+        fields["hints"] = read_hints(source.tree, url, source.text, source.resolver)
     packed = b""
     if source.path:
         fields["path"] = source.path

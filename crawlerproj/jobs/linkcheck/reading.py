@@ -122,6 +122,9 @@ class LinkReader:
         if isinstance(contents, str):
             raise FetchError(Reason.BAD_REPLY, contents)
         wanted, links, fields, packed = contents
+        hints = fields.pop("hints", None)
+        if hints and b"nofollow" in b"".join(response.headers.getlist("X-Robots-Tag")):
+            hints = True, *hints[1:]
         if resolve := self._dialect_resolver(response):
             links = [*map(resolve, wanted)]
             fields["ignored"] = tuple(resolve(link[0]) for link in fields.get("ignored", ()))
@@ -142,7 +145,7 @@ class LinkReader:
             self._plain_room -= len(body := response.body)
         count = len(links) + len(document.ignored) + 2 * len(document.placed)
         size = len(document.anchors or "") + _BYTES_OF_A_LINK * count
-        return Reading(wanted, document, body, content_bytes=size)
+        return Reading(wanted, document, body, content_bytes=size, hints=hints)
 
     def reopened(self, url: str, document: Document, body: bytes) -> Response:
         if document.path:

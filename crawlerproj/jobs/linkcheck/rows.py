@@ -1,7 +1,7 @@
 """From the index to linkcheck's rows, once the crawl is over."""
 
 from collections import Counter
-from collections.abc import AsyncGenerator, Iterable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from typing import Any
 
 from crawlerproj.crawl.completeness import Completeness
@@ -45,13 +45,17 @@ class RowBuilder:
             )
 
     async def rows(
-        self, index: LinkIndex, pages: Queue[str], others: Iterable[tuple[str, Finding]]
+        self,
+        index: LinkIndex,
+        pages: Queue[str],
+        others: Iterable[tuple[str, Finding]],
+        is_view: Callable[[str], bool],
     ) -> AsyncGenerator[list[LinkRow], None]:
         """`others` are the findings that stand on no link, such as orphans."""
         if self._baseline and pages:
             renamed = self._sources.names_of(pages) if self._sources else {}
             self._baseline.begin(self._site.shown(next(iter(pages))), len(pages), renamed)
-        async for placed in index.placed(self._reader, self._policy):
+        async for placed in index.placed(self._reader, self._policy, is_view):
             yield self._compared(await self._link_rows(placed))
         for url, finding in others:
             yield self._compared([self._row(url, finding)])

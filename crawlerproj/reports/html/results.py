@@ -113,6 +113,7 @@ MEANINGS = {
     Reason.NEEDS_BUILD: "only a build can tell",
     Reason.IGNORED: "ignored, as you asked",
     Reason.LOGOUT: "it would end the session",
+    Reason.TRAP: "one of endlessly many views",
     Reason.ACTION: "it may change something",
     Reason.SOFT_404: "the site's page for a missing one",
     Reason.LIMIT: "beyond the page limit",

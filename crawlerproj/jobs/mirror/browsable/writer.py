@@ -12,8 +12,9 @@ from scrapy.http import Response
 
 from crawlerproj.arguments.shared import CrawlArguments
 from crawlerproj.crawl.location import Site
+from crawlerproj.crawl.prefetch import Limits
 from crawlerproj.crawl.records import Answer, Visit
-from crawlerproj.crawl.walk import Limits, Walk
+from crawlerproj.crawl.walk import Walk
 from crawlerproj.inputs.source import Source
 from crawlerproj.jobs.mirror.browsable.names import HOME, Names
 from crawlerproj.jobs.mirror.readers import plan_links, relink
