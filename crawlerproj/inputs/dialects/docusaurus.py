@@ -2,10 +2,11 @@
 
 import posixpath
 import re
+from itertools import product
 from typing import Any
 
 from crawlerproj.inputs.dialects import project, syntax
-from crawlerproj.inputs.dialects.project import State, Target, listed
+from crawlerproj.inputs.dialects.project import State, Target, first
 from crawlerproj.inputs.dialects.syntax import FILE
 
 _NUMBER = re.compile(r"(?<=/)\d+\s*[-_.]+\s*(?=[^-_.\s\d])")
@@ -28,18 +29,16 @@ class Project(project.Project):
     generated = r"/(?:category|tags|authors|archive|page)(?:/|$)|^/blog/?$|^/(?:search)?/?$"
 
     def read_config(self) -> None:
-        self.hints = self.files.text(self.config)
-        self.serve_at("".join(self.setting("baseUrl")[:1]))
-        folders = {"docs", "blog", "src/pages", "i18n", "versioned_docs", *self.setting("path")}
+        self.serve_at(self.setting("baseUrl"))
+        folders = {"docs", "blog", "src/pages", "i18n", "versioned_docs", *self.settings("path")}
         self.content = [path for path in map(self.inside, folders) if self.files.is_folder(path)]
         self.content = [each for each in self.content if each != self.home or "." in folders]
         self.static = [self.inside("static")]
-        self._prefixes = {"docs", *(each.strip("/") for each in self.setting("routeBasePath"))}
+        self._prefixes = {"docs", *(each.strip("/") for each in self.settings("routeBasePath"))}
         self._has_versions = self.inside("versioned_docs") in self.content
         # A plugin, a function for redirects or a prefix that is no plain string can add any URL.
-        self.has_exact_urls = not re.search(
-            r"createRedirects|routeBasePath:\s*[^\s\"']", self.hints
-        )
+        adds_urls = r"createRedirects|routeBasePath:\s*[^\s\"']"
+        self.has_exact_urls = not re.search(adds_urls, self.hints)
 
     def urls_of(self, page: str, name: str, front: dict[str, Any]) -> list[str]:
         folder = self.folder_of(page) or ""
@@ -53,7 +52,7 @@ class Project(project.Project):
         elif self._has_versions:
             version = "/next"
         parent, _, last = _NUMBER.sub("", name).rpartition("/")
-        slug, own_id = ("".join(listed(front.get(key))[:1]) for key in ("slug", "id"))
+        slug, own_id = (first(front.get(key)) for key in ("slug", "id"))
         if slug:
             url = slug if slug[0] == "/" else posixpath.normpath(f"{parent}/{slug}")
         elif last.lower() in ("index", "readme", parent.rpartition("/")[2].lower()):
@@ -63,12 +62,8 @@ class Project(project.Project):
         # Hosts serve a page with and without the slash, and any version may be the default one.
         ends = dict.fromkeys((url, f"{url.rstrip('/')}/"))
         starts = sorted(f"/{each}".rstrip("/") for each in self._prefixes)
-        return [
-            start + v + end
-            for v in dict.fromkeys((version, ""))
-            for start in starts
-            for end in ends
-        ]
+        versions = dict.fromkeys((version, ""))
+        return [start + v + end for v, start, end in product(versions, starts, ends)]
 
     def expand(self, page: str, link: str) -> str | Target:
         if link.removeprefix(FILE).startswith("@site/"):

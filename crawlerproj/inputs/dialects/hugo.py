@@ -35,33 +35,31 @@ class Syntax(syntax.Syntax):
 
 class Project(project.Project):
     variant, build, output = "hugo", "hugo", "public"
+    generated = r"/(?:tags|categories|series|page)(?:/|$)"
 
     def read_config(self) -> None:
         if self.files.is_folder(self.config):
             configs = [path for path in self.files.paths if path.startswith(f"{self.config}/")]
         else:
             configs = [self.config]
-            data_in(self.files.text(self.config), self.config.rpartition(".")[2])
+            data_in(self.hints, self.config.rpartition(".")[2])
         # YAML's plain values get quotes, so that one pattern reads all three formats.
         text = "\n".join(map(self.files.text, configs))
         self.hints = re.sub(r"(?m)^([\s-]*\w+: +)([\w./:-]+) *$", r'\1"\2"', text)
-        mounts = [each for each in self.setting("source") if each.startswith("content/")]
-        self.content = [*map(self.inside, {"content", *self.setting("content[Dd]ir"), *mounts})]
-        self.links_by_name = any(each.startswith("content") for each in self.setting("target"))
+        mounts = [each for each in self.settings("source") if each.startswith("content/")]
+        self.content = [*map(self.inside, {"content", *self.settings("content[Dd]ir"), *mounts})]
+        self.links_by_name = any(each.startswith("content") for each in self.settings("target"))
         themes = {re.sub("(?<=/static)/.*", "", p) for p in self.files.paths if "/static/" in p}
         self.static = [self.inside("static"), self.inside("assets"), *sorted(themes)]
-        self.serve_at("".join(self.setting("base(?:URL|url|Url)")[:1]))
+        self.serve_at(self.setting("base(?:URL|url|Url)"))
         self.has_link_hook = any(path.endswith("/render-link.html") for path in self.files.paths)
-        self.has_exact_urls = not re.search(
-            r"(?i)permalinks|uglyurls|languages\b|imports", self.hints
-        )
+        moves_pages = r"(?i)permalinks|uglyurls|languages\b|imports"
+        self.has_exact_urls = not re.search(moves_pages, self.hints)
         if re.search(r"(?i)auto(?:Heading)?IDType\W+(?!github\b(?!-))\w", self.hints):
             self.variant += "; ids=custom"
         adapters = (p for p in self.files.paths if p.endswith("/_content.gotmpl"))
-        sections = [p[len(self.folder_of(p) or "") : p.rfind("/") + 1] for p in adapters]
-        self.generated = "|".join(
-            [r"/(?:tags|categories|series|page)(?:/|$)", *map(re.escape, sections)]
-        )
+        for adapter in map(self.within_folder, adapters):
+            self.generated += "|" + re.escape(adapter.removesuffix("_content.gotmpl"))
 
     def urls_of(self, page: str, name: str, front: dict[str, Any]) -> list[str]:
         path = re.sub(r"/_?index$", "", re.sub(r"\.[a-z]{2}(?:-\w\w)?$", "", name))

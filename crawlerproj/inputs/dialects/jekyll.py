@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from crawlerproj.inputs.dialects import project, syntax
-from crawlerproj.inputs.dialects.project import Target, data_in, listed
+from crawlerproj.inputs.dialects.project import Target, data_in, first, listed
 from crawlerproj.inputs.markdown import github_slug
 
 _SITE = re.compile(r"\{\{-?\s*site\.(?:baseurl|url|github\.url)\s*-?\}\}")
@@ -34,14 +34,13 @@ class Project(project.Project):
     variant, build, output = "jekyll", "bundle exec jekyll build", "_site"
 
     def read_config(self) -> None:
-        self.hints = self.files.text(self.config)
         config = data_in(self.hints, self.config.rpartition(".")[2])
-        self.content = [self.inside("".join(listed(config.get("source"))[:1]))]
+        self.content = [self.inside(first(config.get("source")))]
         self.static = []
         self._variables = {name: each for name, each in config.items() if isinstance(each, str)}
-        self.serve_at("".join(listed(config.get("baseurl"))[:1]))
+        self.serve_at(first(config.get("baseurl")))
         self._excluded = tuple(self.inside(each) for each in listed(config.get("exclude")))
-        style = "".join(listed(config.get("permalink"))[:1])
+        style = first(config.get("permalink"))
         self._end = "/" if style == "pretty" or style.endswith("/") else ".html"
         has_plugins = self.files.is_folder(f"{self.content[0]}/_plugins")
         self.has_exact_urls = not (has_plugins or re.search(r"^ +permalink:", self.hints, re.M))

@@ -30,13 +30,12 @@ class Project(project.Project):
     other_sites = "^/"
 
     def read_config(self) -> None:
-        self.hints = self.files.text(self.config)
         data_in(self.hints, "toml")
-        self.content = [self.inside("".join(self.setting("src")[:1]) or "src")]
+        self.content = [self.inside(self.setting("src") or "src")]
         self.static = []
         self.has_link_hook = re.search(r"(?m)^\[preprocessor\.", self.hints) is not None
-        self.output = "".join(self.setting("build-dir")[:1]) or self.output
-        self.serve_at("".join(self.setting("site-url")[:1]))
+        self.output = self.setting("build-dir") or self.output
+        self.serve_at(self.setting("site-url"))
         self._summary = self.files.text(f"{self.content[0]}/SUMMARY.md")
         moved = re.findall(r'^"/?([^"#]+)[^"]*" *=', self.hints, re.M)
         names = ["", "index.html", "print.html", *moved]

@@ -5,8 +5,10 @@ import unicodedata
 from typing import Any
 
 from crawlerproj.inputs.dialects import project, syntax
-from crawlerproj.inputs.dialects.project import State, Target, data_in, listed
+from crawlerproj.inputs.dialects.project import State, Target, data_in, first, listed
 from crawlerproj.inputs.dialects.syntax import FILE
+
+_MAKES_PAGES = re.compile(r"gen-files|monorepo|multirepo|autoapi|awesome-auto|^hooks:", re.M)
 
 
 class Syntax(syntax.Syntax):
@@ -22,9 +24,8 @@ class Syntax(syntax.Syntax):
         snippet = r"""^[ \t]*-+8<-+ +["'](?!https?:)([^"':\n]+)"""
         self.add_links(snippet, f"{FILE}snippet:")
         self.open_if(r"^[ \t]*(?:-+8<-+|::: ?[\w.]|\{[%!{]|<!-- *(?:md:|material/))|@@")
-        self.ids += [
-            f"fn{end}:{each[1]}" for each in self.find(r"^ *\[\^(.+?)\]:") for end in ("", "ref")
-        ]
+        for footnote in self.find(r"^ *\[\^(.+?)\]:"):
+            self.ids += [f"fn:{footnote[1]}", f"fnref:{footnote[1]}"]
 
     def slugs(self, heading: str) -> list[str]:
         plain = unicodedata.normalize("NFKD", heading).encode("ascii", "ignore").decode()
@@ -35,15 +36,14 @@ class Project(project.Project):
     variant, build, output = "mkdocs", "mkdocs build", "site"
 
     def read_config(self) -> None:
-        self.hints = text = self.files.text(self.config)
-        config = data_in(text, "yaml")
+        config = data_in(self.hints, "yaml")
         for parent in listed(config.get("INHERIT")):
             self.hints += (inherited := self.files.text(self.inside(parent)))
             config = data_in(inherited, "yaml") | config
-        self.content = [self.inside(*listed(config.get("docs_dir"))[:1] or ["docs"])]
+        self.content = [self.inside(first(config.get("docs_dir")) or "docs")]
         self.static = [*map(self.inside, re.findall(r"custom_dir: *[\"']?([\w./-]+)", self.hints))]
-        self.output = "".join(listed(config.get("site_dir"))[:1]) or self.output
-        self.serve_at("".join(listed(config.get("site_url"))[:1]))
+        self.output = first(config.get("site_dir")) or self.output
+        self.serve_at(first(config.get("site_url")))
         self._has_folders = "false" not in map(str.lower, listed(config.get("use_directory_urls")))
         if re.search("slugify|separator", "".join(re.findall(r"(?s)\btoc:.{0,400}", self.hints))):
             self.variant += "; ids=custom"
@@ -51,9 +51,7 @@ class Project(project.Project):
         self.links_by_name = bool(re.search("(?:ez|auto|roam)links|obsidian|i18n", self.hints))
         self.has_exact_urls = not (self.links_by_name or re.search(r"\bblog:?$", self.hints, re.M))
         # A plugin makes the pages that the config names, and that have no file.
-        if re.search(
-            r"gen-files|monorepo|multirepo|autoapi|awesome-auto|^hooks:", self.hints, re.M
-        ):
+        if _MAKES_PAGES.search(self.hints):
             folders = re.findall(r"[:-] +[\"']?([\w-]+)/[\"']? *$", self.hints, re.M)
             self.generated = "|".join(["(?!)", *(f"^/{each}/" for each in folders)])
         moved = re.findall(r"""^\s+["']?([^\s"']+?)(?:/index)?\.md["']?: +\S""", self.hints, re.M)

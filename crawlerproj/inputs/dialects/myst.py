@@ -48,7 +48,6 @@ class Project(project.Project):
     other_sites = r"^/.*(?:/|\.html)$"
 
     def read_config(self) -> None:
-        self.hints = self.files.text(self.config)
         if not self.config.endswith(".py"):
             data_in(self.hints, "yaml")
             is_book = self.config.endswith("/_config.yml")
@@ -56,9 +55,8 @@ class Project(project.Project):
             self.other_sites = "^/"
         extra = re.findall(r"""html_extra_path *= *\[\s*["']([^"']+)""", self.hints)
         self.static = [*map(self.inside, extra)]
-        self._has_more_labels = re.search(
-            "intersphinx|autosectionlabel|auto(?:doc|api)", self.hints
-        )
+        adds_labels = "intersphinx|autosectionlabel|auto(?:doc|api)"
+        self._has_more_labels = re.search(adds_labels, self.hints)
         made = re.findall(r"autoapi|apidocs|autosummary", self.hints.replace("autodoc2", "apidocs"))
         self.generated += "".join(f"|{each}/|/generated/" for each in set(made))
         found = ((page, each) for page, text in [*self._texts()] for each in _INCLUDE.findall(text))

@@ -57,7 +57,7 @@ class Project:
         self.base = "/"
         self.has_exact_urls = True
         """Otherwise any page may be anywhere, and only its name is known."""
-        self.hints = ""
+        self.hints = files.text(config)
         """The text of the configs that may name further URLs, such as those of redirects."""
         self.read_config()
         self.translations = self._translations()
@@ -69,8 +69,6 @@ class Project:
         self.static += [f"{self.home}/src", ""]
         if posixpath.basename(self.home) in ("website", "site", "www"):
             self.content.append(f"{posixpath.dirname(self.home).rstrip('/')}/docs")
-        if not self.files.is_folder(self.config):
-            self.hints = self.files.text(self.config)
         paths = (path for path in self.files.paths if path.startswith(f"{self.home}/"))
         routes = (re.search(r"/(?:pages|app|routes)(/[^[]+/)\[", path) for path in paths)
         self.generated = "|".join({re.escape(each[1]) for each in routes if each}) or "(?!)"
@@ -83,6 +81,10 @@ class Project:
         """The content folder that makes the file one of its own, if there is one."""
         return max((c for c in self.content if path.startswith(f"{c}/")), key=len, default=None)
 
+    def within_folder(self, path: str) -> str:
+        """The path from its content folder."""
+        return path[len(self.folder_of(path) or "") :]
+
     def urls_of(self, page: str, name: str, front: dict[str, Any]) -> list[str]:
         """Its own URL first. `name` is its path from the content folder, without its ending."""
         return []
@@ -93,14 +95,17 @@ class Project:
 
     def is_partial(self, page: str) -> bool:
         """Whether it is only included in other pages, whose place its links then start from."""
-        return _PARTIAL.search(page[len(self.folder_of(page) or "") :]) is not None
+        return _PARTIAL.search(self.within_folder(page)) is not None
 
     def file_target(self, path: str) -> Target:
         if self.files.is_file(path):
             return Target(path, State.FOUND)
         return Target(path, State.NEEDS_BUILD if self.files.is_generated(path) else State.MISSING)
 
-    def setting(self, name: str) -> list[str]:
+    def setting(self, name: str) -> str:
+        return next(iter(self.settings(name)), "")
+
+    def settings(self, name: str) -> list[str]:
         """The strings that a script gives the key. The script is never run."""
         return re.findall(rf"""\b{name}["']?\s*[:=]\s*["'`]([^"'`$\n]*)["'`]""", self.hints)
 
@@ -114,8 +119,8 @@ class Project:
         found = {each[0][:-1] for each in map(re.compile(pattern).match, self.files.paths) if each}
         return sorted(found.difference(self.content))
 
-    def serve_at(self, url: object) -> None:
-        self.base = f"/{urlsplit(str(url or '')).path.strip('/')}/".replace("//", "/")
+    def serve_at(self, url: str) -> None:
+        self.base = f"/{urlsplit(url).path.strip('/')}/".replace("//", "/")
 
 
 def data_in(text: str, kind: str) -> dict[str, Any]:
@@ -134,3 +139,7 @@ def listed(value: object) -> list[str]:
     """The strings of a setting that takes one or several."""
     values = value if isinstance(value, list | dict) else [value]
     return [each for each in values if isinstance(each, str) and each]
+
+
+def first(value: object) -> str:
+    return next(iter(listed(value)), "")

@@ -92,42 +92,34 @@ class Router:
         return routes
 
     def _find(self, page: str, path: str, *, is_file: bool) -> Target:
-        files, folder = self.files, self.project.folder_of(page) or ""
-        rooted = (
-            f"/{path.removeprefix(self.project.base)}"
-            if path.startswith(self.project.base)
-            else path
-        )
+        project, files, folder = self.project, self.files, self.project.folder_of(page) or ""
+        rooted = f"/{path.removeprefix(project.base)}" if path.startswith(project.base) else path
         if path[0] == "/":
-            places = [
-                each + p
-                for each in (folder, *self.project.static, self.project.home)
-                for p in (rooted, path)
-            ]
+            roots = (folder, *project.static, project.home)
+            places = [root + each for root in roots for each in (rooted, path)]
         else:
             places = [posixpath.normpath(f"{posixpath.dirname(page)}/{path}").replace("//", "/")]
         is_page = type_by_name(path) in SOURCE_TYPES
         if found := next(filter(files.is_file, places), None):
-            is_built = is_file or not is_page or self.project.folder_of(found) is not None
+            is_built = is_file or not is_page or project.folder_of(found) is not None
             return Target(found, State.FOUND if is_built else State.NEEDS_BUILD)
         urls = [] if is_file else [rooted, path] if path[0] == "/" else self._joined(page, path)
         for url in urls:
-            served = [each + url for each in (folder, *self.project.static)]
+            served = [each + url for each in (folder, *project.static)]
             served += [f"{each.rstrip('/')}/index.html" for each in served]
             if found := self._routes.get(url) or next(filter(files.is_file, served), None):
                 return Target(found, State.FOUND)
         is_route = urls and not (is_page or re.search(r"\.(?!html)\w{2,5}$", path))
         shown = _under(folder, urls[0]) if is_route else places[0]
-        if self.project.has_link_hook and _NAME.fullmatch(path):
+        if project.has_link_hook and _NAME.fullmatch(path):
             return Target(path, State.NEEDS_BUILD)
         if self._may_be_built(page, [shown, *places], urls, is_route=bool(is_route)):
             return Target(shown, State.NEEDS_BUILD)
         # mdBook turns any .md into .html, also in a link to a neighbouring book.
-        if (not is_page or self.project.variant == "mdbook") and any(
-            url.startswith("/../") for url in urls
-        ):
+        climbs_out = any(url.startswith("/../") for url in urls)
+        if climbs_out and (not is_page or project.variant == "mdbook"):
             return Target(places[0], State.OUTSIDE)
-        if is_route and re.search(self.project.other_sites, path):
+        if is_route and re.search(project.other_sites, path):
             return Target(path, State.OUTSIDE)
         return Target(shown, State.MISSING)
 
@@ -144,11 +136,9 @@ class Router:
         inner = places[0].removeprefix(self.project.folder_of(page) or "")
         if any(url in self._routes for url in urls) or self.project.is_partial(page):
             return True
-        if any(
-            re.search(self.project.generated, url) or _GENERATED.search(url)
-            for url in (*urls, inner)
-        ):
-            return True
+        for url in (*urls, inner):
+            if re.search(self.project.generated, url) or _GENERATED.search(url):
+                return True
         is_exact = type_by_name(places[0]) in SOURCE_TYPES and not self.project.links_by_name
         if name in self._vague_names and not is_exact:
             return True
@@ -172,9 +162,8 @@ class Router:
 
     @cached_property
     def _host_rules(self) -> str:
-        folders = dict.fromkeys(
-            ("", self.project.home, *self.project.content, *self.project.static)
-        )
+        project = self.project
+        folders = dict.fromkeys(("", project.home, *project.content, *project.static))
         return "\n".join(self.files.text(f"{f}/{name}") for f in folders for name in _HOST_CONFIGS)
 
     @cached_property
@@ -192,12 +181,12 @@ class Router:
     @cached_property
     def _urls(self) -> dict[str, list[str]]:
         """Only the pages whose URLs are known."""
-        names = (
-            (p, p[len(self.project.folder_of(p) or "") : p.rfind(".")], f) for p, f in self._pages()
-        )
-        return {
-            page: urls for page, name, f in names if (urls := self.project.urls_of(page, name, f))
-        }
+        known = {}
+        for page, front in self._pages():
+            name = self.project.within_folder(page).rpartition(".")[0]
+            if urls := self.project.urls_of(page, name, front):
+                known[page] = urls
+        return known
 
     @cached_property
     def _all_names(self) -> set[str]:
@@ -206,19 +195,12 @@ class Router:
     @cached_property
     def _vague_names(self) -> set[str]:
         """The names of the pages that may be anywhere, and those that their front matter gives."""
-        names = (
-            set()
-            if self.project.has_exact_urls
-            else {*self._all_names, *re.split(r"[^\w-]", self.project.hints.lower())}
-        )
+        names = set()
+        if not self.project.has_exact_urls:
+            names = {*self._all_names, *re.split(r"[^\w-]", self.project.hints.lower())}
         for page, front in self._pages():
             if not (self.project.has_exact_urls and page in self._urls):
-                given = (
-                    url
-                    for key, value in front.items()
-                    if _URL_KEY.match(key)
-                    for url in listed(value)
-                )
+                given = (url for key in filter(_URL_KEY.match, front) for url in listed(front[key]))
                 names.update(map(_name_of, (page, *given)))
         return names
 

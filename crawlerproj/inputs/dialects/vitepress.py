@@ -32,18 +32,14 @@ class Project(project.Project):
     def read_config(self) -> None:
         configs = (path for path in self.files.paths if path.startswith(f"{self.config}/config"))
         self.hints = "\n".join(map(self.files.text, configs))
-        self.content = [self.inside("".join(self.setting("srcDir")[:1]))]
+        self.content = [self.inside(self.setting("srcDir"))]
         self.static = [f"{self.content[0]}/public"]
         self.has_exact_urls = not re.search(r"\brewrites\b", self.hints)
-        self.serve_at("".join(self.setting("base")[:1]))
+        self.serve_at(self.setting("base"))
         # A file such as [name].md makes a page for each of its parameters.
-        start = len(self.content[0])
-        dynamic = (
-            p[start:] for p in self.files.paths if "[" in p and self.folder_of(p) is not None
-        )
-        self.generated = "|".join(
-            ["(?!)", *(f"^{re.escape(p.partition('[')[0])}" for p in dynamic)]
-        )
+        for path in self.files.paths:
+            if "[" in path and self.folder_of(path) is not None:
+                self.generated += "|^" + re.escape(self.within_folder(path).partition("[")[0])
 
     def urls_of(self, page: str, name: str, front: dict[str, Any]) -> list[str]:
         return [name.removesuffix("index") if name.endswith("/index") else f"{name}.html"]
