@@ -1,15 +1,15 @@
 """The Scrapy add-on that puts the guards into any project."""
 
 import sys
-from typing import Any, Self
+from typing import Any
 
-from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from crawlerproj.arguments.checking import check_settings, ineffective_settings
 from crawlerproj.arguments.guards import GuardArguments
 from crawlerproj.arguments.settings import guards_in, write
 from crawlerproj.errors import Exit, RunError, print_error
+from crawlerproj.middlewares.base import Component
 from crawlerproj.net.credentials import client_certificate
 from crawlerproj.net.curl import check_trusted_certificates
 from crawlerproj.net.health import RETRY_DEFAULTS
@@ -48,18 +48,11 @@ _COMPONENTS: dict[str, dict[str, Any]] = {
 }
 
 
-class Guards:
+class Guards(Component):
     """`ADDONS = {"crawlerproj.addon.Guards": 0}`"""
 
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     def update_settings(self, settings: BaseSettings) -> None:
-        spider_class, run = self._crawler.spidercls, run_of(self._crawler)
+        spider_class, run = self.crawler.spidercls, run_of(self.crawler)
         try:
             add_guards(settings, spider_class)
         except RunError as error:

@@ -5,7 +5,6 @@ from zlib import crc32
 
 from crawlerproj.net.network import Network
 from crawlerproj.net.resolver import Lookup
-from crawlerproj.outcomes import FetchError
 from crawlerproj.rules.addresses import is_address
 
 
@@ -16,18 +15,11 @@ async def shard_key(host: str, network: Network) -> tuple[int, Lookup | None]:
     """
     if network.limiter.treats_all_hosts_as_one:
         return 0, None
-    lookup = None if is_address(host) else await _lookup(host, network)
+    lookup = None if is_address(host) else await network.resolver.try_lookup(host)
     return crc32((min(lookup.addresses) if lookup else host).encode()), lookup
 
 
 async def is_loopback(host: str, network: Network) -> bool:
-    lookup = await _lookup(host, network)
+    lookup = await network.resolver.try_lookup(host)
     addresses = map(ip_address, lookup.addresses if lookup else ())
     return any(each.is_loopback or each.is_unspecified for each in addresses)
-
-
-async def _lookup(host: str, network: Network) -> Lookup | None:
-    try:
-        return await network.resolver.lookup(host, tries_again=not network.proxies.are_set)
-    except FetchError:
-        return None

@@ -1,4 +1,4 @@
-"""The base classes of our downloader middlewares."""
+"""The base classes of our downloader middlewares, pipelines and add-on."""
 
 from functools import cached_property
 from typing import Self
@@ -15,8 +15,8 @@ from crawlerproj.outcomes import FetchError
 from crawlerproj.store.table import Table
 
 
-class Middleware:
-    """A subclass raises NotConfigured where its setting switches it off."""
+class Component:
+    """What Scrapy builds for a crawler. It raises NotConfigured if a setting switches it off."""
 
     def __init__(self, crawler: Crawler) -> None:
         self.crawler = crawler
@@ -25,6 +25,8 @@ class Middleware:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
+
+class Middleware(Component):
     @cached_property
     def network(self) -> Network:
         return network_of(self.crawler)

@@ -38,9 +38,8 @@ class AddressPolicy:
 
         A private start allows private addresses, but not from the public pages that it links to.
         """
-        if (
-            there := split_url(target).origin.host
-        ) in self._credentials.hosts or not self.is_guarded:
+        there = split_url(target).origin.host
+        if there in self._credentials.hosts or not self.is_guarded:
             return
         here = split_url(source).origin.host
         is_on_disk = self._network.host_on_disk in (here, there)
@@ -66,12 +65,8 @@ class AddressPolicy:
         return bool(addresses) and all(self._reach(each) is not Reach.PUBLIC for each in addresses)
 
     async def _addresses(self, host: str) -> tuple[str, ...]:
-        network = self._network
-        try:
-            found = await network.resolver.lookup(host, tries_again=not network.proxies.are_set)
-        except FetchError:
-            return ()
-        return found.addresses
+        found = await self._network.resolver.try_lookup(host)
+        return found.addresses if found else ()
 
 
 address_policy_of = per_crawler(AddressPolicy)

@@ -41,8 +41,8 @@ class Network:
             start_delay=partial(start_delay, crawler),
             is_one_host=bool(given and given.limits_all_hosts_as_one),
         )
-        self.proxies = Proxies(reads_environment=settings.getbool("HTTPPROXY_ENABLED"))
-        self.resolver = Resolver(settings, self.concurrency, self.retry_policy, self.proxies)
+        proxies = Proxies(reads_environment=settings.getbool("HTTPPROXY_ENABLED"))
+        self.resolver = Resolver(settings, self.concurrency, self.retry_policy, proxies)
         starts = getattr(crawler.spider, "start_urls", ())
         self.credentials = StartCredentials(starts, guards, given, run)
         self.health_of = HealthTable(self.retry_policy, run.say).of

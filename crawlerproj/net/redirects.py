@@ -99,9 +99,8 @@ class Chain:
         if redirect.cookies or self._jar is not None:
             self._jar = self._jar or Session()
             self._jar.take(self.url, redirect.cookies)
-            self.cookie = cookie_header(
-                self._jar.for_url(split_url(redirect.url).origin, redirect.url)
-            )
+            origin = split_url(redirect.url).origin
+            self.cookie = cookie_header(self._jar.for_url(origin, redirect.url))
         self.url = redirect.url
         if (self.url, self.cookie) in self._met:
             raise FetchError(Reason.REDIRECT_LOOP)

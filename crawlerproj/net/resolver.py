@@ -128,6 +128,11 @@ class Resolver:
             host, lambda: self._source(host, tries_again)
         )
 
+    async def try_lookup(self, host: str) -> Lookup | None:
+        with suppress(FetchError):
+            return await self.lookup(host, tries_again=not self._proxies.are_set)
+        return None
+
     def defer_to(self, answer: Callable[[str, bool], Awaitable[Lookup]]) -> None:
         """Ask this, with the host and `tries_again`, in place of the system."""
         self._source = answer

@@ -1,5 +1,5 @@
 from collections.abc import Mapping, Set
-from typing import Any, Self
+from typing import Any
 from uuid import uuid4
 
 from itemadapter import ItemAdapter, is_item
@@ -7,26 +7,23 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
 from crawlerproj.items import Row
+from crawlerproj.middlewares.base import Component
 from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.table import Table
 
 
-class Deduplicate:
+class Deduplicate(Component):
     """Drops repeated items. A row is compared by its identity, any other item by all its fields."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._stats = crawler.stats
+        super().__init__(crawler)
         self._seen = HashedSet()
         # A page's lines come in order, so only the last position needs to be remembered.
         self._last_positions: Table[int] = Table()
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     def process_item(self, item: Any) -> Any:
         if not self._is_new(item):
-            self._stats.inc_value("crawlerproj/dropped/duplicate-item")
+            self.crawler.stats.inc_value("crawlerproj/dropped/duplicate-item")
             raise DropItem("duplicate item", log_level="DEBUG")
         return item
 

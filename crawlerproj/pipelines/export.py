@@ -1,5 +1,5 @@
 from dataclasses import fields, replace
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
@@ -7,6 +7,7 @@ from scrapy.crawler import Crawler
 from crawlerproj.arguments.settings import guards_in
 from crawlerproj.feeds.extension import Feeds
 from crawlerproj.items import Row
+from crawlerproj.middlewares.base import Component
 from crawlerproj.reports.printer import Printer
 from crawlerproj.run.secrets import credentials_of
 from crawlerproj.run.status import run_of
@@ -20,23 +21,19 @@ class _Job(Protocol):
     async def wind_down(self) -> None: ...
 
 
-class Export:
+class Export(Component):
     """Hands each item to the feeds, and prints each row unless a feed goes to stdout."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
+        super().__init__(crawler)
         self._run = run_of(crawler)
         self._feeds = feeds = crawler.get_extension(Feeds)
         self._job = job = crawler.spider if isinstance(crawler.spider, _Job) else None
         self._printer = None if not job or (feeds and feeds.use_stdout) else job.printer()
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     def process_item(self, item: Any) -> Any:
-        if self._feeds is not None and self._crawler.spider is not None:
-            self._feeds.item_scraped(item, self._crawler.spider)
+        if self._feeds is not None and self.crawler.spider is not None:
+            self._feeds.item_scraped(item, self.crawler.spider)
         if self._job and (row := self._job.row_in_pipelines):
             row = item if type(item) is type(row) else _updated(row, item)
             if self._printer is not None:
@@ -62,16 +59,13 @@ def _updated(row: Row, item: Any) -> Row:
     return replace(row, **changes)
 
 
-class MaskSecrets:
+class MaskSecrets(Component):
     """Runs first, so that no pipeline, feed or printer sees a credential that a site repeats."""
 
     def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
         self._secrets, starts = run_of(crawler).secrets, getattr(crawler.spider, "start_urls", ())
         self._secrets.add(credentials_of(guards_in(crawler.settings).headers, starts))
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_item(self, item: Any) -> Any:
         # A secret may be learnt in mid-run, so this is checked for every item.

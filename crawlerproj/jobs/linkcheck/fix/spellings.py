@@ -108,9 +108,8 @@ class Spellings:
 
     def _unlinked_at(self, offset: int) -> re.Match[str] | None:
         index = bisect_right(self._unlinked, offset, key=lambda each: each.start()) - 1
-        return (
-            self._unlinked[index] if index >= 0 and offset < self._unlinked[index].end() else None
-        )
+        is_inside = index >= 0 and offset < self._unlinked[index].end()
+        return self._unlinked[index] if is_inside else None
 
 
 def by_words(links: list[Occurrence]) -> dict[str, list[Occurrence]]:

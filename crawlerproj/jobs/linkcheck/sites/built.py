@@ -11,11 +11,7 @@ from scrapy.http import Response
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.crawl.records import Visit
 from crawlerproj.findings.finding import Finding, Verdict
-from crawlerproj.inputs.formats import (
-    SOURCE_TYPES,
-    is_unread_source,
-    type_by_name,
-)
+from crawlerproj.inputs.formats import SOURCE_TYPES, is_unread_source, type_by_name
 from crawlerproj.inputs.redirects_file import Redirects, read_rules, under_prefix
 from crawlerproj.jobs.linkcheck.reading import Document
 from crawlerproj.jobs.linkcheck.sites.clues import read_clues
@@ -132,11 +128,8 @@ class BuiltSite(OnDisk):
             if self.directory.has_page(path) and not self.directory.has_file(path):
                 self._fixed_by_clean_urls += not self.directory.serves(path) and bool(visit.reason)
                 self._needs_its_host |= bool(self._host)
-        if (
-            visit.reason != Reason.OUT_OF_SCOPE
-            or mount.holds(url)
-            or not mount.is_made_up(visit.url)
-        ):
+        is_beside_the_site = mount.is_made_up(visit.url) and not mount.holds(url)
+        if visit.reason != Reason.OUT_OF_SCOPE or not is_beside_the_site:
             return None
         path, mark, query = visit.url.removeprefix(mount.origin).partition("?")
         stem = re.sub(r"(?:/index)?(?:\.html|\.md|/)$", "", path)
@@ -163,9 +156,8 @@ class BuiltSite(OnDisk):
                 continue
             # A file that was reached through a symbolic link is no orphan under its own name.
             if files is None:
-                files = HashedSet(
-                    map(self.directory.identity, filter(self.mount.holds, chain(*reached)))
-                )
+                on_disk = filter(self.mount.holds, chain(*reached))
+                files = HashedSet(map(self.directory.identity, on_disk))
             is_known = self.directory.identity(url) in files
             if not (is_known or _REFRESH.search(self.directory.start_of(url, _STUB_BYTES))):
                 yield url

@@ -14,6 +14,7 @@ from crawlerproj.outcomes import FetchError
 from crawlerproj.parsing.pool import ParserPool
 from crawlerproj.rules.urls import split_url
 
+_SITEMAPS = ("/sitemap.xml", "/sitemap-index.xml", "/sitemap_index.xml")
 _SAMPLE = 200
 _PAGES_TO_ASK = 8
 _START_BYTES = 256 * 1024
@@ -52,9 +53,8 @@ async def read_clues(directory: Directory, start: str | None, parser: ParserPool
         site_url = (origins[0] + prefix).removeprefix(directory.mount.origin)
         in_sitemap = [_path(url)[len(prefix) - 1 :] for url in listed]
         named = in_sitemap + (await _canonical_paths(directory, prefix, parser) if own_url else [])
-        return Clues(
-            site_url if site_url != "/" else "", evidence, _are_clean(directory, named), sitemaps
-        )
+        has_clean_urls = _are_clean(directory, named)
+        return Clues(site_url if site_url != "/" else "", evidence, has_clean_urls, sitemaps)
     return Clues(sitemaps=sitemaps)
 
 
@@ -76,9 +76,8 @@ def best_prefix(
 
 def _names(path: str, start: str) -> bool:
     """A canonical link may name another page, such as the original of a copy."""
-    return path.removesuffix(".html").removesuffix("index").rstrip("/") == (
-        start.removesuffix(".html").removesuffix("index").rstrip("/")
-    )
+    stems = {each.removesuffix(".html").removesuffix("index").rstrip("/") for each in (path, start)}
+    return len(stems) == 1
 
 
 def _are_clean(directory: Directory, paths: list[str]) -> bool:
@@ -88,10 +87,8 @@ def _are_clean(directory: Directory, paths: list[str]) -> bool:
 
 async def _canonical_paths(directory: Directory, prefix: str, parser: ParserPool) -> list[str]:
     pages = (url for url in directory.files() if url.endswith(".html") and "/index.html" not in url)
-    own_urls = [
-        (await _page_clues(directory, url, parser))[0] for url in islice(pages, _PAGES_TO_ASK)
-    ]
-    return [_path(url)[len(prefix) - 1 :] for url in own_urls if _origin(url)]
+    clues = [await _page_clues(directory, url, parser) for url in islice(pages, _PAGES_TO_ASK)]
+    return [_path(own_url)[len(prefix) - 1 :] for own_url, *_ in clues if _origin(own_url)]
 
 
 async def _page_clues(
@@ -104,9 +101,7 @@ async def _page_clues(
 
 
 async def _sitemaps(directory: Directory, parser: ParserPool) -> tuple[tuple[str, ...], list[str]]:
-    paths = [
-        *filter(directory.has_file, ("/sitemap.xml", "/sitemap-index.xml", "/sitemap_index.xml"))
-    ]
+    paths = [*filter(directory.has_file, _SITEMAPS)]
     listed: list[str] = []
     for path in paths:
         with suppress(FetchError):
@@ -116,9 +111,8 @@ async def _sitemaps(directory: Directory, parser: ParserPool) -> tuple[tuple[str
                 listed += urls[:: len(urls) // _SAMPLE + 1]
                 continue
             for child in map(_path, urls):
-                child = child[
-                    len(best_prefix([child], child, directory.has_file, shortest=True)) - 1 :
-                ]
+                prefix = best_prefix([child], child, directory.has_file, shortest=True)
+                child = child[len(prefix) - 1 :]
                 if child not in paths and child.endswith(".xml") and directory.has_file(child):
                     paths.append(child)
     return tuple(paths), listed

@@ -169,16 +169,14 @@ class Directory:
             return self.url_of(self._find(url)[0])
         return url
 
-    def has_file(self, uri: str) -> bool:
+    def has_file(self, uri: str, suffixes: tuple[str, ...] = ()) -> bool:
         with suppress(OSError):
-            return bool(self._find(self.mount.root + uri[1:], suffixes=()))
+            return bool(self._find(self.mount.root + uri[1:], suffixes))
         return False
 
     def has_page(self, uri: str) -> bool:
         """Whether it would be served with `clean_urls`."""
-        with suppress(OSError):
-            return bool(self._find(self.mount.root + uri[1:], suffixes=(".html",)))
-        return False
+        return self.has_file(uri, (".html",))
 
     def serves(self, uri: str) -> bool:
         return self.has_page(uri) if self._hidden_suffixes else self.has_file(uri)
@@ -200,9 +198,8 @@ class Directory:
                     kind = UNKNOWN
                 elif needs_body(url, 200, kind) is Need.REQUIRED and os.access(entry.path, os.R_OK):
                     if (size := os.stat(entry.path).st_size) > self._max_bytes:  # noqa: PTH116
-                        raise FetchError(
-                            Reason.TOO_LARGE, f"more than {self._max_bytes} bytes", 200
-                        )
+                        detail = f"more than {self._max_bytes} bytes"
+                        raise FetchError(Reason.TOO_LARGE, detail, 200)
                     return FileResponse(url, kind, entry.path, size)
                 os.close(os.open(entry.path, os.O_RDONLY))
         except (FileNotFoundError, NotADirectoryError):

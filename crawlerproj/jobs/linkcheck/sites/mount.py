@@ -28,10 +28,8 @@ class Mount:
         if not site_url.startswith("/"):
             origin, self.prefix = split_url(site_url)
             self.public_origin = origin.text
-            schemes = ("http", "https")
-            self._public_roots = tuple(
-                f"{each}://{origin.authority}{self.prefix}" for each in schemes
-            )
+            address = origin.authority + self.prefix
+            self._public_roots = (f"http://{address}", f"https://{address}")
         self.root = self.origin + self.prefix
 
     def holds(self, url: str) -> bool:

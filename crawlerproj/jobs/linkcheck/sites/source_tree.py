@@ -181,9 +181,8 @@ class SourceTree(OnDisk):
         if error.reason != Reason.MISSING_FILE:
             return error
         if os.path.islink(link := Path(self._files.root + path)):  # noqa: PTH114
-            return FetchError(
-                error.reason, f"a symbolic link to {link.readlink()}, which is missing"
-            )
+            detail = f"a symbolic link to {link.readlink()}, which is missing"
+            return FetchError(error.reason, detail)
         # Even a page that no generator claims may be built, if it links to HTML.
         is_built = (self._generators and path.endswith(".html")) or "{{" in path
         return FetchError(Reason.NEEDS_BUILD) if is_built else error
