@@ -123,7 +123,7 @@ def test_a_malformed_sitemap_is_a_finding(serve, crawl):
 
 
 def test_a_symbol_that_a_script_may_add_is_unsure_once(serve, crawl):
-    icons = '<svg><use xlink:href="#icon-x"/><use href="#here"/></svg>'
+    icons = '<svg><use href="#icon-x"/><use xlink:href="#icon-x"/><use href="#here"/></svg>'
     scripted = f"<script></script>{icons}<p id=here>"
     site = serve({"/": page("a", "b", "plain", text=scripted), "/a": scripted})
     site.routes["/b"] = page("#gone", text=scripted)

@@ -11,7 +11,7 @@ from scrapy.http import Response
 
 from crawlerproj.crawl.records import PageKind, Visit
 from crawlerproj.findings.finding import Finding, Verdict
-from crawlerproj.jobs.linkcheck.anchors import Anchors, EmbeddedFiles
+from crawlerproj.jobs.linkcheck.anchors import MISSING_SYMBOL, Anchors, EmbeddedFiles
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.readers import Link, Role
 from crawlerproj.jobs.linkcheck.reading import Document, LinkReader
@@ -181,6 +181,8 @@ class LinkIndex:
                     and (finding := wrong_types.get(each.target))
                 ) or (finding := of_anchors.get(each[:2]) or self._finding_with(each[:2])):
                     findings.append((each, finding))
+                    if finding == MISSING_SYMBOL:
+                        del of_anchors[each[:2]]  # Its other uses on the page say nothing new.
             return Placed(page, document.format, findings)
 
         try:
