@@ -41,7 +41,7 @@ class TrapGuard:
         self._samples: Table[int] = Table()
         self._held_by_page: Table[list[Entry]] = Table(lambda links: 200 * len(links))
         self._held: Queue[_Link] = Queue()
-        self._held_urls = HashedSet()
+        self._held_urls, self._sampled_pages = HashedSet(), HashedSet()
         self._can_sample_more = self._has_doubts = False
 
     def needs(self, visit: Visit[Any]) -> bool:
@@ -61,22 +61,26 @@ class TrapGuard:
             self._note_start(visit, marks, nofollow)
         if "links" in self._start_marks:
             nofollow = ()
-        is_marked = bool(marks - self._start_marks) or (visit.depth > 0 and self.is_view(page))
+        is_marked = visit.depth > 0 and (bool(marks - self._start_marks) or self.is_view(page))
         for url in (marked_links := set(nofollow)).intersection(new):
             self._has_doubts |= self._nofollow.add(url)
         entries: list[Entry] = [(url, visit.depth + 1, page) for url in new]
+        if visit.depth and marks - self._start_marks:
+            self._views.add(page)
         if not self._is_content(visit, words, is_marked=is_marked) and visit.depth:
-            if reading and marks - self._start_marks:
-                self._views.add(page)
             held = {each: None for each in entries if self._holds(each, marked_links, is_marked)}
-            if entries:
-                self._held_by_page[page], self._has_doubts = [*held], True
+            self._has_doubts |= bool(entries) and self._sampled_pages.add(page)
+            if held and page in self._nofollow and page not in self._views:
+                self._held_by_page[page] = [*held]
             return [each for each in entries if each not in held]
         if reading and len(self._nofollow):
             for url in sorted(self._nofollow.among(reading.links) - marked_links):
-                entries += self._release(url) if self._followed.add(url) else ()
-        if visit.found_on and self._vouches_for(visit, visit.found_on):
-            entries += self._release(visit.found_on)
+                if self._followed.add(url):
+                    entries += self._held_by_page.pop(url) or ()
+        if visit.found_on and visit.found_on in self._sampled_pages:
+            self._prove(variation_of(page))
+            if (source := variation_of(visit.found_on)).is_paged or not visit.reason:
+                self._prove(source)
         return entries
 
     def retry(self) -> list[Entry]:
@@ -107,7 +111,9 @@ class TrapGuard:
     def _note_start(self, visit: Visit[Any], marks: set[str], nofollow: tuple[str, ...]) -> None:
         """A mark that a start has is on the whole site, and a canonical link to it is a default."""
         self._start_marks |= {*marks, visit.final_url}
-        if visit.reading and 2 * len(nofollow) > len(visit.reading.links):
+        links = visit.reading.links if visit.reading and nofollow else ()
+        pages = {url for url in links if self._target_of(url, 1) and not has_asset_name(url)}
+        if 4 * len(pages.intersection(nofollow)) > 3 * len(pages - {visit.final_url}):
             self._start_marks.add("links")
 
     def _is_content(self, visit: Visit[Any], words: str, *, is_marked: bool) -> bool:
@@ -115,8 +121,6 @@ class TrapGuard:
         if not visit.was_tried or visit.is_repeat:
             return False
         if not (is_marked or may_multiply(page)):
-            if visit.found_on and self._held_by_page.get(visit.found_on) is not None:
-                self._prove(variation_of(page))
             return True
         variation = variation_of(page)
         new_values = [each for each in variation.values if self._values.add(each)]
@@ -130,25 +134,14 @@ class TrapGuard:
         )
         is_new = is_distinct and bool(new_values) and not is_marked
         # Pages such as ?id=1 and ?id=2 may differ in a single number.
-        is_content |= is_new and not variation.ids.isdisjoint(new_values)
+        is_content |= is_new and not visit.reason and not variation.ids.isdisjoint(new_values)
         if is_content:
             self._prove(variation)
         else:
             self._views.add(page)
-            self._restart(variation, [_LIKELY_CONTENT, _UNPROVEN] if is_new else [])
+            limits = [_LIKELY_CONTENT] if visit.reason else [_LIKELY_CONTENT, _UNPROVEN]
+            self._restart(variation, limits if is_new else [])
         return is_content
-
-    def _vouches_for(self, visit: Visit[Any], page: str) -> bool:
-        """Many a view has an icon of its own, and a calendar has a file for each month."""
-        if self._held_by_page.get(page) is None:
-            return False
-        is_file = has_asset_name(visit.url) or (may_multiply(visit.url) and visit.reason)
-        return not is_file or variation_of(page).is_paged
-
-    def _release(self, page: str) -> list[Entry]:
-        if (held := self._held_by_page.pop(page)) is not None:
-            self._prove(variation_of(page))
-        return held or []
 
     def _prove(self, variation: Variation) -> None:
         self._can_sample_more |= self._proven.add(variation.shape)
@@ -171,14 +164,18 @@ class TrapGuard:
     def _samples_link(self, link: _Link) -> bool:
         _, target, is_nofollow, is_marked = link
         variation = variation_of(target)
-        is_proven, kind = variation.shape in self._proven, variation.shape
-        if self._sampled_values.lacking(self._values.lacking(variation.values)):
-            is_likely = not is_nofollow and (is_proven or not may_multiply(target))
-            limit = _LIKELY_CONTENT if is_likely else _UNPROVEN
+        new_values = self._sampled_values.lacking(self._values.lacking(variation.values))
+        shape, is_doubted = variation.shape, is_nofollow or is_marked
+        if shape in self._proven or not may_multiply(target):
+            if new_values:
+                limit, kind = _UNPROVEN if is_nofollow else _LIKELY_CONTENT, shape
+            else:
+                limit, kind = _MARKED if is_doubted else _UNMARKED, shape
+        elif new_values and not (is_doubted and variation.ids.isdisjoint(new_values)):
+            limit, kind = _UNPROVEN, shape
         else:
-            limit = _MARKED if is_nofollow or is_marked else _UNMARKED
-            # Facets combine into countless shapes, so those without content share one limit.
-            kind = kind if is_proven else f"{variation.family} unproven"
+            # Parameters combine into countless shapes, so those without content share one limit.
+            limit, kind = _UNMARKED, "marked" if is_doubted else f"all of {variation.family}"
         if (count := self._samples.get(key := f"{limit} {kind}") or 0) >= limit:
             return False
         self._samples[key] = count + 1

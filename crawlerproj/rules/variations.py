@@ -17,7 +17,10 @@ _DATE = rf"(?<!\d)(?:{_YEAR}(?:[/-](?:{_MONTH}|W\d\d)|[01]\d[0-3]\d)|{_MONTH}[/-
 _DATED_PATH = re.compile(rf"{_DATE}|/{_CALENDAR}[/-]-?\d", re.IGNORECASE)
 _DATED_PAIR = re.compile(rf"(?:[ymdw]|(?:\w*[_-])?{_CALENDAR})=|.*{_DATE}", re.IGNORECASE)
 _PAGER = r"_?(?:\w*page|paged|pagenum|pg|offset|start|skip|next)"
-_PAGED = re.compile(rf"[?&/]{_PAGER}[=/]-?\d{{1,6}}(?!\w)", re.IGNORECASE)
+_PAGED = re.compile(rf"[?&/]{_PAGER}[=/](-?\d{{1,6}})(?!\w)", re.IGNORECASE)
+_CURSOR = re.compile(
+    r"[?&]_?(?:after|before|cursor|next|page_?token)=[^&/%]+(?:&|$)", re.IGNORECASE
+)
 _ARRANGING = re.compile(r"(?:\w*(?:sort|order|size|limit)\w*|o|dir)=", re.IGNORECASE)
 # Timestamps and tokens are different on every page, so a new one shows nothing.
 _VOLATILE = re.compile(r"\d{9}|(?=[^\W_]{0,15}\d)[^\W_]{16}")
@@ -44,6 +47,7 @@ class Variation(NamedTuple):
     """Those values that surely do: the path, a lone parameter, and one with a name such as id."""
     is_dated: bool
     is_paged: bool
+    """It is a later page of a list."""
 
 
 def may_multiply(url: str) -> bool:
@@ -87,7 +91,7 @@ def variation_of(url: str) -> Variation:
     shape = f"{family}?{'&'.join(f'{name}=' for name in sorted(names))}" if names else family
     values = [origin.authority + each for each in values]
     ids = [each for each in values[1:] if len(values) == 2 or is_id(each.partition("?")[2])]
-    is_paged = bool(_PAGED.search(target))
+    is_paged = bool(_CURSOR.search(target)) or any(int(each) > 1 for each in _PAGED.findall(target))
     return Variation(family, shape, tuple(values), frozenset([values[0], *ids]), is_dated, is_paged)
 
 

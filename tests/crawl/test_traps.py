@@ -63,3 +63,20 @@ def test_the_limit_names_an_argument_that_ends_the_trap(serve, crawl, form):
     assert (result.status, "strip_params=default,sort" in result.stderr) == (3, "sort" in form)
     pattern = re.search("exclude='(.*?)'", result.stderr)[1]
     assert crawl("linkcheck", site.url, "--exclude", pattern).summary["pages"] == 3
+
+
+@pytest.mark.parametrize(
+    ("article", "view", "named"),
+    [
+        ("/shore/finds/{}", "/shore/finds?_sort={}&_facet=a", {"_sort", "_facet"}),
+        ("/index.php?title=T{}", "/index.php?title=T{}&action=history", {"action"}),
+        ("/?option=news&art={}", "/?option=news&art={}&print=1", {"print"}),
+    ],
+)
+def test_the_advice_at_a_limit_spares_the_content(serve, crawl, article, view, named):
+    links = [each.format(number) for number in range(40) for each in (article, view)]
+    site = serve({"*": page("/shore/finds", *links)})
+    result = crawl("linkcheck", f"{site.url}/shore/", "--max-pages=60")
+    (pattern,) = re.findall("exclude='(.*?)'", result.stderr)
+    assert {*re.findall(r"\w+", pattern)} == named
+    assert [url for url in links if re.search(pattern, url)] == links[1::2]

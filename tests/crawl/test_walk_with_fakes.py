@@ -11,6 +11,7 @@ from scrapy.crawler import Crawler
 from scrapy.statscollectors import DummyStatsCollector
 
 from crawlerproj.addon import add_guards
+from crawlerproj.arguments.mirror import MirrorArguments
 from crawlerproj.arguments.websearch import WebsearchArguments
 from crawlerproj.crawl.location import Site
 from crawlerproj.crawl.records import Answer, Reading
@@ -39,8 +40,10 @@ class FakeFetcher(Fetcher):
         return Answer(hop.url, 200, reading=Reading(tuple(HOME + each for each in page)))
 
 
-def visits(fetcher, change=lambda visit: visit, **given):
+def visits(fetcher, change=lambda visit: visit, spider="websearch", **given):
     arguments = WebsearchArguments.parse({"pattern": "x", "urls": HOME, "depth": "99", **given})
+    if spider == "mirror":
+        arguments = MirrorArguments.parse({"start": HOME, "directory": "out", "max_pages": "3000"})
     crawler = Crawler(Spider)
     add_guards(crawler.settings, Spider)
     crawler.spider = SimpleNamespace(start_urls=[HOME], arguments=arguments)
