@@ -30,6 +30,7 @@ _NUMBER = re.compile(r"-?\d+")
 # A time of day or a decimal number is one word, so that a clock brings few new ones.
 _WORD = re.compile(r"\w+(?:[.:,/-]\d\w*)*")
 _DEEP = 4
+_FEW = 3
 _MAX_FOLDERS = 12
 
 Hints = tuple[bool, str, tuple[str, ...], str]
@@ -99,7 +100,7 @@ def read_hints(
     tree: LexborHTMLParser, url: str, text: str, resolver: Callable[[str], LinkResolver]
 ) -> Hints | None:
     """None for an ordinary page. This removes scripts from the tree, so call it last."""
-    is_nofollow, canonical, marked, words = False, "", list[str](), ""
+    is_nofollow, canonical, marked, words = False, "", set[str](), ""
     named = tree.head and tree.head.css_first("link[rel~=canonical i][href]")
     has_nofollow = "nofollow" in text or "NOFOLLOW" in text
     if named or has_nofollow:
@@ -107,11 +108,11 @@ def read_hints(
         canonical = resolve(unmarked(named.attrs["href"] or ""))[0] if named else ""
     if has_nofollow:
         is_nofollow = robots_directives(tree, (), "robots")["nofollow"]
-        marked, plain = (
-            [resolve(unmarked(node.attrs["href"] or ""))[0] for node in select(tree, query)]
-            for query in ("a[href][rel~=nofollow i]", "a[href]:not([rel~=nofollow i])")
-        )
-        marked = sorted(set(marked).difference(plain))
+        written = _hrefs(tree, "[rel~=nofollow i]")
+        marked = {resolve(each)[0] for each in written}
+        # A link that the page also has without the mark is not marked.
+        if len(written) > _FEW or any(text.count(each) != 1 for each in written):
+            marked -= {resolve(each)[0] for each in _hrefs(tree, ":not([rel~=nofollow i])")}
     if "?" in url or _has_position(split_url(url).target):
         tree.strip_tags(["script", "style", "template"])
         visible = tree.root.text(separator=" ") if tree.root else ""
@@ -120,4 +121,8 @@ def read_hints(
     if canonical.split("/", 3)[3:] == url.split("/", 3)[3:]:
         canonical = ""
     is_ordinary = not (is_nofollow or canonical or marked or may_multiply(url))
-    return None if is_ordinary else (is_nofollow, canonical, tuple(marked), words)
+    return None if is_ordinary else (is_nofollow, canonical, tuple(sorted(marked)), words)
+
+
+def _hrefs(tree: LexborHTMLParser, condition: str) -> set[str]:
+    return {unmarked(node.attrs["href"] or "") for node in select(tree, f"a[href]{condition}")}
