@@ -1,12 +1,8 @@
 """The one cookie jar: for a whole run, for a chain of redirects, or for a rendered page."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 
-from scrapy.http import Response
-
-from crawlerproj.net.messages import DEFAULT_OPTIONS, new_request
-from crawlerproj.rules.cookies import Cookie
+from crawlerproj.rules.cookies import Cookie, parse_set_cookie
 from crawlerproj.rules.urls import Origin, split_url
 
 
@@ -28,24 +24,13 @@ class Session:
 
     def take(self, url: str, set_cookie: Sequence[bytes]) -> list[Cookie]:
         """Apply the Set-Cookie headers of a reply, and return the cookies that they set."""
-        from scrapy.http.cookies import CookieJar  # It only parses and checks a header.
-
-        origin, made = split_url(url).origin, []
-        for header in set_cookie:
-            jar, reply = CookieJar(), Response(url, headers={b"Set-Cookie": header})
-            with warnings.catch_warnings(action="ignore"):  # A malformed cookie gives a warning.
-                jar.extract_cookies(reply, new_request(url, DEFAULT_OPTIONS))
-            for each in jar:
-                domain = each.domain.lstrip(".") if each.domain_specified else origin.host
-                flags = each.domain_specified, each.secure, b"httponly" in header.lower()
-                if (value := each.value or "").isprintable():
-                    made.append(Cookie(domain, each.path, each.name, value, *flags))
-                    self.cookies[made[-1][:3]] = made[-1]
-            if not len(jar):  # This is how a site removes a cookie.
-                name = header.partition(b"=")[0].strip().decode(errors="replace")
-                for cookie in [*self.cookies.values()]:
-                    if cookie.name == name and cookie.is_for(origin, cookie.path):
-                        del self.cookies[cookie[:3]]
+        made = []
+        for cookie, has_expired in filter(None, (parse_set_cookie(url, h) for h in set_cookie)):
+            if has_expired:
+                self.cookies.pop(cookie[:3], None)
+            else:
+                self.cookies[cookie[:3]] = cookie
+                made.append(cookie)
         return made
 
     def for_url(self, origin: Origin, url: str) -> list[Cookie]:
@@ -55,4 +40,5 @@ class Session:
 
 
 def cookie_header(cookies: Iterable[Cookie]) -> bytes:
-    return "; ".join(f"{each.name}={each.value}" for each in cookies).encode(errors="replace")
+    pairs = (f"{each.name}={each.value}" for each in cookies)
+    return "; ".join(pairs).encode(errors="surrogateescape")

@@ -3,14 +3,16 @@
 import re
 import time
 from collections.abc import Iterable
+from email.utils import parsedate
 from typing import NamedTuple
 
-from crawlerproj.rules.urls import Origin
+from crawlerproj.rules.addresses import registrable_domain
+from crawlerproj.rules.urls import Origin, split_url
 
 _HTTP_ONLY = "#HttpOnly_"
 _LINE = re.compile(
-    r"(\.?)([^\s/]+)[ \t]+(TRUE|FALSE)[ \t]+(/\S*)[ \t]+(TRUE|FALSE)[ \t]+(-?[0-9.]*)[ \t]+"
-    r"([^\s=;]*)(?:[ \t]+([^\x00-\x1f;]*))?\s*",
+    r"(\.?)([^\s/]+)[ \t]+(TRUE|FALSE)[ \t]+(/[^\t]*?)[ \t]+(TRUE|FALSE)[ \t]+(-?[0-9.]*)"
+    r"[ \t]+((?<=\t)[^\x00-\x1f=;]*|[^\s=;]*)(?:[ \t]+([^\x00-\x1f;]*))?\s*",
     re.IGNORECASE,
 )
 
@@ -34,6 +36,29 @@ class Cookie(NamedTuple):
             and (path == self.path or path.startswith(self.path.rstrip("/") + "/"))
             and (origin.scheme == "https" or not self.is_secure or _is_this_machine(host))
         )
+
+
+def parse_set_cookie(url: str, header: bytes) -> tuple[Cookie, bool] | None:
+    """The cookie and whether it has expired, by RFC 6265. None if it is to be ignored."""
+    origin, target = split_url(url)
+    parts = (each.partition("=") for each in header.decode(errors="surrogateescape").split(";"))
+    (name, equals, value), *rest = ([text.strip(" \t") for text in each] for each in parts)
+    if not (name and equals) or re.search(r"[\x00-\x1f\x7f]", name + value):
+        return None
+    given = {key.lower(): text for key, _, text in rest if text or key.lower() != "domain"}
+    domain = given.get("domain", "").removeprefix(".").lower()
+    if not (path := given.get("path", "")).startswith("/"):
+        path = target.partition("?")[0].rpartition("/")[0] or "/"
+    flags = bool(domain), "secure" in given, "httponly" in given
+    cookie, host = Cookie(domain or origin.host, path, name, value, *flags), origin.host
+    if cookie.domain != host and not (
+        cookie.is_for_host(host) and f".{domain}".endswith(f".{registrable_domain(host)}")
+    ):
+        return None
+    if re.fullmatch(r"-?[0-9]+", age := given.get("max-age", "")):
+        return cookie, float(age) <= 0
+    expiry = parsedate(given.get("expires", ""))
+    return cookie, expiry is not None and expiry[:6] <= time.gmtime()[:6]
 
 
 def read_cookies(lines: Iterable[str]) -> tuple[Cookie, ...]:
