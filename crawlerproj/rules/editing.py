@@ -11,12 +11,12 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborHTMLParser
 
 from crawlerproj.rules.css import css_links
-from crawlerproj.rules.links import Kind, references, srcset_urls
+from crawlerproj.rules.links import LAZY_SOURCES, Kind, references, srcset_urls
 from crawlerproj.rules.mentions import START_TAG, offset_of, unmarked
 from crawlerproj.rules.urls import split_url
 
 _ATTRIBUTE = re.compile(r"""([^\s/>=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+)))?""")
-_ONE_URL = frozenset({"href", "xlink:href", "src", "poster", "data", "background", "content"})
+_ONE_URL = {"href", "xlink:href", "src", "poster", "data", "background", "content", *LAZY_SOURCES}
 _CSS_URL = re.compile(
     r"""[^"'(]*+(?:\(\s*+(?:url\(\s*+)?)?"""
     r"""(?:"((?:\\.|[^"\\])*+)"|'((?:\\.|[^'\\])*+)'|((?:\\.|[^\s)\\])++))""",
@@ -140,7 +140,7 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
 
 
 def _parts(name: str, value: str, links: set[str]) -> Iterable[str]:
-    if name in ("srcset", "imagesrcset"):
+    if name.endswith("srcset"):
         return srcset_urls(value)
     if name == "style":
         return [each.reference for each in css_links(value)]

@@ -61,6 +61,7 @@ _PREVIEWS = frozenset(
 _BACKGROUND_TAGS = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th")
 _SOURCES |= dict.fromkeys(_BACKGROUND_TAGS, ("background",)) | {"link": ("imagesrcset",)}
 _MAX_SHADOW_DEPTH = 8
+LAZY_SOURCES = ("data-src", "data-srcset", "data-lazy-src", "data-lazy-srcset", "data-original")
 # Cloudflare's script turns these into mailto: links.
 _OBFUSCATED_EMAIL = "/cdn-cgi/l/email-protection"
 _SPACE = " \t\n\f\r"
@@ -133,6 +134,15 @@ def references(
         if with_styles and (style := attributes.get("style")):
             for link in css_links(style):
                 yield node, link.reference
+
+
+def lazy_references(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, str]]:
+    """What a script is to load once its element comes into view."""
+    for name in LAZY_SOURCES:
+        for node in select(tree, f":is(img, source, video, audio, iframe)[{name}]"):
+            value = node.attrs[name] or ""
+            for url in filter(None, srcset_urls(value) if name.endswith("srcset") else [value]):
+                yield node, url
 
 
 def links(

@@ -150,3 +150,28 @@ def test_names_never_collide_or_leave_the_directory(wanted):
         for part in name.split("/"):
             assert (part == part.strip(". "), 0 < len(part.encode()) < 140) == (True, True)
             assert not set(part) & set('<>:"\\|?*\0') and part.partition(".")[0] != "CON"
+
+
+def test_lazy_images_and_embedded_pages_are_saved_with_their_files(serve, crawl, tmp_path):
+    image = Reply(b"\x89PNG", type="image/png")
+    endless = "<img src=/f.png><a href=/link>a</a><iframe src=in/></iframe>"
+    other = serve({"*": endless, "/f.png": image})
+    start = f"""<img data-src=/a.png data-srcset="/b.png 2x"><img src=/soft.png>
+    <iframe src={other.url}/></iframe><link rel=alternate href=/feed/>"""
+    feed = Reply("<rss/>", type="application/rss+xml")
+    site = serve({"/": start, "/soft.png": "<img src=/never.png>", "/feed/": feed, "*": image})
+    assert crawl("mirror", "-k", "-u", site.url, "-d", "copy").status == 0
+    files, host = files_in(tmp_path / "copy"), f"_hosts/127.0.0.1_{other.port}"
+    frames = {f"{host}/{name}" for name in ("index.html", "in/index.html", "in/in/index.html")}
+    own = {"index.html", "a.png", "b.png", "soft.png.html", "feed/index.xml"}
+    assert files.keys() == own | frames | {f"{host}/f.png"}
+    assert files["index.html"].startswith(b'<img data-src=a.png data-srcset="b.png 2x">')
+    assert files[f"{host}/in/index.html"].startswith(b"<img src=../f.png>")
+
+
+def test_another_sites_frame_takes_no_action_in_the_users_name(serve, crawl):
+    site = serve({"*": Reply("", type="image/png")})
+    other = serve({"/": f"<img src={site.url}/items/1/delete><img src={site.url}/logo.png>"})
+    site.routes["/"] = f"<iframe src={other.url}></iframe>"
+    crawl("mirror", "-k", "-u", site.url, "-d", "copy", "--headers=Authorization: Bearer t0ken-1")
+    assert site.paths == ["/", "/logo.png"]

@@ -22,15 +22,16 @@ from crawlerproj.rules.editing import (
     spans_in_tag,
     spelling,
 )
-from crawlerproj.rules.links import Kind, base_url, checkable, references, targets
+from crawlerproj.rules.links import Kind, base_url, checkable, lazy_references, references, targets
 from crawlerproj.rules.mentions import marked_tree, offset_of, unmarked
 from crawlerproj.rules.robots_meta import robots_directives
 from crawlerproj.rules.text import ExactText
-from crawlerproj.rules.urls import WEB_PREFIXES, Link, LinkResolver, is_well_formed, split_url
+from crawlerproj.rules.urls import WEB_PREFIXES, Link, LinkResolver, is_well_formed
 from crawlerproj.rules.variations import read_hints
 
 # A browser refuses to load a file from disk for a tag with one of these attributes.
 _NEED_A_SERVER = ("integrity", "crossorigin")
+_EMBED_A_PAGE = ("frame", "iframe", "object", "embed")
 _ON_DISK = "http://copy.invalid/~/~/"
 
 
@@ -54,24 +55,25 @@ def plan_links(source: Source, robots_headers: list[str], agent: str | None) -> 
         return {"loaded": _targets(resolved, written), "plan": plan}
     tree = marked_tree(exact.text, source.content_type)
     tags: defaultdict[str, list[int]] = defaultdict(list)
-    for node, reference in references(tree, Kind.ALL):
+    lazy = [*lazy_references(tree)]
+    found = [*references(tree, Kind.ALL), *lazy]
+    for node, reference in found:
         if (offset := offset_of(node)) is not None:
             tags[reference].append(offset)
     places = {unmarked(written): offsets for written, offsets in tags.items()}
     resolved = _resolve(source.resolver(base_url(tree, source.url)), places, exact)
-    loading = [*references(tree, Kind.LOADED)]
+    loading = [*references(tree, Kind.LOADED), *lazy]
     loaded = [unmarked(each) for _, each in loading]
     loads = {offset_of(node) for node, _ in loading}
     linked = [written for written, offsets in places.items() if not loads.issuperset(offsets)]
-    own = f"{split_url(source.url).origin.text}/"
-    frames = (unmarked(node.attrs["src"] or "") for node in tree.css("frame[src], iframe[src]"))
-    loaded += [each for each in frames if resolved.get(each, ("",))[0].startswith(own)]
+    frames = [unmarked(each) for node, each in found if node.tag in _EMBED_A_PAGE]
     # These tags lose attributes in the copy.
     guarded = [offset_of(node) for node in tree.css("[integrity], [crossorigin]")]
     bases = [offset_of(node) for node in tree.css("base[href]")]
     return {
         "links": _targets(resolved, linked),
-        "loaded": _targets(resolved, loaded),
+        "loaded": _targets(resolved, loaded + frames),
+        "frames": _targets(resolved, frames),
         "plan": marshal.dumps((resolved, places, guarded, bases)),
         **robots_directives(tree, robots_headers, agent),
         "hints": read_hints(tree, source.url, exact.text, source.resolver),

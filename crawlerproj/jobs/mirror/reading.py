@@ -51,6 +51,8 @@ class Content(NamedTuple):
     content_type: str
     links: tuple[str, ...] = ()
     loaded: tuple[str, ...] = ()
+    frames: tuple[str, ...] = ()
+    """Those of `loaded` that may be pages, with files of their own."""
     noindex: bool = False
     nofollow: bool = False
     base: ExistingBase | None = None

@@ -26,6 +26,7 @@ _EXTENSIONS = {
     "application/javascript": (".js", ".mjs"),
 }
 _SHOWN_AS_A_PAGE = (".html", ".htm", ".xhtml", ".shtml")
+_NAMES_ITS_EXTENSION = re.compile(r"[/+](xml|json|webp|avif|woff2?|[ot]tf)$")
 _TYPES = MimeTypes()  # Python's own table, which is the same on every machine.
 
 
@@ -64,7 +65,9 @@ class Names:
         wanted, ending = _EXTENSIONS.get(media_type), extension.lower()
         if ending not in wanted if wanted else ending in ("", *_SHOWN_AS_A_PAGE):
             stem += extension
-            extension = wanted[0] if wanted else _TYPES.guess_extension(media_type) or ".bin"
+            named = _NAMES_ITS_EXTENSION.search(media_type)
+            guess = f".{named[1]}" if named else _TYPES.guess_extension(media_type)
+            extension = wanted[0] if wanted else guess or ".bin"
         variant = "".join(f"@{unquote(part)}" for part in (query, url.partition("#")[2]) if part)
         return folder + _safe(stem + variant) + extension
 

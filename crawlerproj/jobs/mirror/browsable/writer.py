@@ -21,6 +21,7 @@ from crawlerproj.jobs.mirror.readers import plan_links, relink
 from crawlerproj.jobs.mirror.reading import Content, Page, PagesDone
 from crawlerproj.jobs.mirror.rows import SavedRow, row_of
 from crawlerproj.jobs.mirror.writer import Writer
+from crawlerproj.net.actions import action_policy_of
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.redirects import Hop
 from crawlerproj.outcomes import UNWANTED
@@ -33,6 +34,7 @@ from crawlerproj.store.queue import Queue
 # Style sheets can import one another without end.
 _MAX_ASSETS = 500_000
 _MAX_IMPORT_DEPTH = 20
+_MAX_FRAME_DEPTH = 3
 _RELINKED_AT_ONCE = 8
 _HOME_PAGE = (
     '<!doctype html>\n<meta http-equiv="refresh" content="0; url={0}">\n<a href="{0}">{0}</a>\n'
@@ -68,6 +70,7 @@ class BrowsableWriter(Writer):
         self._files: dict[str, str] = {}
         """The file of each URL that leads to something saved."""
         self._requested = HashedSet()
+        self._frame_depths: dict[str, int] = {}
 
     def save(self, page: Page, visit: Visit[Content]) -> tuple[str, None]:
         assert visit.reading and visit.content
@@ -75,6 +78,7 @@ class BrowsableWriter(Writer):
         if page.body is not visit.reading.body:  # A hook has changed it.
             source = Source(page.url, page.content_type, page.body)
             content = content._replace(plan=plan_links(source, [], None)["plan"])
+        self._frame_depths |= dict.fromkeys(content.frames, 1)
         return self._add_file(row_of(visit), content._replace(page=None), page.body), None
 
     async def add_row(self, row: SavedRow) -> None:
@@ -133,7 +137,21 @@ class BrowsableWriter(Writer):
         async with aclosing(walk):
             async for visit in walk.visits():
                 await self.record(visit)
-                walk.follow(visit, counts=visit.was_tried)
+                walk.follow(self._with_files_of_a_frame(visit), counts=visit.was_tried)
+
+    def _with_files_of_a_frame(self, visit: Visit[Content]) -> Visit[Content]:
+        """Other HTML, such as a site's reply for any missing image, leads to no further file."""
+        depth = self._frame_depths.get(visit.url)
+        if not (depth and visit.reading and (content := visit.content)):
+            return visit
+        for url in content.frames:
+            self._frame_depths.setdefault(url, depth + 1)
+        left_out = content.frames if depth >= _MAX_FRAME_DEPTH else ()
+        # Another site's page must not make a request that acts in the user's name.
+        is_action = action_policy_of(self._spider.crawler).action_reason
+        is_own = self._completeness.is_own(visit.final_url)
+        links = (u for u in content.loaded if u not in left_out and (is_own or not is_action(u)))
+        return visit._replace(reading=visit.reading._replace(links=tuple(links)))
 
     async def _write_files(self) -> None:
         """Rows keep their order, and each follows the writing of its file."""
