@@ -40,6 +40,13 @@ class CookiesSet(NamedTuple):
     headers: Sequence[bytes]
 
 
+class StorageSet(NamedTuple):
+    """What a login's scripts left in localStorage and sessionStorage."""
+
+    origin: str
+    stores: list[dict[str, str]]
+
+
 class StartCredentials:
     def __init__(
         self, urls: Sequence[str], guards: GuardArguments, given: Arguments | None, run: Run
@@ -52,6 +59,7 @@ class StartCredentials:
         self._secrets = run.secrets
         self._certificate = client_certificate(guards)
         self.session = Session(given.session_cookies if isinstance(given, CrawlArguments) else ())
+        self.storage: dict[str, list[dict[str, str]]] = {}
         self._given = _encoded(guards.headers)
         self._by_host = {host.name: _encoded(host.headers) for host in guards.hosts if host.headers}
         self._headers: dict[str, Headers] = {}
@@ -75,6 +83,7 @@ class StartCredentials:
         run.bus.subscribe(HostNamed, self.hosts.setdefault)
         run.bus.subscribe(HostEntered, self._admit)
         run.bus.subscribe(CookiesSet, self.session.take)
+        run.bus.subscribe(StorageSet, self.storage.__setitem__)
 
     def notice(self, request: Request, origin: Origin) -> None:
         """Note a plain spider's start. A redirect or link may have a copy of its start mark."""

@@ -1,9 +1,13 @@
 """Readers that tell what kind of page the crawl has landed on, and how it links to others."""
 
+from typing import Any
+
 from crawlerproj.inputs.source import Source
 from crawlerproj.rules import logins
 from crawlerproj.rules.actions import is_marked
+from crawlerproj.rules.forms import Form, form_tree
 from crawlerproj.rules.links import Kind, base_url, references, stub_of
+from crawlerproj.rules.text import decode
 from crawlerproj.rules.urls import is_web_url
 
 _MOST_WORDS_OF_A_SHELL = 25
@@ -15,6 +19,19 @@ def is_login_page(page: Source) -> bool:
         target = page.resolver(page.url).resolve(stub[0])[0]
         return is_web_url(target) and logins.is_login_url(target)
     return logins.is_login_page(page.tree)
+
+
+def login_form(page: Source, fields: dict[str, str]) -> dict[str, Any] | None:
+    """Fills in the form with the most of the user's fields, and the fewest others."""
+    encoding, text = decode(page.body, page.content_type)
+    tree = form_tree(text)
+    forms = [form for node in tree.css("form") if (form := Form(tree, node)).names & fields.keys()]
+    if not forms:
+        return None
+    form = max(forms, key=lambda each: (len(each.names & fields.keys()), -len(each.names)))
+    action, *sent = form.submission(fields, encoding)
+    url = page.resolver(base_url(tree, page.url)).resolve(action)[0] if action else page.url
+    return {"names": form.names, "passwords": form.passwords, "request": (url, *sent)}
 
 
 def is_empty_shell(page: Source) -> bool:

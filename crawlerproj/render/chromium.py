@@ -52,7 +52,7 @@ class Chromium:
         self._tabs = asyncio.Semaphore(min(os.cpu_count() or 1, crawl.arguments.concurrency))
 
     async def start(self) -> None:
-        await self._running()
+        await self.running()
 
     async def render(self, document: Document, loader: ResourceLoader) -> Rendered:
         from crawlerproj.render.tab import Tab  # It needs the browser extra.
@@ -60,7 +60,7 @@ class Chromium:
         async with self._tabs:
             # A crash of the whole browser also hits the pages that did not cause it.
             for _ in range(2):
-                browser = await self._running()
+                browser = await self.running()
                 try:
                     return await Tab(self._crawl, document, loader).render(browser)
                 except FetchError:
@@ -75,7 +75,7 @@ class Chromium:
                 await self._driver
                 await self._provider.close()
 
-    async def _running(self) -> "Browser":
+    async def running(self) -> "Browser":
         """Launches the browser unless it is running. Raises RunError."""
         async with self._launching:
             if self._browser is None or not self._browser.is_connected():

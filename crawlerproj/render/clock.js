@@ -2,7 +2,7 @@
 // jumps from timer to timer, so neither a slow server nor a slow machine changes a page.
 function installClock(startOfRun) {
   "use strict";
-  var HORIZON = 3000, FRAME = 100;
+  var HORIZON = 3000, FRAME = 100, horizon = HORIZON;
   // Each read advances the clock a little, so that a busy-wait loop ends.
   var MS_PER_READ = 0.01;
   var RealDate = Date, realTimeout = window.setTimeout.bind(window);
@@ -44,12 +44,17 @@ function installClock(startOfRun) {
     realTimeout(work, 0);
   };
 
+  // Lets more time pass, after something was done to the page.
+  clock.extend = function (time) {
+    horizon = Math.max(horizon, now + (time || HORIZON));
+  };
+
   // Starts the next batch of timers. Returns true when there is nothing left to wait for.
   clock.advance = function () {
     if (isRunning || clock.requests) return false;
-    var id = nextId(HORIZON);
+    var id = nextId(horizon);
     if (id === null) return true;
-    var until = Math.min(timers[id].due + FRAME, HORIZON);
+    var until = Math.min(timers[id].due + FRAME, horizon);
     isRunning = true;
     clock.soon(function () { runTimers(until); });
     return false;

@@ -12,6 +12,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
+from crawlerproj.arguments.mirror import MirrorArguments
 from crawlerproj.arguments.shared import CrawlArguments
 from crawlerproj.net.messages import BodyFilter
 from crawlerproj.outcomes import FetchError, Reason
@@ -34,6 +35,11 @@ class CrawlContext(NamedTuple):
     @property
     def settings(self) -> BaseSettings:
         return self.crawler.settings
+
+    @property
+    def is_copy(self) -> bool:
+        """The pages are to be opened from disk."""
+        return isinstance(self.arguments, MirrorArguments) and self.arguments.browsable
 
 
 # Counting ticks in place of reading a clock leaves out the time that this process was blocked.
@@ -82,6 +88,10 @@ class TimeBudget:
         finally:
             self._pauses -= 1
 
+    @property
+    def is_half_spent(self) -> bool:
+        return self._left < self._seconds / 2
+
     def overrun(self) -> FetchError:
         return FetchError(Reason.TIMEOUT, f"not rendered within {self._seconds:g} s")
 
@@ -101,6 +111,7 @@ def script(name: str) -> str:
 def prelude(name: str, crawl: CrawlContext, **given: object) -> str:
     """The JavaScript that an engine runs before the page's own."""
     given["startOfRun"] = int(crawl.run.started.timestamp() * 1000)
+    given["isCopy"] = crawl.is_copy
     parts = "\n".join(map(script, ("clock.js", "snapshot.js", name)))
     return f"(function () {{\n{parts}\npreparePage({json.dumps(given)});\n}})();"
 

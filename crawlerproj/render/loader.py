@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from hashlib import blake2b
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 from scrapy.http import Request, Response
 
@@ -13,12 +14,12 @@ from crawlerproj.net.network import network_of
 from crawlerproj.net.redirects import Chain, Hop, redirect_of
 from crawlerproj.net.session import Session, cookie_header
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.render.cache import DownloadCache
+from crawlerproj.render.cache import Result
 from crawlerproj.render.engine import CrawlContext, TimeBudget
 from crawlerproj.rules.cookies import Cookie, joined
 from crawlerproj.rules.credential_names import is_credential_name
 from crawlerproj.rules.patterns import UrlFilter
-from crawlerproj.rules.urls import MAX_URL_LENGTH, WEB_PREFIXES, join, split_url
+from crawlerproj.rules.urls import MAX_URL_LENGTH, WEB_PREFIXES, join, split_url, written_origin
 
 MAX_REQUESTS = 1000
 HELD_BACK = "held back"
@@ -80,14 +81,13 @@ class Resource(NamedTuple):
     body: bytes
 
 
+class Downloads(Protocol):
+    async def get(self, request: Request, *, for_script: bool) -> Result: ...
+
+
 class ResourceLoader:
     def __init__(
-        self,
-        crawl: CrawlContext,
-        cache: DownloadCache,
-        page: Request,
-        reply: Response,
-        encoding: str,
+        self, crawl: CrawlContext, cache: Downloads, page: Request, reply: Response, encoding: str
     ) -> None:
         self._crawl, self._cache, self._page, self._encoding = crawl, cache, page, encoding
         self.budget = TimeBudget(crawl.arguments.max_seconds)
@@ -107,8 +107,25 @@ class ResourceLoader:
         cookies = self._session.for_url(self._origin, url) + self._own_cookies(url)
         return [cookie for cookie in cookies if not cookie.is_http_only]
 
+    @property
+    def is_half_spent(self) -> bool:
+        """Whether the page has used half of one of its limits."""
+        given = self._crawl.arguments
+        is_slow = self.budget.is_half_spent or self._seconds_in_series > given.max_seconds
+        return is_slow or self._requests > MAX_REQUESTS / 2 or self._bytes > given.max_bytes / 2
+
     def report(self, url: str, error: FetchError, method: str = "GET") -> None:
+        if options_of(self._page).is_login:
+            url = written_origin(url)  # The rest may hold the password.
         self._crawl.run.bus.notify(NotLoaded(url if method == "GET" else f"{method} {url}", error))
+
+    async def image(self, url: str) -> Resource | None:
+        """No image fails its page. One that is not loaded is still saved, or reported, later."""
+        if not self.is_half_spent:
+            with suppress(FetchError), self.budget.paused():
+                reply = await self._follow(url, ScriptRequest(), False, "success")
+                return Resource(reply.url, reply.status, self._headers(reply), reply.body)
+        return None
 
     async def get(self, url: str, asked: ScriptRequest, *, is_read: bool) -> Resource | None:
         """None if it failed or is not allowed. Raises FetchError if the page exceeds a limit.
@@ -124,7 +141,9 @@ class ResourceLoader:
             raise FetchError(Reason.TIMEOUT, f"still loading after {most:g} s")
         try:
             with self.budget.paused():
-                response = await self._follow(url, asked, is_read)
+                response = await self._follow(url, asked, is_read, "no media")
+            if media_type_of(response).startswith(MEDIA):
+                raise FetchError(Reason.CONTENT_TYPE)
         except FetchError as error:
             self.report(url, error, asked.method)
             return None
@@ -137,7 +156,7 @@ class ResourceLoader:
             return None
         return Resource(response.url, response.status, self._headers(response), response.body)
 
-    async def _follow(self, url: str, asked: ScriptRequest, is_read: bool) -> Response:
+    async def _follow(self, url: str, asked: ScriptRequest, is_read: bool, wanted: str) -> Response:
         chain, seconds = Chain(self._target(url)), self._seconds_in_series
         referrer = self._page.url
         while True:
@@ -145,7 +164,7 @@ class ResourceLoader:
                 raise FetchError(Reason.EXCLUDED)
             target = self._crawl.site.locate_resource(self._page.url, chain.url)
             await address_policy_of(self._crawl.crawler).check_step(referrer, referrer := target)
-            request = self._request(Hop(target, chain.cookie), asked, is_read)
+            request = self._request(Hop(target, chain.cookie), asked, is_read, wanted)
             result, took = await self._cache.get(request, for_script=True)
             seconds += took
             self._seconds_in_series = max(self._seconds_in_series, seconds)
@@ -155,18 +174,15 @@ class ResourceLoader:
                 taken = self._jar.take(target, result.headers.getlist(b"Set-Cookie"))
                 self.has_new_cookies |= bool(taken)
             if (redirect := redirect_of(result)) is None:
-                break
+                return result
             chain.follow(redirect)
             if asked.method == "POST" and redirect.status not in (307, 308):
                 kept = (each for each in asked.headers if not each[0].startswith("content-"))
                 asked = ScriptRequest("GET", tuple(kept))
-        if media_type_of(result).startswith(MEDIA):
-            raise FetchError(Reason.CONTENT_TYPE)
-        return result
 
-    def _request(self, hop: Hop, asked: ScriptRequest, is_read: bool) -> Request:
+    def _request(self, hop: Hop, asked: ScriptRequest, is_read: bool, wanted: str) -> Request:
         of_page, (origin, _) = options_of(self._page), split_url(hop.url)
-        options = RequestOptions(of_page.owner, of_page.begun, "no media")
+        options = RequestOptions(of_page.owner, of_page.begun, wanted)
         is_own = origin.authority == self._origin.authority
         if asked.method not in (_SENT_METHODS if is_own else ("GET",)):
             raise FetchError(HELD_BACK)

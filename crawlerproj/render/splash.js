@@ -1,7 +1,7 @@
 // Runs in Splash before a page's own scripts, after clock.js and snapshot.js. Its engine knows ES5.
 function preparePage(given) {
   "use strict";
-  var clock = installClock(given.startOfRun), snapshot = snapshotTaker(), unknown = [];
+  var clock = installClock(given.startOfRun), snapshot = snapshotTaker(given), unknown = [];
 
   // on_request never sees WebSockets, so a Content-Security-Policy blocks them. It also covers the
   // blank frames that a page can make, and stays in force after its element is removed.

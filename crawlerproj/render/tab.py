@@ -1,27 +1,37 @@
 """One page in Chromium. Every request that it makes is answered, or refused, from here."""
 
 import asyncio
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from playwright.async_api import Browser, Error, Page, Route
+from playwright.async_api import Browser, Error, Page, Request, Route
 
+from crawlerproj.net.network import network_of
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.render.engine import CrawlContext, Document, Rendered, outcome, prelude, unreadable
-from crawlerproj.render.loader import HELD_BACK, ResourceLoader, ScriptRequest
+from crawlerproj.render.loader import HELD_BACK, MAX_REQUESTS, ResourceLoader, ScriptRequest
+from crawlerproj.rules.urls import split_url
 
 _FLUSH_URL = "https://flush.crawlerproj.invalid/"
 _READ_TYPES = ("fetch", "xhr")
 _LOADED_TYPES = ("script", "stylesheet", *_READ_TYPES)
+# An error handler may ask for an image again and again, and then the page would never load.
+_MAX_TRIES_OF_AN_IMAGE = 10
+_BLANK_IMAGE = '<svg xmlns="http://www.w3.org/2000/svg"/>'
 # Time for work that we cannot observe, such as compiling a module that has just arrived.
 _QUIET_SECONDS = 0.1
 
 
 class Tab:
+    is_login = False
+
     def __init__(self, crawl: CrawlContext, document: Document, loader: ResourceLoader) -> None:
         self._crawl, self._document, self._loader = crawl, document, loader
         self._has_document = False
         self._requests = 0
+        self._images: Counter[str] = Counter()
+        self._known_cookies: set[tuple[str, str]] = set()
         self._answering: set[asyncio.Task[None]] = set()
         self._failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
 
@@ -42,8 +52,10 @@ class Tab:
             raise FetchError(Reason.RENDER, error.message.partition("\n")[0][:200]) from None
 
     async def _open(self) -> Page:
-        script = prelude("chromium.js", self._crawl, flushUrl=_FLUSH_URL)
-        await self._context.add_init_script(script)
+        origin = split_url(self._document.url).origin.text
+        storage = network_of(self._crawl.crawler).credentials.storage.get(origin, [])
+        given = {"flushUrl": _FLUSH_URL, "isLogin": self.is_login, "storage": storage}
+        await self._context.add_init_script(prelude("chromium.js", self._crawl, **given))
         await self._set_cookies()
         await self._context.route("**", self._on_request)
         return await self._context.new_page()
@@ -51,6 +63,7 @@ class Tab:
     async def _set_cookies(self) -> None:
         for cookie in self._loader.visible_cookies():
             name, value, url = cookie.name, cookie.value, self._document.url
+            self._known_cookies.add((name, value))
             with suppress(Error):  # Chromium refuses some names and values.
                 await self._context.add_cookies([{"name": name, "value": value, "url": url}])
 
@@ -75,15 +88,27 @@ class Tab:
             await asyncio.gather(reading, return_exceptions=True)
 
     async def _read(self, page: Page) -> Rendered:
-        await page.goto(self._document.url, wait_until="commit", timeout=0)
-        await page.evaluate("__crawlerproj.loaded")
-        while not await self._is_idle(page):
-            pass
+        await self._load(page)
+        while not self._loader.is_half_spent and await page.evaluate("__crawlerproj.scroll()"):
+            await self._settle(page)
         most = self._crawl.arguments.max_bytes
         result = await page.evaluate("most => __crawlerproj.result(most)", most)
         if not isinstance(result, dict):
             raise unreadable()
         return outcome(result.get("html"), result.get("destination"), most)
+
+    async def _load(self, page: Page) -> None:
+        await page.goto(self._document.url, wait_until="commit", timeout=0)
+        await page.evaluate("__crawlerproj.loaded")
+        await self._settle(page)
+
+    async def _settle(self, page: Page, *, extends: bool = False) -> None:
+        """Waits for the page's requests and timers. `extends` gives the timers more time."""
+        if extends:
+            await page.evaluate("__crawlerproj.extend()")
+        while not await self._is_idle(page):
+            pass
+        self._requests = 0
 
     async def _is_idle(self, page: Page) -> bool:
         before = self._requests
@@ -100,14 +125,16 @@ class Tab:
 
     async def _on_request(self, route: Route) -> None:
         request = route.request
+        if request.resource_type == "image":
+            self._images[request.url] += 1
         with suppress(Error):  # The tab has closed.
-            if request.is_navigation_request() and not self._has_document:
-                self._has_document = True
-                body = self._document.html.encode(errors="replace")
-                await route.fulfill(body=body, content_type=self._document.content_type)
-            elif request.is_navigation_request() or request.url == _FLUSH_URL:
-                await route.fulfill(status=204)  # A frame stays blank, and the page is not left.
-            elif request.resource_type not in _LOADED_TYPES:
+            if request.is_navigation_request():
+                await self._on_navigation(route)
+            elif request.url == _FLUSH_URL:
+                await route.fulfill(status=204)
+            elif self._images[request.url] > _MAX_TRIES_OF_AN_IMAGE:
+                await route.fulfill(body=_BLANK_IMAGE, content_type="image/svg+xml")
+            elif request.resource_type not in _LOADED_TYPES and not self._shows(request):
                 if request.method != "GET":
                     self._loader.report(request.url, FetchError(HELD_BACK), request.method)
                 await route.abort()
@@ -115,6 +142,21 @@ class Tab:
                 self._requests += 1
                 self._answering.add(task := asyncio.create_task(self._answer(route)))
                 task.add_done_callback(self._answering.discard)
+
+    def _shows(self, request: Request) -> bool:
+        """The layout of a copy depends on its images."""
+        is_wanted = request.resource_type == "image" and self._crawl.is_copy and not self.is_login
+        return is_wanted and len(self._images) <= MAX_REQUESTS
+
+    async def _on_navigation(self, route: Route) -> None:
+        if self._has_document:
+            await route.fulfill(status=204)  # A frame stays blank, and the page is not left.
+        else:
+            self._has_document = True
+            await route.fulfill(body=self._body(), content_type=self._document.content_type)
+
+    def _body(self) -> bytes:
+        return self._document.html.encode(errors="replace")
 
     async def _answer(self, route: Route) -> None:
         request = route.request
@@ -124,7 +166,10 @@ class Tab:
                 body = request.post_data_buffer or b""
                 asked = ScriptRequest.of(request.method, request.headers, body)
             is_read = is_data or "origin" in request.headers
-            resource = await self._loader.get(request.url, asked, is_read=is_read)
+            if request.resource_type == "image":
+                resource = await self._loader.image(request.url)
+            else:
+                resource = await self._loader.get(request.url, asked, is_read=is_read)
         except Exception as error:
             if not self._failure.done():
                 self._failure.set_result(error)

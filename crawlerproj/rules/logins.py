@@ -3,8 +3,9 @@
 import re
 from urllib.parse import unquote
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawlerproj.rules.forms import SUBMITS
 from crawlerproj.rules.urls import split_url
 
 # The word must stand nearly alone, so that /docs/how-to-log-out-of-the-app does not match.
@@ -21,6 +22,7 @@ _LOGOUT = re.compile(_WORD.format(_OUT), re.I)
 _IN = r"(?:log|sign)[-_]?[io]n|servicelogin|sessions?/new"
 _LOGIN = re.compile(_WORD.format(_IN) + r"|/(?:sso|saml2?|oauth2?|authorize|idp)(?=$|/)", re.I)
 _ACCOUNT = re.compile(r"regist|sign[-_]?up|join|passw|delete|confirm|verify|sudo|2fa|invit", re.I)
+_CHANGE = re.compile(r"\b(?:new|old)[-_ ]?p|\b(?:change|update|save)\b", re.I)
 MAY_BE_A_LOGIN = re.compile(rb"""=\s*["']?(?i:password|refresh)""")
 _MAX_LOGIN_PAGE_WORDS = 200
 
@@ -41,11 +43,17 @@ def is_account_url(url: str) -> bool:
 
 
 def is_login_page(tree: LexborHTMLParser) -> bool:
-    """A login page has one password field and little text. A change of password has several."""
-    selector = "input[type=password i]:not([autocomplete=new-password])"
-    if 1 not in (len(tree.css(selector)), *(len(form.css(selector)) for form in tree.css("form"))):
-        return False
-    return len(words_of(tree)) <= _MAX_LOGIN_PAGE_WORDS
+    """A login page has a form that asks for one password, and little text."""
+    forms = tree.css("form:has(input[type=password i])") or tree.css("body")
+    return any(map(_is_login_form, forms)) and len(words_of(tree)) <= _MAX_LOGIN_PAGE_WORDS
+
+
+def _is_login_form(form: LexborNode) -> bool:
+    """A change of password has several such fields, or says so in its field or its button."""
+    fields, buttons = form.css("input[type=password i]"), form.css(SUBMITS)[:1]
+    labels = [each.attrs.get("value") or each.text() for each in buttons]
+    labels += [each.attrs.get(name) or "" for each in fields for name in ("name", "autocomplete")]
+    return len(fields) == 1 and not _CHANGE.search(" ".join(labels))
 
 
 def words_of(tree: LexborHTMLParser) -> list[str]:

@@ -5,6 +5,9 @@ from urllib.parse import parse_qs
 
 import pytest
 
+from crawlerproj.net.session import Session, cookie_header
+from crawlerproj.rules.cookies import read_cookies
+from crawlerproj.rules.urls import split_url
 from tests.archive.support import everything_in, interrupted
 from tests.support.files import findings
 from tests.support.server import Reply, page, redirect
@@ -135,3 +138,41 @@ def test_the_cookies_of_a_starts_redirects_hold_for_every_link(serve, crawl, del
     assert crawl("websearch", "-d1", "ok", site.url, f"{site.url}/gate").lines == [
         f"{site.url}/a: ok=1"
     ]
+
+
+@pytest.mark.parametrize(
+    ("headers", "sent"),
+    [
+        ([b"sid=1; Path=/", b"sid=; Path=/old; Max-Age=0"], b"sid=1"),
+        ([b"a=1; Domain=", b"b=2; Max-Age=", b"c=3; Path=foo", b"d=4; Path=/ap"], b"a=1; b=2; c=3"),
+        ([b"a=1", b"a=; Expires=Thu, 01-Jan-70 00:00:01 GMT", b"b=2; expires=never"], b"b=2"),
+        ([b"a=1; Max-Age=9; Expires=Thu, 01 Jan 1970 00:00:00 GMT", b"a=; Domain=b.test"], b"a=1"),
+        ([b"a=1; Domain=co.uk", b"b=2; Domain=.Shop.co.uk", b"c=3; Secure", b"d", b"=5"], b"b=2"),
+        ([b' a = "x \xe9=" ', b"b=\r2"], b'a="x \xe9="'),
+    ],
+)
+def test_cookies_follow_rfc_6265(headers, sent):
+    session, url = Session(), "http://www.shop.co.uk/app/login"
+    session.take(url, headers)
+    assert cookie_header(session.for_url(split_url(url).origin, url)) == sent
+
+
+def test_a_cookies_file_may_have_spaces_in_names_and_paths():
+    cookies = read_cookies(["a.test\tFALSE\t/my docs\tFALSE\t0\tmy name\ta b\n"])
+    assert [each[:4] for each in cookies] == [("a.test", "/my docs", "my name", "a b")]
+
+
+def test_a_page_that_changes_the_password_is_a_page_like_any_other(club, crawl, tmp_path):
+    new = "<input type=password autocomplete=new-password>"
+    club.routes["/a"] = f"<form><input type=password name=current>{new}{new}</form>"
+    club.routes["/stalls"] = "<form><input type=password><button>Change password</button></form>"
+    assert crawl("websearch", "-d1", "link", club.url, *login(club, tmp_path)).status == 0
+
+
+@pytest.mark.parametrize("method", ["get", "post"])
+def test_no_redirect_takes_the_password_to_another_origin(club, serve, crawl, tmp_path, method):
+    elsewhere = serve({"*": ""})
+    club.routes["/login"] = FORM.replace("post", method).replace("/session", "/bounce")
+    club.routes["*"] = lambda asked: redirect(elsewhere.url + asked.path, 307)
+    result = crawl("linkcheck", club.url, *login(club, tmp_path))
+    assert (result.status, "another host" in result.stderr, elsewhere.asked) == (2, True, [])
