@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from crawlerproj.arguments import values
-from crawlerproj.arguments.declare import option, path_option
+from crawlerproj.arguments.declare import option, path_option, switch
 from crawlerproj.arguments.guards import GuardArguments
 from crawlerproj.errors import ArgumentError, Exit, RunError
 from crawlerproj.rules.cookies import Cookie, read_cookies
@@ -103,7 +103,7 @@ class Arguments(GuardArguments):
                 raise ArgumentError(f"{name} needs archive=DIR")
 
     def override(self, name: str, value: object) -> None:
-        """Replaces a value that depends on other arguments or on settings, before the crawl."""
+        """Replaces a value that depends on other arguments or on settings, or that is steered."""
         object.__setattr__(self, name, value)
 
     @classmethod
@@ -212,6 +212,7 @@ class CrawlArguments(Arguments):
         metavar="NAME",
         separator=",",
     )
+    interactive: bool = switch("watch and steer the crawl in a full-screen window")
 
     def __post_init__(self) -> None:
         super().__post_init__()

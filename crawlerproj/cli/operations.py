@@ -159,6 +159,8 @@ def _check_arguments(declared: type[Arguments], values: Mapping[str, str]) -> No
     if any("-" in words.get(name, ()) for name in ("file", "files")):
         raise ArgumentError("a job has no standard input; name a file on the node")
     declared.check_names(values)
+    if (name := "interactive") in words and options[name].value_of(values[name], name):
+        raise RunError("interactive needs a terminal, and a job on scrapyd has none")
     # Files after an @ and the config file are on the node, and cannot be read here.
     lists = (name for name in words if options[name].separator)
     remote = {name for name in lists if any(word[0] == "@" for word in words[name])}

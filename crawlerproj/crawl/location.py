@@ -9,7 +9,7 @@ from crawlerproj.arguments.shared import CrawlArguments
 from crawlerproj.net.messages import BodyFilter
 from crawlerproj.outcomes import Reason
 from crawlerproj.parsing.pool import ParserPool
-from crawlerproj.rules.patterns import ParameterStripper, UrlFilter
+from crawlerproj.rules.patterns import ParameterStripper, UrlFilter, compile_pattern
 from crawlerproj.rules.urls import is_well_formed, without_credentials, without_dot_segments
 from crawlerproj.run.status import Run
 
@@ -17,6 +17,16 @@ from crawlerproj.run.status import Run
 class StartsResolved(NamedTuple):
     ends: Mapping[str, str]
     """Each start, and where its redirects lead."""
+
+
+class LeftOut(NamedTuple):
+    pattern: str
+
+
+class GrowingFilter(UrlFilter):
+    def exclude(self, pattern: str) -> None:
+        self._exclude.append(compile_pattern(pattern))
+        self.is_active = True
 
 
 class Scope:
@@ -52,7 +62,8 @@ class Site:
         self.arguments, self.run = arguments, run
         self.scope = Scope(scope or arguments.scope)
         self.stripper = ParameterStripper(arguments.stripped_params or ())
-        self.filter = UrlFilter(arguments.include, arguments.exclude)
+        self.filter: UrlFilter = (growing := GrowingFilter(arguments.include, arguments.exclude))
+        run.bus.subscribe(LeftOut, growing.exclude)
         if not self.scope.is_fixed:
             run.bus.subscribe(StartsResolved, self.scope.fix)
 

@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, closing
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from scrapy import Request, Spider, signals
@@ -15,8 +17,9 @@ from twisted.python.failure import Failure
 
 from crawlerproj.arguments.config import with_config
 from crawlerproj.arguments.settings import given_in
-from crawlerproj.arguments.shared import Arguments
+from crawlerproj.arguments.shared import Arguments, CrawlArguments
 from crawlerproj.crawl import wiring
+from crawlerproj.errors import RunError
 from crawlerproj.items import Row
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.internals import are_our_own, signals_heard
@@ -30,6 +33,7 @@ from crawlerproj.run.status import Run, run_of
 
 if TYPE_CHECKING:
     from crawlerproj.cluster.worker import Worker
+    from crawlerproj.ui.steering import Steering
 
 logger = logging.getLogger("scrapy.core.scraper")
 _ROWS_BETWEEN_YIELDS = 1000
@@ -45,6 +49,7 @@ class JobSpider(Spider, Generic[A]):
     run: Run
     parser: ParserPool
     row_in_pipelines: Row | None = None
+    steering: "Steering | None" = None
     _worker: "Worker | None"
     _fetcher: Fetcher[Any, Any]
     _work: "asyncio.Task[None] | None" = None
@@ -75,6 +80,8 @@ class JobSpider(Spider, Generic[A]):
             headers = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
             arguments = declared.parse(with_config(declared, given, headers))
             wiring.write_arguments(crawler.settings, arguments, cls)
+        if isinstance(arguments, CrawlArguments) and arguments.interactive:
+            _check_window(arguments)
         spider.arguments, spider.start_urls = arguments, list(arguments.start_urls)
         spider.run = run = run_of(crawler)
         run.secrets.exempt([*spider.start_urls, *arguments.user_names()])
@@ -188,7 +195,22 @@ class JobSpider(Spider, Generic[A]):
                         fetcher = ClusterFetcher(self.crawler, self.arguments, fetcher)
                         stack.push_async_callback(fetcher.aclose)
                         await run.unless_stopped(fetcher.open())
+                    if isinstance(given := self.arguments, CrawlArguments) and given.interactive:
+                        from crawlerproj.ui.steering import Steering
+                        from crawlerproj.ui.window import showing
+
+                        fetcher = self.steering = Steering(self.crawler, given, fetcher)
+                        await stack.enter_async_context(showing(self.steering))
                     if not (run.stopped and self.arguments.cluster):
                         await self.work(fetcher)
         with run.guard():
             run.tally.check()
+
+
+def _check_window(arguments: Arguments) -> None:
+    if arguments.cluster:
+        raise RunError("interactive cannot steer a cluster")
+    if not (os.isatty(0) and os.isatty(2)) or os.environ.get("TERM") == "dumb":
+        raise RunError("interactive needs a terminal on standard input and standard error")
+    if find_spec("textual") is None:
+        raise RunError("interactive needs Textual; in the clone, run: pip install '.[ui]'")

@@ -9,7 +9,7 @@ import asyncio
 import sys
 from collections.abc import AsyncIterator, Iterable
 from contextlib import aclosing, asynccontextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from scrapy.crawler import Crawler
 
@@ -30,6 +30,9 @@ from crawlerproj.rules.urls import MAX_URL_LENGTH, WEB_PREFIXES
 from crawlerproj.run.records import Step
 from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue
+
+if TYPE_CHECKING:
+    from crawlerproj.ui.steering import Steering
 
 _VISITS_BETWEEN_YIELDS = 256
 
@@ -57,10 +60,10 @@ class Walk:
         self._room = limits.max_pages
         self._has_gap = self._is_ending = False
         self._deepest = -1
+        self.steering: Steering | None = getattr(crawler.spider, "steering", None)
 
     def accept(self, urls: Iterable[str], depth: int = 0, found_on: str | None = None) -> None:
-        for url in urls:
-            self._run.tally.accepted += self._frontier.add((url, depth, found_on))
+        self._accept_entries((url, depth, found_on) for url in urls)
 
     async def begin(self) -> None:
         """The scope and the session depend on all the starts, so these are fetched together."""
@@ -82,6 +85,8 @@ class Walk:
             if visit.depth > self._deepest and visit.was_tried:
                 self._deepest = visit.depth
                 self._stats.max_value("request_depth_max", visit.depth)
+            if self.steering:
+                self.steering.visited(visit)
             if journal is not None:
                 journal.steps.append(self._step(visit))
             if visit.depth or self.completeness.add_start(visit):
@@ -147,7 +152,10 @@ class Walk:
         return None
 
     def _accept_entries(self, entries: Iterable[Entry]) -> None:
-        self._run.tally.accepted += sum(map(self._frontier.add, entries))
+        for entry in filter(self._frontier.add, entries):
+            self._run.tally.accepted += 1
+            if self.steering:
+                self.steering.accepted(entry[0])
 
     def _next_postponed(self, is_last: bool) -> tuple[Entry, Fetch | Arrival | None] | None:
         self._accept_entries(self.traps.retry())
@@ -178,6 +186,8 @@ class Walk:
             if isinstance(begun := begun or self._frontier.start(entry, target), Fetch):
                 begun = await self._frontier.arrival(begun)
             _, answer, redirects = begun
+            if self.steering and (left_out := self.steering.if_left_out(entry, redirects)):
+                return left_out
             if answer is None or (self._has_gap and self._limits.stops_at_gap):
                 self._has_gap = True
                 return Visit(*entry, url, None, Reason.INTERRUPTED)
@@ -208,6 +218,8 @@ async def walking(
     limits = Limits(max_pages, max_depth, follows_early, stops_at_gap, avoids_traps)
     completeness = Completeness(run, credentials, site.starts())
     walk = Walk(crawler, site, fetcher, limits, completeness, actions)
+    if walk.steering:
+        walk.steering.begin(site)
     if given.login and given.replay is None:
         from crawlerproj.crawl.login import Login
 

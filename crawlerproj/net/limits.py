@@ -64,8 +64,9 @@ class Host(Slot):
         self.gap, self.serial_requests = gap, serial_requests
         self.lastseen = self.last_end = self.paused_until = -inf
 
-    def seconds_to_wait(self) -> float:
-        opens = max(self.lastseen + self.delay, self.last_end + self.gap, self.paused_until)
+    def seconds_to_wait(self, least_gap: float = 0) -> float:
+        gap = max(self.gap, least_gap)
+        opens = max(self.lastseen + self.delay, self.last_end + gap, self.paused_until)
         return opens - monotonic()
 
 
@@ -110,7 +111,10 @@ class RateLimiter:
         self._slots = PrioritySemaphore(concurrency)
         self._by_address: dict[str, PrioritySemaphore] = {}
         self._longest_gap = max([gap, *(each.get("delay", 0) for each in by_host.values())])
-        self._last_pause_ends = 0.0
+        self._last_pause_ends = self.least_gap = 0.0
+        self.running = asyncio.Event()
+        """While it is clear, no request goes out. A request's time limit has not begun by then."""
+        self.running.set()
         self.buffering_body = partial(_Lease, self._slots)
         """A body that arrives in this `with` block counts against `concurrency` until it ends."""
 
@@ -163,6 +167,10 @@ class RateLimiter:
         host.serial_requests = _SERIAL_REQUESTS_AFTER_A_PAUSE
         self._last_pause_ends = max(self._last_pause_ends, host.paused_until)
 
+    def slow_down(self, least_gap: float) -> None:
+        """Keep at least this gap at every host, until the next call."""
+        self.least_gap = least_gap
+
     def longest_wait(self) -> float:
         """After so many seconds without a request, any host may be asked."""
         return max(self._longest_gap, self._last_pause_ends - monotonic())
@@ -195,8 +203,10 @@ class RateLimiter:
             for semaphore in shared:
                 await semaphore.acquire(begun)
                 held.append(semaphore)
-            must_queue = (host.gap or host.serial_requests) and host.one_at_a_time not in held
-            if (wait := host.seconds_to_wait()) <= 0 and not must_queue:
+            is_serial = host.gap or host.serial_requests or self.least_gap
+            must_queue = is_serial and host.one_at_a_time not in held
+            wait = host.seconds_to_wait(self.least_gap)
+            if wait <= 0 and not must_queue and self.running.is_set():
                 return
             for _ in shared:
                 held.pop().release()
@@ -204,7 +214,9 @@ class RateLimiter:
                 await host.one_at_a_time.acquire()
                 held.append(host.one_at_a_time)
             else:
-                await asyncio.sleep(wait)
+                # The user may speed up again in the meantime.
+                await asyncio.sleep(min(wait, 0.5) if self.least_gap else wait)
+                await self.running.wait()
 
     def _host(self, key: str) -> Host:
         if key not in self.hosts:
@@ -217,7 +229,7 @@ class RateLimiter:
 
     def _evict_idle_hosts(self) -> None:
         for key, host in [*self.hosts.items()]:
-            if not host.active and host.seconds_to_wait() <= 0:
+            if not host.active and host.seconds_to_wait(self.least_gap) <= 0:
                 del self.hosts[key]
                 if host.gap > self._gap or host.delay or host.serial_requests:
                     self._evicted[key] = host.gap, host.delay, host.serial_requests

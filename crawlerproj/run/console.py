@@ -77,8 +77,11 @@ class Console:
             self._flush_timer.cancel()
             self._flush_timer = None
         data, self._pending = self._pending, bytearray()
-        if not data:
-            return
+        if data:
+            self.pass_on(data)
+
+    def pass_on(self, data: bytes | bytearray) -> None:
+        """Write to stdout at once, ahead of anything that is pending."""
         if self.stdout_is_terminal:
             self.show_status("")
         try:
@@ -99,7 +102,7 @@ class Console:
 
     def show_status(self, line: str) -> None:
         """One line at the foot of a terminal, which any other output replaces."""
-        if line or self._status_is_shown:
+        if (line and os.isatty(2)) or self._status_is_shown:  # The window may have taken it.
             self._to_stderr(_CLEAR_LINE + line[: shutil.get_terminal_size().columns - 1])
             self._status_is_shown = bool(line)
 

@@ -32,6 +32,7 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 class Command(crawl.Command):
     _job: NodeJob | None = None
+    is_console = False
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         reopen_closed_stderr()
@@ -72,7 +73,13 @@ class Command(crawl.Command):
             else:
                 # Some names, such as `crawler`, would clash with Scrapy's own parameters.
                 declared.check_names(values)
-            status = _crawl(process, crawler, values)
+            status, run = _crawl(process, crawler, values), run_of(crawler)
+            steering = declared and getattr(crawler.spider, "steering", None)
+            if steering and run.error is None:
+                from crawlerproj.cli.repeat import repeat_command
+
+                run.say("to repeat this run:")
+                run.console.diagnostic(repeat_command(steering, opts, is_console=self.is_console))
         except RunError as error:
             print_error(name, error)
             is_argument = isinstance(error, ArgumentError)
@@ -97,6 +104,7 @@ class Command(crawl.Command):
 def launch(name: str, module: str, values: dict[str, str], options: dict[str, list[str]]) -> int:
     """Runs the command from any folder, without loading other commands or spiders."""
     command = Command()
+    command.is_console = True
     command.settings = Settings()
     command.settings.setmodule("crawlerproj.settings", priority="project")
     command.settings.set("SPIDER_MODULES", [module], priority="project")

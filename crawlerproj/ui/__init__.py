@@ -1,0 +1,1 @@
+"""The window of `interactive=true`. No other run imports this package."""
