@@ -1,5 +1,7 @@
 """The frontier, and the fetches that run ahead of the walk within bounds."""
 
+from crawlerproj.rules.variations import may_multiply
+from crawlerproj.rules.urls import is_web_url
 import asyncio
 import sys
 from collections import defaultdict, deque
@@ -209,9 +211,10 @@ class Prefetcher:
             MOST_UNDER_WAY - len(self._under_way),
         )
         reading = self.answers.readings.get(answer.reading_key) if spare > 0 else None
-        # Only its visit can tell whether a page with hints is part of a trap.
-        if reading and not (reading.hints and self._limits.avoids_traps):
-            for url in self.seen.lacking(reading.links)[:spare]:
+        hints = reading.hints if reading and self._limits.avoids_traps else None
+        for url in self.seen.lacking(reading.links if reading else ())[:spare]:
+            # Only its visit can tell whether a page with hints leads into a trap.
+            if not (hints and (url in hints[2] or not is_web_url(url) or may_multiply(url))):
                 self._request((url, depth + 1, answer.url), may_park=False)
 
 

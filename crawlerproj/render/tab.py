@@ -170,6 +170,10 @@ class Tab:
                 resource = await self._loader.image(request.url)
             else:
                 resource = await self._loader.get(request.url, asked, is_read=is_read)
+        except asyncio.CancelledError:
+            with suppress(Error):
+                await route.abort()
+            raise
         except Exception as error:
             if not self._failure.done():
                 self._failure.set_result(error)

@@ -21,7 +21,7 @@ _KEYS = {
     "notify": Option(values.words, "", "", separator=" "),
     "targets": Option(values.words, "", "", separator=" "),
 }
-_SET_BY_WATCH = ("report", "summary", "update_baseline", "config", "replay")
+_SET_BY_WATCH = ("report", "summary", "update_baseline", "config", "replay", "interactive")
 # In the shared tables these are meant for runs by hand, so a job has them only if it says so.
 _NOT_INHERITED = {*_SET_BY_WATCH, "archive", "keep", "baseline", "fix", "diff", "max_age", "hosts"}
 
