@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Collection
 from enum import IntEnum
+from importlib.util import find_spec
 
 from crawlerproj.escaping import printable
 
@@ -38,6 +39,13 @@ class SettingError(RunError):
 
 class StartError(RunError):
     """The start could not be read. The crawl is over, so its archive is not resumed."""
+
+
+def require_extra(feature: str, extra: str, *modules: str) -> None:
+    """Raises RunError unless the modules are installed. It loads none of them."""
+    if not all(map(find_spec, modules)):
+        advice = f"in the clone, run: pip install '.[{extra}]'"
+        raise RunError(f"{feature} needs the {extra} extra; {advice}")
 
 
 def describe(error: OSError) -> str:

@@ -30,6 +30,7 @@ class Reason:
     UNREADABLE_FILE = "unreadable-file"
     SYMLINK_LOOP = "symlink-loop"
     SOFT_404 = "soft-404"
+    DAMAGED = "damaged"
 
     ROBOTS = "robots"
     PRIVATE_ADDRESS = "private-address"
@@ -44,6 +45,8 @@ class Reason:
     ACTION = "action"
     TRAP = "trap"
     NEEDS_BUILD = "needs-build"
+    ENCRYPTED = "encrypted"
+    SCANNED = "scanned"
     LIMIT = "limit"
     INTERRUPTED = "interrupted"
     DEPTH = "depth"
@@ -77,8 +80,12 @@ SKIPS = (
         Reason.ACTION,
         Reason.TRAP,
         Reason.NEEDS_BUILD,
+        Reason.ENCRYPTED,
+        Reason.SCANNED,
     }
 )
+# The file is there, so a link to it works, but what it holds is unknown.
+UNOPENED = frozenset({Reason.TOO_LARGE, Reason.ENCRYPTED, Reason.DAMAGED})
 
 TRANSIENT_STATUSES = (408, 429, *range(500, 600))
 # The same request may well work a moment later.

@@ -11,11 +11,11 @@ from crawlerproj.crawl.fetcher import LocalFetcher
 from crawlerproj.crawl.records import Answer, Visit
 from crawlerproj.crawl.spider import JobSpider
 from crawlerproj.crawl.walk import Walk, walking
-from crawlerproj.errors import Exit, StartError
+from crawlerproj.errors import Exit, StartError, require_extra
 from crawlerproj.files import check_writable
 from crawlerproj.findings.finding import Finding, LinkRow, Verdict
 from crawlerproj.findings.printer import Check, FindingPrinter, printer_class
-from crawlerproj.inputs.formats import FORMATS
+from crawlerproj.inputs.formats import DOCUMENT_LIBRARIES, FORMATS
 from crawlerproj.jobs.linkcheck.anchors import Anchors
 from crawlerproj.jobs.linkcheck.index import LinkIndex
 from crawlerproj.jobs.linkcheck.policy import Policy
@@ -51,6 +51,8 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
         return LocalFetcher(self.crawler, site, self._reader, self.parser, max_age=given.max_age)
 
     def open_files(self) -> None:
+        if self.arguments.documents:
+            require_extra("documents", "text", *DOCUMENT_LIBRARIES)
         self._rows = RowBuilder(self._site, self._policy, self._reader, self.parser)
         self._index = LinkIndex(Anchors(self._site.count_lines), lists_unwanted=self._rows_are_kept)
         self._pages: Queue[str] = Queue()
@@ -145,7 +147,8 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
             visit = self._judge.record(visit)
             document = visit.content
             is_followed = document is not None and document.role is Role.FOLLOWED
-            is_page = document is not None and is_followed and FORMATS[document.format].is_page
+            format = FORMATS[document.format] if document and is_followed else None
+            is_page = format is not None and (format.is_page or format.is_document)
             if is_page and visit.reason is None:
                 self._pages.append(visit.final_url)
                 row = LinkRow(self._site.shown(visit.final_url), Verdict.OK, status=visit.status)

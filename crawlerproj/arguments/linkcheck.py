@@ -10,7 +10,7 @@ from crawlerproj.arguments.file_lists import Listed, listed_files
 from crawlerproj.arguments.shared import Comparison, CrawlArguments
 from crawlerproj.errors import ArgumentError
 from crawlerproj.inputs.dialects import DIALECTS
-from crawlerproj.inputs.formats import SOURCE_TYPES, type_by_name
+from crawlerproj.inputs.formats import BY_MEDIA_TYPE, SOURCE_TYPES, UNKNOWN, type_by_name
 from crawlerproj.rules.urls import has_scheme, resolve_start
 
 _OFFLINE_HINT = "use --no-external (external=false), which is the default for files on disk"
@@ -97,6 +97,7 @@ class LinkcheckArguments(CrawlArguments):
     all_pages: bool = switch(
         "also start from every HTML file in the directory, or every URL of the site's sitemaps"
     )
+    documents: bool = switch("also check the links in and into PDF, Office and plain text files")
     format: str = option(
         _format, "text", "what is printed: text, lines, github, markdown, junit or sarif"
     )
@@ -147,6 +148,11 @@ class LinkcheckArguments(CrawlArguments):
         if self.files:
             if self.directory or self.start:
                 raise ArgumentError("give either files, or a directory or a start")
+            for each in () if self.documents else self.files:
+                is_read = type_by_name(each.name) in (UNKNOWN, *BY_MEDIA_TYPE)
+                if not (is_read or each.is_url) and Path(each.name).is_file():
+                    advice = "leave it out, or give documents=true"
+                    raise ArgumentError(f"files holds {each}, whose format is not read; {advice}")
         elif self.directory is None:
             if not self.start:
                 raise ArgumentError("give a directory, files, or a URL as start")

@@ -145,6 +145,16 @@ def patterns(text: str) -> tuple[str, ...]:
     return tuple(found)
 
 
+def selector(text: str) -> str:
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    try:
+        LexborHTMLParser("").css(text)
+    except (SelectolaxError, UnicodeError):
+        raise ValueError("is not a CSS selector, such as main or div.content") from None
+    return text
+
+
 def site_url(text: str) -> str:
     """The URL of a folder, or only its path if the text has no host."""
     if (text := text.strip()).lower() == "none":

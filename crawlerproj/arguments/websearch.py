@@ -31,6 +31,10 @@ class WebsearchArguments(CrawlArguments):
     regex: bool = switch("the pattern is an RE2 regular expression", "-E")
     line_numbers: bool = switch("print line numbers", "-n")
     text: bool = switch("search what a reader sees, without tags, comments and scripts")
+    select: str | None = option(
+        values.selector, None, "search only this part of each HTML page", metavar="CSS"
+    )
+    documents: bool = switch("also search PDF, Office, OpenDocument and plain text files")
     encoded: str = option(
         values.choice("decode", "skip"),
         "decode",

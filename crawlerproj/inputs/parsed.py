@@ -1,6 +1,7 @@
 """What the `parse` of every input format returns."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 from crawlerproj.inputs.source import Source
 from crawlerproj.rules.links import checkable
@@ -19,6 +20,7 @@ class Parsed:
 
     ignores_some = False
     """The document asks that some of its links are not checked."""
+    title = ""
 
     def __init__(
         self, source: Source, mentions: Iterable[Mention] = (), anchors: list[str] | None = None
@@ -30,6 +32,16 @@ class Parsed:
         """The links that have been resolved so far, by their spelling."""
         self.embedded: list[str] = []
         """Links to images, scripts and style sheets without a typical file ending."""
+
+    @cached_property
+    def text(self) -> str:
+        """What the offsets of the mentions count in."""
+        return self.source.text
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """One for each page of a PDF, else one. Raises FetchError for a scan."""
+        return [self.text]
 
     def resolver(self) -> LinkResolver:
         return LinkResolver(self.source.url)

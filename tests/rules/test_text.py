@@ -59,11 +59,11 @@ def test_visible_text():
         "<title>T</title><style>no</style><p>one <b>tw</b>o\nthree &amp;<!-- no --><script>no"
         "</script><p hidden>no<pre>a\nb</pre><table><tr><td>x<td>y</table>z<br>end"
     )
-    assert visible_text(parse_html(html)) == "T\none two three &\na\nb\nx y\nz\nend"
+    assert visible_text(parse_html(html).root) == "T\none two three &\na\nb\nx y\nz\nend"
 
 
 def test_visible_text_of_deep_markup():
-    assert visible_text(parse_html("<span>" * 5000 + "deep")) == "deep"
+    assert visible_text(parse_html("<span>" * 5000 + "deep").root) == "deep"
 
 
 def test_control_characters_are_spelled_out():

@@ -13,7 +13,7 @@ from crawlerproj.jobs.linkcheck.readers import Link, Role
 from crawlerproj.jobs.linkcheck.reading import Document
 from crawlerproj.jobs.linkcheck.suggestions import Lookalikes
 from crawlerproj.net.redirects import MAX_REDIRECTS
-from crawlerproj.outcomes import Reason
+from crawlerproj.outcomes import UNOPENED, Reason
 from crawlerproj.rules.links import (
     ANY_ANCHOR,
     SIMILAR_ANCHORS,
@@ -35,19 +35,19 @@ class Anchors:
         self.pages: Table[Document] = Table(lambda page: len(page.anchors or ""))
         self._count_lines = count_lines
         self._ends_at: Table[str] = Table()
-        self._too_large = HashedSet()
+        self._unopened: Table[str] = Table()
         self._first_with_symbol: Table[str] = Table()
         """A sprite serves the whole site, so each of its symbols is reported on one page."""
 
     def record(self, visit: Visit[Document], document: Document | None) -> None:
         # A redirect's own fragment replaces the link's.
         has_fragment = visit.redirects and any(each.fragment for each in visit.redirects)
-        if has_fragment or visit.reason not in (None, Reason.TOO_LARGE):
+        if has_fragment or visit.reason not in (None, *UNOPENED):
             self._ends_at[visit.url] = ""
         elif visit.final_url != visit.url:
             self._ends_at[visit.url] = visit.final_url
-        if visit.reason == Reason.TOO_LARGE:
-            self._too_large.add(visit.final_url)
+        if visit.reason in UNOPENED:
+            self._unopened[visit.final_url] = visit.reason
         if document is not None and document.anchors is not None:
             if document.role is Role.FOLLOWED and SYMBOL in document.anchors:
                 for name in re.findall(f"{SYMBOL}([^\0]*)", document.anchors):
@@ -84,8 +84,13 @@ class Anchors:
     def _findings(
         self, url: str, page: Document | None, names: set[str], unmet: list[Link]
     ) -> Iterator[tuple[Link, Finding]]:
-        if url in self._too_large:
-            yield from ((link, Finding(Verdict.UNSURE, Reason.TOO_LARGE)) for link in unmet)
+        if reason := self._unopened.get(url):
+            yield from ((link, Finding(Verdict.UNSURE, reason)) for link in unmet)
+            return
+        if page is not None and page.format == "pdf":
+            is_outside = page.role is Role.OUTSIDE
+            finding = Finding(Verdict.BROKEN_ANCHOR, MISSING_ANCHOR, is_outside=is_outside)
+            yield from ((link, finding) for link in unmet if not _is_in_pdf(link[1], names))
             return
         asks_for_lines = any(last_line_of(fragment) for _, fragment in unmet)
         lines = self._count_lines(url) if asks_for_lines else None
@@ -113,6 +118,16 @@ class Anchors:
                 link,
                 Finding(verdict, MISSING_ANCHOR, None, suggestion, not is_outside, is_outside),
             )
+
+
+def _is_in_pdf(fragment: str, names: set[str]) -> bool:
+    """Of a viewer's parameters, only the page and the destination can be missing."""
+    for parameter in re.split("[&#]", needed_anchor(fragment) or ""):
+        key, equals, value = parameter.partition("=")
+        wanted = {"page": f"page={value.partition(',')[0].lstrip('0')}", "nameddest": value}
+        if not has_anchor(wanted.get(key.lower(), "") if equals else key, names):
+            return False
+    return True
 
 
 def _is_on_github(fragment: str, names: set[str]) -> bool:

@@ -118,7 +118,7 @@ def _occurrences(
         link = known.get(written) or known.setdefault(written, resolver.resolve(written))
         return to_targets is None or link[0] in to_targets or link in to_anchors
 
-    return [*map(tuple, occurrences_of(parsed.mentions(is_wanted), parsed.source.text, resolver))]
+    return [*map(tuple, occurrences_of(parsed.mentions(is_wanted), parsed.text, resolver))]
 
 
 def clues(page: Source) -> PageClues:

@@ -10,7 +10,7 @@ from isal import isal_zlib
 from scrapy.http import Response
 
 from crawlerproj.crawl.records import Reading
-from crawlerproj.inputs.formats import BY_MEDIA_TYPE, FORMATS, type_by_name
+from crawlerproj.inputs.formats import BY_MEDIA_TYPE, FORMATS, document_format, type_by_name
 from crawlerproj.inputs.sitemap import is_index, is_sitemap
 from crawlerproj.jobs.linkcheck import readers
 from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING
@@ -31,6 +31,7 @@ _BYTES_KEPT_PLAIN = 128 * 1024 * 1024
 _BYTES_OF_A_LINK = 250
 _XML_TYPES = ("application/xml", "text/xml")
 _ERROR_TYPES = TEXT_TYPES | {"", "application/json", *_XML_TYPES}
+_BASIC = set(BY_MEDIA_TYPE.values())
 _TARGET, _LINK = itemgetter(0), itemgetter(0, 1)
 
 
@@ -183,16 +184,18 @@ class LinkReader:
 
     def _way_to_read(self, url: str, media_type: str) -> tuple[str, Role] | None:
         """Its format and role, or None if its body is not needed."""
-        site, name = self._site, BY_MEDIA_TYPE.get(media_type)
+        site, documents, name = self._site, self._given.documents, BY_MEDIA_TYPE.get(media_type)
         if name is None:
             name = BY_MEDIA_TYPE.get(type_by_name(url.partition("?")[0]))
             if name is None or not FORMATS[name].goes_by_name:
-                is_sitemap = self._reads_sitemaps and self._may_be_sitemap(url, media_type)
-                return ("sitemap", Role.FOLLOWED) if is_sitemap else None
-        if FORMATS[name].is_source and not site.reads_sources:
+                if self._reads_sitemaps and self._may_be_sitemap(url, media_type):
+                    return "sitemap", Role.FOLLOWED
+                name = document_format(url, media_type) if documents else None
+        if name is None or (FORMATS[name].is_source and not (site.reads_sources or documents)):
             return None
         is_inside = site.scope.admits(url)
-        if url in site.listed if site.reads_sources else self.is_following and is_inside:
+        is_listed = url in site.listed or (name not in _BASIC and site.is_on_disk(url))
+        if is_listed if site.reads_sources else self.is_following and is_inside:
             return name, Role.FOLLOWED
         return (name, Role.TARGET if is_inside else Role.OUTSIDE) if FORMATS[name].is_page else None
 

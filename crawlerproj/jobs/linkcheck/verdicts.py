@@ -15,7 +15,7 @@ from crawlerproj.jobs.linkcheck.reading import Document, LinkReader
 from crawlerproj.jobs.linkcheck.sitemaps import Sitemaps
 from crawlerproj.jobs.linkcheck.sites.built import BuiltSite
 from crawlerproj.jobs.linkcheck.sites.live import LiveSite
-from crawlerproj.outcomes import SKIPS, Reason
+from crawlerproj.outcomes import SKIPS, UNOPENED, Reason
 from crawlerproj.rules.logins import is_login_url
 from crawlerproj.rules.urls import split_url
 from crawlerproj.run.status import Run
@@ -28,6 +28,7 @@ _UNSURE = {
     Reason.TOO_LARGE,
     Reason.CONNECTION_LOST,
     Reason.BAD_REPLY,
+    Reason.DAMAGED,
     Reason.ENCODING,
     Reason.PROXY,
     Reason.RENDER,
@@ -50,8 +51,8 @@ def judge(
 ) -> Finding | None:
     """None if a link there is plainly fine. `is_inside` is the scope, and `is_own` the site."""
     reason, status = visit.reason, visit.status
-    # A page that is too large exists. Only one of our own leaves links unchecked.
-    if reason is None or (reason == Reason.TOO_LARGE and status and not is_inside):
+    # Only a file of our own leaves links unchecked if it cannot be opened.
+    if reason is None or (reason in UNOPENED and status and not is_inside):
         if visit.redirects and not is_own and _ends_nowhere(visit, ends_at_wall):
             return Finding(Verdict.UNSURE, DEAD_END, visit.redirects[0].status)
         return _moved(visit) if visit.redirects else None

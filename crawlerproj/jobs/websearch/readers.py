@@ -1,16 +1,19 @@
 """Searches a body. This runs in a parser process, so it must not import Scrapy."""
 
+import marshal
 import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from typing import AnyStr
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
+from crawlerproj.inputs.formats import module_of
 from crawlerproj.inputs.source import Source
 from crawlerproj.rules.links import Kind
 from crawlerproj.rules.patterns import compile_pattern
+from crawlerproj.rules.selection import ancestors, selected
 from crawlerproj.rules.text import line_blocks, split_lines
 
 
@@ -24,14 +27,31 @@ def searched(
     list_urls: bool,
     visible_only: bool,
     with_links: bool,
-) -> tuple[tuple[str, ...], bytes | None]:
-    """Returns the page's links, and its text if it will produce output."""
+    select: str | None,
+    format: str | None,
+) -> tuple[tuple[str, ...], bool, bytes]:
+    """Returns the links, whether `select` matched, and the texts if they will produce output.
+
+    The texts are marshalled pairs of a URL's fragment and what stands there.
+    """
     links = page.targets(Kind.HREF) if with_links and page.is_html else ()
-    text = visible_text(page.tree) if visible_only and page.is_html else page.text
+    parts = []
+    if page.is_html and (select or visible_only):
+        parts = selected(page.tree, select or ":root")
+        shown = (visible_text(part) if visible_only else part.html for part in parts)
+        texts = ["\n".join(filter(None, shown))]
+    else:
+        texts = module_of(format).parse(page).texts if format else [page.text]
     matcher = _cached_matcher(pattern, regex=regex, ignore_case=ignore_case)
     if list_urls:
-        return links, b"" if any(matcher.select(text)) != invert else None
-    return links, text.encode() if any(matcher.select(text, invert=invert)) else None
+        found = [("", "")] * (any(any(matcher.select(text)) for text in texts) != invert)
+    else:
+        found = [
+            (f"#page={number}" if format == "pdf" else "", text)
+            for number, text in enumerate(texts, 1)
+            if any(matcher.select(text, invert=invert))
+        ]
+    return links, bool(parts), marshal.dumps(found) if found else b""
 
 
 class Matcher:
@@ -93,16 +113,17 @@ _BLOCKS = _PREFORMATTED | frozenset(
 _SPACES = re.compile(r"[ \t\r\n\f\xa0]+")
 
 
-def visible_text(tree: LexborHTMLParser) -> str:
+def visible_text(top: LexborNode) -> str:
     pieces = []
+    is_preformatted = any(each.tag in _PREFORMATTED for each in ancestors(top))
     # This uses a stack, because pages can nest deeper than Python's recursion limit.
-    stack: list[tuple[LexborNode | str | None, bool]] = [(tree.root, False)]
+    stack: list[tuple[LexborNode | str | None, bool]] = [(top, is_preformatted)]
     while stack:
         node, keep_breaks = stack.pop()
         if isinstance(node, str):
             pieces.append(node)
         elif node is not None:
-            stack.append((node.next, keep_breaks))
+            stack.append((None if node is top else node.next, keep_breaks))
             if node.is_text_node:
                 text = node.text_content or ""
                 pieces.append(text if keep_breaks else text.replace("\n", " "))

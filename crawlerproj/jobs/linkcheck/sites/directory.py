@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote
 from scrapy.http import Response
 
 from crawlerproj.errors import RunError, describe
-from crawlerproj.inputs.formats import UNKNOWN, served_type, type_by_name
+from crawlerproj.inputs.formats import BY_MEDIA_TYPE, UNKNOWN, served_type, type_by_name
 from crawlerproj.jobs.linkcheck.sites.mount import Mount
 from crawlerproj.net.messages import BODY_FILTERS, BodyFilter, Need
 from crawlerproj.outcomes import FetchError, Reason
@@ -147,7 +147,7 @@ class Directory:
         digest, lately = sha256(), started.timestamp() - _SECONDS_BEFORE_THE_RUN
         for url in urls:
             status = self._status_of(url)
-            if status and type_by_name(url) != UNKNOWN:
+            if status and type_by_name(url) in BY_MEDIA_TYPE:
                 digest.update(repr((url, status.st_size, int(status.st_mtime))).encode())
             elif status and status.st_mtime < lately:  # A newer one may be this run's own output.
                 digest.update(url.encode())

@@ -12,7 +12,13 @@ from scrapy.http import Response
 from crawlerproj.arguments.file_lists import Listed
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.errors import RunError
-from crawlerproj.inputs.formats import SOURCE_TYPES, is_unread_source, type_by_name
+from crawlerproj.inputs.formats import (
+    FORMATS,
+    SOURCE_TYPES,
+    document_format,
+    is_unread_source,
+    type_by_name,
+)
 from crawlerproj.jobs.linkcheck.sites.built import BuiltSite, lists_all_pages, names_a_start
 from crawlerproj.jobs.linkcheck.sites.directory import Directory
 from crawlerproj.jobs.linkcheck.sites.generators import Generators, project_above
@@ -199,15 +205,22 @@ class SourceTree(OnDisk):
         names = [path[len(inner) :] for path in self._files.paths if path.startswith(inner)]
         names = names or files_in(folder)
         vendored = {*filter(_VENDORED.search, names)}
-        self._vendored += sum(type_by_name(name) in SOURCE_TYPES for name in vendored)
+        self._vendored += sum(map(self._is_source, vendored))
         names = [name for name in names if name not in vendored]
         self._unread_sources += [folder / name for name in names if is_unread_source(name)]
         shown = from_here(folder)
         return {
             f"{folder}/{name}": str(shown / name)
             for name in names
-            if type_by_name(name) in SOURCE_TYPES and not _is_alias(folder / name, folder)
+            if self._is_source(name) and not _is_alias(folder / name, folder)
         }
+
+    def _is_source(self, name: str) -> bool:
+        """Plain text is left out, since in a repository most of it is lock files and data."""
+        format = self.arguments.documents and document_format(name, "")
+        return type_by_name(name) in SOURCE_TYPES or bool(
+            format and FORMATS[format].module != "text"
+        )
 
 
 def _is_alias(path: Path, folder: Path) -> bool:
@@ -243,9 +256,8 @@ def site_for(given: LinkcheckArguments, run: Run) -> LiveSite:
     if is_source or not (names_a_start(given, directory) or lists_all_pages(given, directory)):
         tree = SourceTree(given, run, [Listed(str(given.directory))])
         if tree.names:
-            count = counted(
-                len(tree.starts()), "Markdown file or notebook", "Markdown files and notebooks"
-            )
+            nouns = "Markdown file or notebook", "Markdown files and notebooks"
+            count = counted(len(tree.starts()), *(("file",) if given.documents else nouns))
             cause = "holds a generator's sources" if is_source else "has no index.html"
             run.say(f"{given.directory} {cause}, so it is checked as a source tree of {count}")
             return tree
