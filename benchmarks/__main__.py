@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import calls, cluster, growth, peers, scale
+from benchmarks import calls, cluster, growth, peers, scale, text
 from benchmarks.measure import Bench
 
 BENCHMARKS = {
@@ -23,6 +23,8 @@ BENCHMARKS = {
         peers.mirror,
         peers.browsable,
         peers.rurls,
+        text.text,
+        text.large_search,
         scale.probe,
         scale.many_hosts,
         growth.growth,

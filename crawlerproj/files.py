@@ -3,11 +3,15 @@
 import fcntl
 import os
 import tempfile
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crawlerproj.errors import RunError, describe
+
+if TYPE_CHECKING:
+    import sqlite3
 
 
 def check_writable(path: Path, what: str) -> None:
@@ -82,3 +86,24 @@ def _is_special(path: Path) -> bool:
 
 def _error(path: Path, what: str, error: OSError) -> RunError:
     return RunError(f"cannot write the {what} {path}: {describe(error)}")
+
+
+@contextmanager
+def new_database(path: Path, what: str) -> Iterator["sqlite3.Connection"]:
+    """An empty SQLite database, which takes the file's place when the block ends well."""
+    import sqlite3  # Most runs never need it.
+
+    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        partial.unlink(missing_ok=True)
+        with closing(sqlite3.connect(partial)) as database:
+            database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+            yield database
+            database.commit()
+        partial.replace(path)
+    except (OSError, sqlite3.OperationalError) as error:
+        cause = describe(error) if isinstance(error, OSError) else error
+        raise RunError(f"cannot write the {what} {path}: {cause}") from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()

@@ -9,12 +9,13 @@ from crawlerproj.crawl.fetcher import LocalFetcher, MediaTypeReader
 from crawlerproj.crawl.records import Answer, Visit
 from crawlerproj.crawl.spider import JobSpider
 from crawlerproj.crawl.walk import Walk, walking
-from crawlerproj.errors import StartError
+from crawlerproj.errors import StartError, require_extra
+from crawlerproj.inputs.formats import DOCUMENT_LIBRARIES, UNKNOWN, document_format
 from crawlerproj.jobs.mirror.browsable.writer import BrowsableWriter
 from crawlerproj.jobs.mirror.reading import Content, MirrorSite, Page, PageParser
-from crawlerproj.jobs.mirror.rows import SavedPrinter, SavedRow, row_of, saved_results
+from crawlerproj.jobs.mirror.rows import SavedPrinter, SavedRow, TextRow, row_of, saved_results
 from crawlerproj.jobs.mirror.store import PageStore
-from crawlerproj.jobs.mirror.writer import NumberedWriter
+from crawlerproj.jobs.mirror.writer import NumberedWriter, Writer
 from crawlerproj.middlewares.robots import robots_files_of
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.redirects import Hop
@@ -31,11 +32,13 @@ _MIN_NOINDEX_LIMIT = 1000
 class MirrorSpider(JobSpider[MirrorArguments]):
     name = "mirror"
     arguments_class = MirrorArguments
-    row_class = SavedRow
+    row_class: type[SavedRow] = SavedRow
 
     def is_page_link(self, url: str) -> bool:
         """Whether a link is worth a request."""
-        return self.arguments.browsable or not is_plainly_no_page(url)
+        given = self.arguments
+        is_document = given.documents and document_format(url, UNKNOWN) is not None
+        return given.browsable or is_document or not is_plainly_no_page(url)
 
     def new_links(self, page: Page) -> Iterable[str]:
         """The links to follow from a page. Called as pages arrive, in any order."""
@@ -55,9 +58,27 @@ class MirrorSpider(JobSpider[MirrorArguments]):
     def open_files(self) -> None:
         given = self.arguments
         archive = recording.identity if (recording := recording_of(self.crawler)) else None
-        count = None if given.browsable else given.max_pages
-        self._store = PageStore(given.directory, count, overwrite=given.overwrite, archive=archive)
-        self._writer_class = BrowsableWriter if given.browsable else NumberedWriter
+        self._writer_class: type[Writer] = BrowsableWriter if given.browsable else NumberedWriter
+        if given.markdown or given.documents:
+            require_extra(
+                "markdown" if given.markdown else "documents",
+                "text",
+                *DOCUMENT_LIBRARIES,
+                "html_to_markdown",
+                "trafilatura",
+            )
+        if given.markdown:
+            from crawlerproj.jobs.mirror.markdown.writer import MarkdownWriter
+
+            self._writer_class, self.row_class = MarkdownWriter, TextRow
+        count = given.max_pages if self._writer_class is NumberedWriter else None
+        self._store = PageStore(
+            given.directory,
+            count,
+            overwrite=given.overwrite,
+            archive=archive,
+            is_markdown=given.markdown,
+        )
         self._has_start = self._has_page = False
         self._start_directive = ""
         """Names the start's noindex or nofollow, which may be why nothing else is saved."""

@@ -18,6 +18,7 @@ class MirrorArguments(CrawlArguments):
     examples = (
         "-u https://example.com/ -d pages -c 100",
         "-u https://example.com/docs/ -d copy --scope directory --browsable",
+        "-u https://example.com/ -d text --markdown --documents",
     )
     positional = ()
 
@@ -28,6 +29,11 @@ class MirrorArguments(CrawlArguments):
     browsable: bool = switch(
         "make a copy that works from disk, with the files that its pages load", "-k"
     )
+    markdown: bool = switch("save each page's main content as Markdown")
+    select: str | None = option(
+        values.selector, None, "with markdown, save only this part of each page", metavar="CSS"
+    )
+    documents: bool = switch("also save PDF, Office and text files, and follow their links")
     depth: int | None = option(values.count, None, "most links from a start URL")
     follow_traps: bool = switch("follow every sort order, calendar and other view of a page")
     safe: bool = switch("insist on robots=obey, which is the default", "-safe")
@@ -45,6 +51,10 @@ class MirrorArguments(CrawlArguments):
             raise ArgumentError("safe and robots=ignore contradict each other")
         if self.archive and self.archive.resolve() == self.directory.resolve():
             raise ArgumentError("archive and directory must be different folders")
+        if self.markdown and self.browsable:
+            raise ArgumentError("give either markdown or browsable")
+        if self.select and not self.markdown:
+            raise ArgumentError("select needs markdown=true")
         if self.slow:
             self.override("concurrency", 1)
             self.override("delay", max(self.delay, 1.0))

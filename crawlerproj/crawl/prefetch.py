@@ -1,7 +1,5 @@
 """The frontier, and the fetches that run ahead of the walk within bounds."""
 
-from crawlerproj.rules.variations import may_multiply
-from crawlerproj.rules.urls import is_web_url
 import asyncio
 import sys
 from collections import defaultdict, deque
@@ -17,7 +15,8 @@ from crawlerproj.crawl.redirect_chains import Fetch, RedirectFollower
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.redirects import Hop, Redirect
 from crawlerproj.outcomes import FetchError
-from crawlerproj.rules.urls import split_url
+from crawlerproj.rules.urls import is_web_url, split_url
+from crawlerproj.rules.variations import may_multiply
 from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue
 from crawlerproj.store.table import Table

@@ -42,7 +42,7 @@ A = TypeVar("A", bound=Arguments)
 
 class JobSpider(Spider, Generic[A]):
     arguments_class: type[A]
-    row_class: ClassVar[type[Row]]
+    row_class: type[Row]
     default_settings: ClassVar[dict[str, Any]] = {}
 
     arguments: A

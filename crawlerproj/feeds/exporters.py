@@ -80,7 +80,7 @@ class CsvExporter(_RowExporter):
     def from_crawler(cls, crawler: Crawler, *arguments: Any, **options: Any) -> Self:
         exporter = super().from_crawler(crawler, *arguments, **options)
         exporter._may_grow = bool(crawler.settings["ITEM_PIPELINES"]) or not exporter.columns
-        exporter._row_class = getattr(crawler.spidercls, "row_class", None)
+        exporter._row_class = getattr(crawler.spider, "row_class", None)
         exporter._say = run_of(crawler).say
         return exporter
 
@@ -136,7 +136,7 @@ class CsvExporter(_RowExporter):
 
 def columns_of(crawler: Crawler) -> list[str]:
     """A plain spider has no fixed columns."""
-    row_class: type[Row] | None = getattr(crawler.spidercls, "row_class", None)
+    row_class: type[Row] | None = getattr(crawler.spider, "row_class", None)
     return row_class.columns() if row_class else []
 
 

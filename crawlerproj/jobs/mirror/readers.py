@@ -10,8 +10,10 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote, unquote
 
+from crawlerproj.inputs.formats import document_format, module_of
 from crawlerproj.inputs.source import Source
 from crawlerproj.jobs.mirror.base_tag import existing_base, with_encoding
+from crawlerproj.outcomes import FetchError
 from crawlerproj.rules.css import css_links
 from crawlerproj.rules.editing import (
     attribute_removals,
@@ -43,6 +45,17 @@ def read_page(page: Source, robots_headers: list[str], agent: str | None) -> dic
     links = page.targets(Kind.PAGE)
     hints = read_hints(page.tree, page.url, page.text, page.resolver)
     return {"links": links, "base": base, "hints": hints, **directives}
+
+
+def document_links(source: Source, needs_text: bool) -> tuple[str, ...]:
+    """A file that cannot be read can still be saved as it is."""
+    try:
+        parsed = module_of(document_format(source.url, source.media_type)).parse(source)
+        return targets(parsed.links()) if not needs_text or parsed.texts else ()
+    except FetchError:
+        if needs_text:
+            raise
+        return ()
 
 
 def plan_links(source: Source, robots_headers: list[str], agent: str | None) -> dict[str, Any]:
@@ -86,7 +99,7 @@ def relink(source: Source, plan: bytes, own_file: str, files: dict[str, str]) ->
     exact = ExactText(source.body, source.content_type)
     text, changes = exact.text, {}
     folder, on_disk = own_file.split("/")[:-1], LinkResolver(_ON_DISK + quote(own_file))
-    paths = {url: _path_to(file, folder) for url, file in files.items()}
+    paths = {url: path_to(file, folder) for url, file in files.items()}
     for written, (target, fragment) in resolved.items():
         end = f"#{fragment}" if fragment or written.endswith("#") else ""
         if target in files:
@@ -112,7 +125,7 @@ def relink(source: Source, plan: bytes, own_file: str, files: dict[str, str]) ->
     return with_encoding(body, source.content_type) if source.media_type == "text/html" else body
 
 
-def _path_to(file: str, folder: list[str]) -> str:
+def path_to(file: str, folder: list[str]) -> str:
     return quote("/".join(relative(folder, file.split("/"))), "/@=~!+")
 
 

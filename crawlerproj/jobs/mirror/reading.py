@@ -10,9 +10,9 @@ from scrapy.http import Response
 from crawlerproj.arguments.mirror import MirrorArguments
 from crawlerproj.crawl.location import Site
 from crawlerproj.crawl.records import Reading
-from crawlerproj.inputs.formats import BY_MEDIA_TYPE
+from crawlerproj.inputs.formats import BY_MEDIA_TYPE, document_format
 from crawlerproj.jobs.mirror.base_tag import ExistingBase, existing_base
-from crawlerproj.jobs.mirror.readers import plan_links, read_page
+from crawlerproj.jobs.mirror.readers import document_links, plan_links, read_page
 from crawlerproj.net.messages import content_type, media_type_of
 from crawlerproj.outcomes import Reason
 from crawlerproj.parsing.pool import ParserPool
@@ -95,16 +95,22 @@ class PageParser:
         site.run.bus.subscribe(PagesDone, self._end_pages)
 
     def wants(self, url: str, media_type: str) -> bool:
-        return media_type in HTML_TYPES or self._given.browsable
+        return (
+            media_type in HTML_TYPES or self._given.browsable or self._is_document(url, media_type)
+        )
 
     async def parse(self, response: Response) -> Reading[Content]:
         format = BY_MEDIA_TYPE.get(media_type_of(response))
-        if format not in ("html", "css", "svg"):
+        if self._wants_pages and self._is_document(response.url, media_type_of(response)):
+            links = await self._parser.run(document_links, response, self._given.markdown)
+            content = Content(content_type(response), links)
+        elif format not in ("html", "css", "svg"):
             return Reading((), Content(content_type(response)), response.body)
-        content = await self._read(response)
-        if format != "html" or not self._wants_pages:
-            followed = () if self._wants_pages or format == "html" else content.loaded
-            return Reading(followed, content, response.body)
+        else:
+            content = await self._read(response)
+            if format != "html" or not self._wants_pages:
+                followed = () if self._wants_pages or format == "html" else content.loaded
+                return Reading(followed, content, response.body)
         page = Page(response.url, content.content_type, response.body, content.links)
         page.noindex, page.nofollow = content.noindex, content.nofollow
         if (chosen := self._new_links(page)) is not page.links:
@@ -123,6 +129,9 @@ class PageParser:
         reader = plan_links if self._given.browsable else read_page
         fields = await self._parser.run(reader, response, headers, self._agent if obeys else None)
         return Content(content_type(response), **fields)
+
+    def _is_document(self, url: str, media_type: str) -> bool:
+        return self._given.documents and document_format(url, media_type) is not None
 
     def _end_pages(self) -> None:
         self._wants_pages = False

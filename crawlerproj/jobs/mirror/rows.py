@@ -27,6 +27,12 @@ class SavedRow(Row):
         return self.url, self.error
 
 
+@dataclass(slots=True)
+class TextRow(SavedRow):
+    title: str | None = None
+    text: str | None = None
+
+
 def row_of(visit: Visit[Any], file: str | None = None, size: int | None = None) -> SavedRow:
     return SavedRow(visit.final_url, file, visit.depth, visit.status, size, None)
 

@@ -19,7 +19,7 @@ INDEX = "index.jsonl"
 _PARTIAL = ".crawlerproj-page.part"
 _NEW_COPY = ".crawlerproj-new"
 """A refresh writes its files here first. It writes the index last, to mark them as complete."""
-_PAGE_NAME = re.compile(r"P([0-9]+)\.html")
+_PAGE_NAME = re.compile(r"P([0-9]+)\.(\w+)")
 _FILE_NAME = re.compile(r"(?:[^./\0][^/\0]*/)*[^./\0][^/\0]*")
 """Such a name cannot lead out of the directory."""
 
@@ -28,7 +28,13 @@ class PageStore:
     """A page enters the index before it gets its name, so no file of ours is ever unlisted."""
 
     def __init__(
-        self, directory: Path, count: int | None, *, overwrite: bool, archive: str | None
+        self,
+        directory: Path,
+        count: int | None,
+        *,
+        overwrite: bool,
+        archive: str | None,
+        is_markdown: bool = False,
     ) -> None:
         """`archive` identifies an archived crawl, which may replace its own earlier pages.
 
@@ -46,7 +52,7 @@ class PageStore:
         lock(directory, f"another mirror is writing to {directory}")
         with self._reporting(self._index):
             self._move_in()  # The last run may have been killed during this step.
-            self._earlier = earlier = _read_index(self._index)
+            self._earlier = earlier = [*index_entries(self._index)]
             names = os.listdir(directory)  # noqa: PTH208
         self._old_files = {entry["file"] for entry in earlier}
         self.earlier_urls: list[str] = [entry["url"] for entry in earlier]
@@ -54,7 +60,7 @@ class PageStore:
         """The URLs that the earlier crawl could not read."""
         self.is_of_this_kind = all(
             bool(_PAGE_NAME.fullmatch(name)) == bool(count) for name in self._old_files
-        )
+        ) and all(name.endswith(".md") for name in self._old_files) == (is_markdown or not earlier)
         self.is_of_this_archive = bool(archive and earlier and earlier[0].get("archive") == archive)
         self._spares_edits = self.is_of_this_archive and not overwrite
         overwrite |= self.is_of_this_archive
@@ -62,16 +68,16 @@ class PageStore:
         if earlier and not overwrite:
             raise RunError(f"{directory} holds another crawl's pages; overwrite=true replaces them")
         for name in sorted(set(names) - self._old_files):
-            if count is None and name == "index.html":
+            if count is None and name == ("index.md" if is_markdown else "index.html"):
                 raise _in_the_way(f"{directory}/{name}")
-            if count and (page := _PAGE_NAME.fullmatch(name)):
+            if count and (page := _PAGE_NAME.fullmatch(name)) and page[2] == "html":
                 is_needed = len(page[1]) == self._width and int(page[1]) <= count
                 if is_needed or not overwrite:
                     raise _in_the_way(directory / name)
 
-    def save(self, url: str, data: bytes, name: str | None = None) -> str:
+    def save(self, url: str, data: bytes, name: str | None = None, ending: str = ".html") -> str:
         """If there is an earlier copy, the file is not written until `replace_earlier`."""
-        name = name or f"P{self.saved + 1:0{self._width}}.html"
+        name = name or f"P{self.saved + 1:0{self._width}}{ending}"
         if self._earlier:
             self._new_urls.add(url)
             self._waiting.append((url, data, name), len(data))
@@ -131,8 +137,8 @@ class PageStore:
         """Replace the old copy by a complete new one. Every step can be repeated after a kill."""
         if (folder := self._directory / _NEW_COPY).is_symlink():
             raise _in_the_way(folder)
-        if names := [entry["file"] for entry in _read_index(folder / INDEX)]:
-            self._remove({entry["file"] for entry in _read_index(self._index)}.difference(names))
+        if names := [entry["file"] for entry in index_entries(folder / INDEX)]:
+            self._remove({entry["file"] for entry in index_entries(self._index)}.difference(names))
             for name in names:
                 if os.path.lexists(folder / name):
                     self._make_folders(name)
@@ -211,12 +217,14 @@ def _in_the_way(path: Path | str) -> RunError:
     return RunError(f"{path} is in the way, and mirror did not write it")
 
 
-def _read_index(path: Path) -> list[dict[str, Any]]:
+def index_entries(path: Path) -> Iterator[dict[str, Any]]:
     if not path.exists():
-        return []
-    lines = path.read_text("utf-8-sig", errors="replace").splitlines()
-    with suppress(ValueError, TypeError, KeyError):
-        entries = [json.loads(line) for line in lines if line.strip()]
-        if all(_FILE_NAME.fullmatch(entry["file"]) and entry["url"] for entry in entries):
-            return entries
-    raise RunError(f"{path} is in the way, and is not a mirror's index")
+        return
+    with path.open(encoding="utf-8-sig", errors="replace") as lines:
+        try:
+            for entry in map(json.loads, filter(str.strip, lines)):
+                if not (_FILE_NAME.fullmatch(entry["file"]) and entry["url"]):
+                    raise ValueError(entry)
+                yield entry
+        except (ValueError, TypeError, KeyError):
+            raise RunError(f"{path} is in the way, and is not a mirror's index") from None

@@ -1,11 +1,16 @@
 """Turns visits into files and rows. Each kind of copy has its own writer."""
 
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator, Coroutine, Iterable
 from dataclasses import replace
+from typing import Any, TypeVar
 
 from crawlerproj.arguments.mirror import MirrorArguments
 from crawlerproj.crawl.completeness import Completeness
 from crawlerproj.crawl.records import Answer, Visit
 from crawlerproj.crawl.spider import JobSpider
+from crawlerproj.inputs.formats import FORMATS, document_format
 from crawlerproj.jobs.mirror.base_tag import existing_base, with_base
 from crawlerproj.jobs.mirror.reading import Content, Page
 from crawlerproj.jobs.mirror.refresh import Refresh
@@ -14,7 +19,26 @@ from crawlerproj.jobs.mirror.store import PageStore
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.redirects import Hop
 from crawlerproj.outcomes import Reason
+from crawlerproj.rules.text import media_type
 from crawlerproj.store.queue import Queue
+
+T = TypeVar("T")
+_AT_ONCE = 16
+
+
+async def in_turn(work: Iterable[Coroutine[Any, Any, T]]) -> AsyncGenerator[T, None]:
+    """Does several at once, and gives their results in order."""
+    tasks: deque[asyncio.Task[T]] = deque()
+    try:
+        for each in work:
+            tasks.append(asyncio.create_task(each))
+            if len(tasks) == _AT_ONCE:
+                yield await tasks.popleft()
+        while tasks:
+            yield await tasks.popleft()
+    finally:
+        for task in tasks:
+            task.cancel()
 
 
 class Writer:
@@ -68,8 +92,12 @@ class NumberedWriter(Writer):
 
     def save(self, page: Page, visit: Visit[Content]) -> tuple[str, int]:
         assert visit.reading and visit.content
-        base = visit.content.base
+        url, base = self._run.secrets.masked(page.url), visit.content.base
+        if format := document_format(page.url, media_type(page.content_type)):
+            endings = [each for ends in FORMATS[format].endings.values() for each in ends]
+            ending = next((each for each in endings if page.url.endswith(each)), endings[0])
+            return self._store.save(url, page.body, ending=ending), len(page.body)
         if page.body is not visit.reading.body:  # A hook has changed it.
             base = existing_base(page.body, page.content_type, page.url)
         data = with_base(page.body, page.content_type, page.url, base)
-        return self._store.save(self._run.secrets.masked(page.url), data), len(data)
+        return self._store.save(url, data), len(data)

@@ -33,8 +33,9 @@ _TYPES = MimeTypes()  # Python's own table, which is the same on every machine.
 class Names:
     """A name depends on the names given before it, so they must be asked for in a fixed order."""
 
-    def __init__(self, home: str) -> None:
-        """The files from the host of `home` go in the top folder."""
+    def __init__(self, home: str, ending: str = "") -> None:
+        """The files from the host of `home` go in the top folder. `ending` replaces .html."""
+        self._ending = ending
         self._home = split_url(home).origin.authority
         self._folders: dict[tuple[str, str], str] = {}
         self._taken: dict[str, object] = dict.fromkeys((INDEX, _OTHER_HOSTS))
@@ -44,7 +45,10 @@ class Names:
     def give(self, url: str, media_type: str, body: bytes) -> tuple[str, bool]:
         """Returns the name and whether it is new. Equal bodies at / and /index.html share one."""
         content = split_url(url).origin.authority, blake2b(body, digest_size=16).digest()
-        return self._claim(self._preferred(url, media_type), content)
+        name = self._preferred(url, media_type)
+        if self._ending:
+            name = re.sub(r"\.x?html?$", "", name, flags=re.IGNORECASE) + self._ending
+        return self._claim(name, content)
 
     def _preferred(self, url: str, media_type: str) -> str:
         origin, target = split_url(url.replace(MASK, "redacted"))

@@ -1,10 +1,10 @@
 """Gathers the pages and the files that they load, and writes them all when the crawl ends."""
 
-import asyncio
-from collections import deque
 from collections.abc import Container
 from contextlib import aclosing
+from dataclasses import replace
 from html import escape
+from itertools import starmap
 from typing import Any
 from urllib.parse import quote
 
@@ -20,7 +20,7 @@ from crawlerproj.jobs.mirror.browsable.names import HOME, Names
 from crawlerproj.jobs.mirror.readers import plan_links, relink
 from crawlerproj.jobs.mirror.reading import Content, Page, PagesDone
 from crawlerproj.jobs.mirror.rows import SavedRow, row_of
-from crawlerproj.jobs.mirror.writer import Writer
+from crawlerproj.jobs.mirror.writer import Writer, in_turn
 from crawlerproj.net.actions import action_policy_of
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.redirects import Hop
@@ -35,7 +35,6 @@ from crawlerproj.store.queue import Queue
 _MAX_ASSETS = 500_000
 _MAX_IMPORT_DEPTH = 20
 _MAX_FRAME_DEPTH = 3
-_RELINKED_AT_ONCE = 8
 _HOME_PAGE = (
     '<!doctype html>\n<meta http-equiv="refresh" content="0; url={0}">\n<a href="{0}">{0}</a>\n'
 )
@@ -156,27 +155,23 @@ class BrowsableWriter(Writer):
     async def _write_files(self) -> None:
         """Rows keep their order, and each follows the writing of its file."""
         sizes: dict[str | None, int] = {}
-        working: deque[tuple[SavedRow, asyncio.Task[bytes] | None]] = deque()
-        try:
-            while self._waiting or working:
-                while self._waiting and len(working) < _RELINKED_AT_ONCE:
-                    row, file = self._waiting.popleft()
-                    working.append((row, file and asyncio.create_task(self._relink(row, *file))))
-                row, task = working.popleft()
-                if task is not None:
-                    sizes[row.file] = len(body := await task)
+        async with aclosing(in_turn(starmap(self._relink, self._waiting))) as relinked:
+            async for row, body in relinked:
+                if body is not None:
+                    sizes[row.file] = len(body)
                     self._store.save(self._run.secrets.masked(row.url), body, row.file)
-                row.bytes = sizes.get(row.file)
-                await super().add_row(row)
-        finally:
-            for task in filter(None, (task for _, task in working)):
-                task.cancel()
+                await super().add_row(replace(row, bytes=sizes.get(row.file)))
 
-    async def _relink(self, row: SavedRow, content: Content, body: bytes) -> bytes:
-        if not content.plan:
-            return body
+    async def _relink(
+        self, row: SavedRow, file: tuple[Content, bytes] | None
+    ) -> tuple[SavedRow, bytes | None]:
+        if file is None or not file[0].plan:
+            return row, file and file[1]
+        content, body = file
         urls = filter(self._files.__contains__, content.links + content.loaded)
         files = {url: self._files[url] for url in urls}
         headers = {"Content-Type": content.content_type.encode("latin-1")}
         source = Response(row.url, headers=headers, body=body)
-        return await self._spider.parser.run(relink, source, content.plan, row.file or "", files)
+        return row, await self._spider.parser.run(
+            relink, source, content.plan, row.file or "", files
+        )

@@ -1,0 +1,100 @@
+"""Turns a page into Markdown. Parser processes import this, so it must not load Scrapy."""
+
+import re
+from html import escape
+from typing import Any
+from uuid import uuid4
+
+import anydoc
+import pyromark
+from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+
+from crawlerproj.inputs.formats import FORMATS, document_format, module_of
+from crawlerproj.inputs.source import Source
+from crawlerproj.rules import boilerplate
+from crawlerproj.rules.boilerplate import Boilerplate, Measure, body_of, texts_of, title_of
+from crawlerproj.rules.links import base_url, parse_html
+from crawlerproj.rules.selection import selected
+from crawlerproj.rules.urls import Link
+
+# Whether a link stays absolute is known only when every page has its name.
+MARK = "\0"
+"""The number of each link stands between two of these."""
+_PLACEHOLDER = f"https://{uuid4().hex}.invalid/"
+_KEPT_SCHEMES = ("http://", "https://", "mailto:", "tel:", "ftp:")
+_ADDRESSES = {"a": "href", "img": "src"}
+_OPTIONS = ConversionOptions(
+    extract_metadata=False,
+    compact_tables=True,
+    autolinks=False,
+    escape_asterisks=True,
+    escape_underscores=True,
+    escape_misc=True,
+    preprocessing=PreprocessingOptions(enabled=False),
+)
+# The page's own backslashes are hidden meanwhile, so that those in code stay as they are.
+_BACKSLASH = "\U0010fffd"
+_NEEDLESS_ESCAPE = re.compile(
+    r"(?m)(^[ >]*(?:\d+\\[.)] |\\.))|\\([-+=#.)~]|&(?!#?\w+;)|(?<=[^\W_]\\)_(?=[^\W_]))"
+)
+
+Converted = tuple[str, str, list[Link]]
+"""A title, Markdown with numbered placeholders for its links, and those links."""
+
+
+def distinct_texts(page: Source) -> set[str]:
+    return set(texts_of(body_of(page.tree)))
+
+
+def measure(page: Source, shared: set[str]) -> list[Measure]:
+    return boilerplate.measure(body_of(page.tree), shared)
+
+
+def to_markdown(page: Source, site: Boilerplate | None, select: str | None) -> Converted | None:
+    """None if `select` matches nothing. Without `site`, the page is judged alone."""
+    if format := document_format(page.url, page.media_type):
+        page.tree, site, select = parse_html(_html_of(page, format)), (set(), set(), set()), None
+    tree, links = page.tree, list[Link]()
+    title = title_of(tree)
+    resolve = page.resolver(base_url(tree, page.url)).resolve
+    body = body_of(tree)
+    parts = selected(tree, select) if select else [body] if body else []
+    if select and not parts:
+        return None
+    is_alone = not select and not (
+        site and body and boilerplate.remove_boilerplate(body, title, site)
+    )
+    for node in tree.css("pre a"):
+        node.unwrap()
+    for node in [each for part in parts for each in part.css("a[href], img, iframe, video, audio")]:
+        name, attributes = _ADDRESSES.get(node.tag or "", "src"), node.attrs
+        written = attributes.get("data-src") or attributes.get(name) or ""
+        if written[:1] == "#" and node.text(strip=True) in ("¶", "#", "§", "🔗", ""):
+            node.decompose(recursive=False)  # It is the permalink beside a heading.
+        elif written and (link := resolve(written))[0].startswith(_KEPT_SCHEMES):
+            attributes[name] = f"{_PLACEHOLDER}{len(links)}/"
+            links.append(link)
+            if "title" in attributes:
+                del attributes["title"]
+        else:
+            node.unwrap(delete_empty=True)
+    html = "".join(part.html or "" for part in parts)
+    if is_alone:
+        from trafilatura import extract  # Its import takes half a second.
+
+        kept: Any = dict.fromkeys(("include_links", "include_formatting", "include_images"), True)
+        html = extract(tree.html, output_format="html", include_comments=False, **kept) or html
+        html = re.sub(r"<pre>([^\n<]*)</pre>", r"<code>\1</code>", html)  # It has one tag for both.
+    text = convert(html.replace("\\", _BACKSLASH), _OPTIONS).content or ""
+    text = _NEEDLESS_ESCAPE.sub(r"\1\2", text).replace(_BACKSLASH, "\\")
+    text = re.sub(rf"{_PLACEHOLDER}(\d+)/", rf"{MARK}\1{MARK}", text.replace(MARK, ""))
+    return title, text.strip(), links
+
+
+def _html_of(document: Source, format: str) -> str:
+    parsed, tag = module_of(format).parse(document), "p" if format == "pdf" else "pre"
+    body = "".join(f"<{tag}>{escape(text)}</{tag}>" for text in parsed.texts)
+    if format == "markdown" or FORMATS[format].module == "office":
+        text = parsed.text if format == "markdown" else anydoc.to_markdown_bytes(document.body)
+        body = pyromark.html(text, options=pyromark.Options.ENABLE_TABLES)
+    return f"<title>{escape(parsed.title)}</title>{body}"

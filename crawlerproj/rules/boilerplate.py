@@ -1,0 +1,157 @@
+"""Learns a site's boilerplate from a sample of its pages, and removes it from any of them.
+
+A page's own text is what is no link, no title and not shared with other pages. An element is known
+by its path of tags and classes. Some paths hold nearly all the own text, and others hold none.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator
+from statistics import fmean
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawlerproj.rules.selection import ancestors
+
+FEWEST_PAGES = 5
+MOST_PAGES = 60
+"""How many pages a sample needs, and how many are of use."""
+_MAX_DEPTH = 25
+_MAX_CHILDREN = 40
+# A date, a page's name in a breadcrumb and the like are own text too, but never much of it.
+_LITTLE_TEXT = 200
+_NO_TEXT = ["script", "style", "template", "noscript", "svg", "button", "select", "dialog"]
+_TEXT_TAG = re.compile(r"(?:h[1-6]|p|pre|dl|[ou]l|li|blockquote|figure|a|span)\b").match
+_HEADING = re.compile(r"h[1-6]").fullmatch
+_NUMBER = re.compile(r"\d+")
+
+Boilerplate = tuple[set[str], set[str], set[str]]
+"""The shared texts, the paths that lead to the content, and the paths that hold none of it."""
+Measure = tuple[str, int, int, int]
+"""A path, and the lengths of its own text, of all its text and of its page's own text."""
+
+
+def body_of(tree: LexborHTMLParser) -> LexborNode | None:
+    """The body, without the elements that hold nothing to read."""
+    tree.strip_tags(_NO_TEXT)
+    return tree.body
+
+
+def texts_of(node: LexborNode | None) -> list[str]:
+    return [*filter(None, node.text(separator="\0", strip=True).split("\0"))] if node else []
+
+
+def title_of(tree: LexborHTMLParser) -> str:
+    texts = texts_of(tree.css_first("head > title")) or texts_of(tree.css_first("h1"))
+    return " ".join(" ".join(texts).split())
+
+
+def shared_texts(pages: list[set[str]]) -> set[str]:
+    counts, least = Counter(text for page in pages for text in page), max(3, len(pages) // 5)
+    return {text for text, count in counts.items() if count >= least}
+
+
+def measure(body: LexborNode | None, shared: set[str]) -> list[Measure]:
+    """Measures the children of each element on the way to the most own text."""
+    found, path, node = list[Measure](), "", body
+    whole = _own_length(body, shared) if body else 0
+    while node and whole and path.count(">") < _MAX_DEPTH:
+        children = dict(_children(node, path))
+        level = [
+            (name, _own_length(each, shared), _length(each), whole)
+            for name, each in children.items()
+        ]
+        path, own, _, _ = max(level, key=lambda each: each[1], default=("", 0, 0, 0))
+        found, node = found + level, children[path] if 2 * own >= whole else None
+    return found
+
+
+def learn(shared: set[str], pages: Iterable[list[Measure]]) -> Boilerplate:
+    by_path: defaultdict[str, list[Measure]] = defaultdict(list)
+    for page in pages:
+        for each in [("", 0, 0, 1), *page] if page else ():
+            by_path[each[0]].append(each)
+    content, empty, least = set[str](), set[str](), max(3, len(by_path[""]) // 20)
+    for path, found in by_path.items():
+        if not path or len(found) < least:
+            continue
+        parent, _, name = path.rpartition(">")
+        share = fmean(own / whole for _, own, _, whole in found)
+        lost = fmean(whole - own for _, own, _, whole in found)
+        filled = fmean(own / (total or 1) for _, own, total, _ in found)
+        if not _TEXT_TAG(name) and (share >= 0.9 or (share >= 0.5 and lost <= _LITTLE_TEXT)):
+            content.add(path)
+        elif len(found) >= max(len(by_path[parent]) / 2, len(by_path[""]) / 5) and filled <= 0.1:
+            empty.add(path)
+    return shared, content, empty
+
+
+def remove_boilerplate(body: LexborNode, page_title: str, boilerplate: Boilerplate) -> bool:
+    """Returns False if the page has nothing in common with a site that has boilerplate."""
+    shared, content, empty = boilerplate
+    titles = _titles(body, page_title, shared)
+    around_title = {each.mem_id for title in titles for each in (title, *ancestors(title))}
+    path, node, fits, is_in_main, has_left_menus = "", body, not (content or empty), False, False
+    while True:
+        children = dict(_children(node, path))
+        path = next((name for name in children if name in content), "")
+        # Until the title and the text part ways, what is beside them is not content.
+        is_outside = bool(path) and children[path].mem_id in around_title and not is_in_main
+        is_inside = is_in_main or has_left_menus
+        for name, each in children.items():
+            if name == path or _HEADING(each.tag or ""):
+                continue
+            if is_outside and _own_length(each, shared) <= 2 * _LITTLE_TEXT:
+                has_left_menus |= _length(each) > 0
+                each.decompose()
+            elif name in empty and each.mem_id not in around_title:
+                fits = True
+                # Inside the content, a text that many pages share is part of each of them.
+                if 5 * _own_length(each, shared) <= _LITTLE_TEXT and (
+                    _is_menu(each) or not is_inside
+                ):
+                    each.decompose()
+        if not path:
+            return fits
+        node, fits = children[path], True
+        is_in_main |= node.tag == "main" or node.attrs.get("role") == "main"
+
+
+def _titles(body: LexborNode, page_title: str, shared: set[str]) -> list[LexborNode]:
+    """The heading that names the page and not the site, or all headings if none stands out."""
+
+    def likelihood(heading: LexborNode) -> tuple[bool, ...]:
+        text, is_own = "".join(texts_of(heading)[:1]), not shared.issuperset(texts_of(heading))
+        return is_own and heading.tag == "h1", bool(text) and page_title.startswith(text), is_own
+
+    headings = body.css("h1, h2")
+    best = max(headings, key=likelihood, default=None)
+    return [best] if best and any(likelihood(best)) else headings
+
+
+def _is_menu(node: LexborNode) -> bool:
+    in_links = sum(map(_length, node.css("a")))
+    return node.tag != "p" and in_links > 0 and 4 * in_links >= 3 * _length(node)
+
+
+def _children(node: LexborNode, path: str) -> Iterator[tuple[str, LexborNode]]:
+    """The child elements and their paths. Of a long row, only those at the two ends matter."""
+    counts: Counter[str] = Counter()
+    children = [each for each in node.iter() if each.is_element_node]
+    del children[_MAX_CHILDREN:-_MAX_CHILDREN]
+    for child in children:
+        names = (child.attrs.get("class") or child.id or "").split()
+        name = f"{child.tag}.{_NUMBER.sub('', ''.join(names[:1]))}".replace(">", "")
+        counts[name] += 1
+        yield f"{path}>{name}#{counts[name]}", child
+
+
+def _length(node: LexborNode, without: Container[str] = ()) -> int:
+    return sum(len(text) for text in texts_of(node) if text not in without)
+
+
+def _own_length(node: LexborNode, shared: Container[str]) -> int:
+    if _HEADING(node.tag or ""):
+        return 0
+    others = node.css("a[href]:not(h1 *, h2 *), h1:not(a *), h2:not(a *)")
+    return max(0, _length(node, shared) - sum(_length(each, shared) for each in others))

@@ -1,0 +1,196 @@
+import random
+
+import pytest
+import yaml
+
+from tests.support.running import read_rows
+from tests.support.server import Reply, redirect
+
+NAMES = ["crabs", "tides", "boats", "ropes", "knots", "weed", "gulls"]
+MENU = "".join(f'<li><a href="/{name}.html">{name.title()}</a>' for name in NAMES)
+
+
+def framed(title, content):
+    return (
+        f"<!doctype html><meta charset=utf-8><title>{title}</title><div class=top><b>Harbour guide</b><ul>{MENU}</ul></div>"
+        f"<div class=wrap><div class=text><h1>{title}</h1>{content}</div><div class=side>Visit our shop</div></div>"
+        "<div class=end>Copyright the harbour</div>"
+    )
+
+
+def article(name):
+    return framed(
+        f"On {name}",
+        f"<p>All that there is to say about {name}, at some length.</p><p>Mind the tide.</p>",
+    )
+
+
+@pytest.fixture
+def site(serve):
+    routes = {f"/{name}.html": article(name) for name in NAMES}
+    return serve({"/": framed("Home", "<p>Welcome to the quay, dear reader.</p>"), **routes})
+
+
+@pytest.fixture
+def copy(crawl, site):
+    return lambda *options, to="out": crawl("mirror", "-u", site.url, "-d", to, *options)
+
+
+def parts(path):
+    _, head, text = path.read_text().split("---\n", 2)
+    return yaml.safe_load(head), text.strip()
+
+
+def test_the_main_content_survives_without_the_boilerplate(site, copy, tmp_path):
+    site.routes["/old"] = redirect("/deep/er/")
+    site.routes["/deep/er/"] = framed(
+        "Deep", '<p>Back to the <a href="/crabs.html#x">crabs</a> we go.</p>'
+    )
+    site.routes["/crabs.html"] = framed(
+        'Crabs: "all" \\',
+        '<h2 id=x>Kinds<a href="#x">¶</a></h2><ul><li>shore-crab<li>a_b *c*</ul>'
+        "<table><tr><th>a<th>b<tr><td>1<td>2</table><pre>x = '\\.' - <a href=/>1</a></pre>"
+        '<p>&lt;img src=x&gt; <a href="/old">deep</a> <a href="/gone (1)">gone</a> <a href="javascript:x()">js</a> <img src=c.png alt=crab>',
+    )
+    result = copy("--markdown")
+    head, text = parts(tmp_path / "out/crabs.md")
+    assert head == {"url": f"{site.url}/crabs.html", "title": 'Crabs: "all" \\'}
+    assert text.split("\n\n")[1:] == [
+        "## Kinds",
+        "- shore-crab\n- a_b \\*c\\*",
+        "| a | b |\n| --- | --- |\n| 1 | 2 |",
+        "```\nx = '\\.' - 1\n```",
+        f"\\<img src=x\\> [deep](deep/er/index.md) [gone]({site.url}/gone%20%281%29) js ![crab]({site.url}/c.png)",
+    ]
+    assert "[crabs](../../crabs.md#x)" in parts(tmp_path / "out/deep/er/index.md")[1]
+    tides = "# On tides\n\nAll that there is to say about tides, at some length.\n\nMind the tide."
+    row = next(row for row in result.rows if row["file"] == "tides.md")
+    assert (row["title"], row["text"], parts(tmp_path / "out/tides.md")[1]) == (
+        "On tides",
+        tides,
+        tides,
+    )
+    assert [*row] == ["url", "file", "depth", "status", "bytes", "error", "title", "text"]
+
+
+def test_equal_pages_are_saved_once_at_any_timing_and_from_an_archive(site, copy, tmp_path):
+    site.routes["/weed.html"] = article("crabs")
+    site.routes["/"] = framed("Home", '<p>Welcome, and see the <a href="weed.html">weed</a>.</p>')
+    copy("--markdown", "--concurrency=1", "--archive=a", to="first")
+    chance = random.Random(0)
+    site.routes |= {
+        path: Reply(body, delay=chance.random() / 10) for path, body in site.routes.items()
+    }
+    copy("--markdown")
+    copy("--markdown", "--replay=a", to="again")
+    files = [entry["file"] for entry in read_rows(tmp_path / "out/index.jsonl")]
+    assert ("weed.md" in files, len(files)) == (False, 7)
+    assert "[weed](crabs.md)" in (tmp_path / "out/index.md").read_text()
+    texts = [
+        [(tmp_path / to / each).read_text() for each in files] for to in ("first", "out", "again")
+    ]
+    assert texts[0] == texts[1] == texts[2]
+
+
+def test_a_lone_page_goes_to_the_extractor(site, copy, tmp_path):
+    story = "".join(
+        f"<p>Paragraph {n} tells at length how the <code>boats</code> came home before the storm broke.</p>"
+        for n in range(8)
+    )
+    site.routes["/"] = (
+        f"<title>T</title><nav><ul>{MENU}</ul></nav><article><h1>Storm</h1>{story}</article><footer>Copyright</footer>"
+    )
+    assert copy("--markdown", "--depth=0").stderr == ""
+    text = parts(tmp_path / "out/index.md")[1]
+    assert (text.count("the `boats` came"), "Copyright" in text, "Gulls" in text) == (
+        8,
+        False,
+        False,
+    )
+
+
+def test_select(site, copy, tmp_path):
+    assert (copy("--markdown", "--select=p[").status, copy("--select=p").status, site.paths) == (
+        2,
+        2,
+        [],
+    )
+    assert copy("--markdown", "--select=h1, .end").status == 0
+    assert parts(tmp_path / "out/boats.md")[1] == "# On boats\n\nCopyright the harbour"
+    result = copy("--markdown", "--select=main", "--overwrite")
+    assert (result.status, "matched on no page" in result.stderr) == (3, True)
+    assert (tmp_path / "out/boats.md").exists()
+
+
+def test_a_file_of_the_users_is_not_replaced(copy, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/boats.md").write_text("mine")
+    assert (copy("--markdown").status, (tmp_path / "out/boats.md").read_text()) == (2, "mine")
+
+
+def test_documents(site, copy, tmp_path):
+    site.routes["/"] = framed("Home", '<p><a href="list.csv">list</a> <a href="bad.pdf">bad</a>')
+    site.routes["/list.csv"] = Reply(f"name,url\nquay,{site.url}/quay\n", type="text/csv")
+    site.routes |= {"/bad.pdf": Reply("%PDF-", type="application/pdf"), "/quay": article("quays")}
+    result = copy("--markdown", "--documents")
+    assert parts(tmp_path / "out/list.csv.md")[1] == f"```\nname,url\nquay,{site.url}/quay\n```"
+    assert [row["error"] for row in result.rows if row["error"]] == ["damaged"]
+    assert [line.split()[0] for line in copy("--documents", "-c=99", to="plain").lines[-3:]] == [
+        "P09.csv",
+        "P10.pdf",
+        "P11.html",
+    ]
+
+
+@pytest.mark.parametrize("form", [(), ("-k",), ("--markdown",)])
+def test_search(site, copy, crawl, tmp_path, form):
+    def found(*words):
+        result = crawl.program("crawlerproj", "search", "out", *words)
+        assert result.status == (0 if result.lines else 1)
+        return [line.split(": ")[0].removeprefix(site.url) for line in result.lines]
+
+    site.routes["/weed.html"] = framed(
+        "Weed", "<p>The boats boats \x1b[31m lie in the weed.</p><p>東京都の港町です</p>"
+    )
+    copy(*form)
+    assert found("boats") == ["/boats.html", "/weed.html"]
+    assert (
+        found("東京")
+        == found("港")
+        == found('"lie', 'in"')
+        == found("lie in")
+        == found("-weed* (", "LIE:")
+        == ["/weed.html"]
+    )
+    assert (
+        found("京東")
+        == found('"in lie"')
+        == found("shop")
+        == found('"')
+        == found("weed", "OR", "quay")
+        == []
+    )
+    assert (
+        len(found("tide", "-c", "2", "-O", "hits.csv"))
+        == len(read_rows(tmp_path / "hits.csv"))
+        == 2
+    )
+    assert (
+        crawl.program("crawlerproj", "search", "out", "lie")
+        .lines[0]
+        .startswith(f"{site.url}/weed.html: Weed: Weed The boats boats \\x1b")
+    )
+    site.routes["/weed.html"] = article("kelp")
+    copy(*form, "--overwrite")
+    assert (found("lie"), found("kelp")) == ([], ["/weed.html"])
+    (tmp_path / "out/.search.sqlite").write_text("damaged")
+    assert found("kelp") == ["/weed.html"]
+
+
+def test_search_needs_a_copy(crawl, tmp_path):
+    result = crawl.program("crawlerproj", "search", ".", "word")
+    assert (result.status, "not a copy" in result.stderr, [*tmp_path.glob(".search*")]) == (
+        2,
+        True,
+        [],
+    )
