@@ -38,6 +38,10 @@ def _run(name: str, words: Sequence[str]) -> int:
     if name in BY_SPIDER:
         return _run_spider(name, BY_SPIDER[name], f"crawlerproj.spiders.{name}", words)
     try:
+        if name == "search":
+            from crawlerproj.search.command import run
+
+            return run(words)
         if name in COMMANDS:
             from crawlerproj.cli.operations import deploy, schedule, watch
 

@@ -13,6 +13,7 @@ from crawlerproj.arguments.shared import Arguments, CrawlArguments
 from crawlerproj.errors import ArgumentError, RunError
 
 COMMANDS = {
+    "search": "find words in what mirror has saved, the best pages first",
     "watch": "run the jobs of the config file, and tell what has changed",
     "deploy": "pack this clone and upload it to scrapyd",
     "schedule": "run a spider on scrapyd, wait, and exit with the job's status",

@@ -1,0 +1,1 @@
+"""The `search` command: a full-text index of what mirror has saved."""
