@@ -208,6 +208,8 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
                 run.say(why)
             else:
                 completeness.require_most(0, hosts, why)
+        lacking = self._judge.unarchived_documents
+        completeness.require_most(0, lacking, f"the archive lacks {lacking:,} of the documents")
         index.suggest(self._site.lookalikes)
         lonely = ((url, Finding(Verdict.ORPHAN, None)) for url in orphans or ())
         others = chain(index.unlinked_findings(), removed, lonely)
@@ -216,7 +218,7 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
         ) as batches:
             async for rows in batches:
                 await self.emit_all(map(counted, rows), to_the_end=True)
-        inventory = self._site.inventory()
+        inventory = self._site.inventory(self._pages)
         for cause, count in (*inventory.unread.items(), (Reason.IGNORED, len(index.ignored))):
             run.leave_unchecked(cause, count)
         run.advise(Reason.NEEDS_BUILD, inventory.build)

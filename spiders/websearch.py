@@ -47,8 +47,10 @@ class WebsearchSpider(SiteSpider[WebsearchArguments, bool]):
     async def work(self, fetcher: Fetcher[Hop, Answer]) -> None:
         await super().work(fetcher)
         run, select = self.run, self.arguments.select
-        if self._passed_over:
-            documents = counted(len(self._passed_over), "document")
+        documents = counted(len(self._passed_over), "document")
+        if self._passed_over and self.arguments.documents:
+            run.mark_incomplete(f"incomplete: the archive lacks {documents}")
+        elif self._passed_over:
             run.say(f"passed over {documents}, which documents=true would search")
         if select and not (self._has_selected or run.stopped or run.reached_nothing):
             run.mark_incomplete(f"incomplete: the selector '{select}' matched on no page")
@@ -77,7 +79,8 @@ class WebsearchSpider(SiteSpider[WebsearchArguments, bool]):
 
     async def visited(self, visit: Visit[bool]) -> None:
         self._has_selected |= bool(visit.content)
-        if visit.reason == Reason.CONTENT_TYPE and document_format(visit.final_url, visit.detail):
+        unread = Reason.NOT_ARCHIVED if self.arguments.documents else Reason.CONTENT_TYPE
+        if visit.reason == unread and document_format(visit.final_url, visit.detail):
             self._passed_over.add(visit.final_url)
         if visit.reading is not None and visit.reading.body:
             self._found = True

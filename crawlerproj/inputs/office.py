@@ -1,7 +1,10 @@
 """Word, PowerPoint, Excel and OpenDocument files. anydoc tells them apart by their content."""
 
-from io import StringIO
+from collections.abc import Iterator
+from io import BytesIO, StringIO
 from typing import Any
+from xml.etree.ElementTree import fromstring
+from zipfile import ZipFile
 
 import anydoc  # type: ignore[import-not-found, unused-ignore]
 
@@ -9,6 +12,7 @@ from crawlerproj.inputs.parsed import Parsed
 from crawlerproj.inputs.source import Source
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.mentions import Mention
+from crawlerproj.rules.urls import LinkResolver
 
 # A password puts a modern Office file into a container with a stream of this name.
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
@@ -21,6 +25,7 @@ class Office(Parsed):
         super().__init__(source)
         try:
             document: Any = anydoc.to_document(source.body)
+            listed = [*_listed_links(source.body)]
         except anydoc.ResourceLimitError as error:
             raise FetchError(Reason.TOO_LARGE, f"over the reader's {error.limit}") from None
         except MemoryError:
@@ -32,6 +37,15 @@ class Office(Parsed):
         for part in (document, *document.notes):
             self._write_blocks(part.blocks, "\n")
         self.text = self._written.getvalue()
+        placed = {each.written.partition("#")[0] for each in self._mentions}
+        self._mentions += [
+            Mention(url, -1, -1) for url in listed if url.split("#")[0] not in placed
+        ]
+
+    def resolver(self) -> LinkResolver:
+        """OpenDocument takes the file for a folder, so its link to a neighbour starts with ../."""
+        is_folder = b"application/vnd.oasis" in self.source.body[:100]
+        return LinkResolver(self.source.url.partition("?")[0] + "/" * is_folder)
 
     def _write_blocks(self, blocks: list[Any], end: str) -> None:
         for block in blocks:
@@ -66,6 +80,17 @@ class Office(Parsed):
                 self._written.write(text.replace("\xa0", " "))
             pieces.append(text)
         return "".join(pieces)
+
+
+def _listed_links(body: bytes) -> Iterator[str]:
+    """anydoc omits the links of cells, pictures and footers, which the package lists by part."""
+    if body.startswith(b"PK"):
+        package = ZipFile(BytesIO(body))
+        for name in filter(lambda name: name.endswith(".rels"), package.namelist()):
+            for each in fromstring(package.read(name)):
+                url = each.get("Target", "")
+                if each.get("Type", "").endswith("/hyperlink") and url[:1] not in ("", "#"):
+                    yield url
 
 
 parse = Office

@@ -84,3 +84,28 @@ def test_a_failed_link_is_one_message_and_a_failed_start_is_status_2(serve, craw
         f"websearch: {site.url}/gone: http-404",
     ]
     assert crawl("websearch", "root", f"{site.url}/good", f"{site.url}/gone").status == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "lines"),
+    [
+        (["--select", "main, p"], ["/: <main><p>a <b>cat</b></p></main>"]),
+        (["--select", "main", "--text"], ["/: a cat"]),
+        (["--select", "code", "--text", "-n"], ["/b:2: cat"]),
+        (["--select", "main", "-l", "-v"], ["/b"]),
+    ],
+)
+def test_select(serve, crawl, options, lines):
+    home = "<nav><a href=b>cat</a></nav><main><p>a <b>cat</b></p></main>cat"
+    site = serve({"/": home, "/b": "<pre><code>dog\ncat</code>cat</pre>"})
+    result = crawl("websearch", "-d1", *options, "cat", site.url)
+    assert ([line.removeprefix(site.url) for line in result.lines], result.status) == (lines, 0)
+
+
+def test_a_selector_that_is_bad_or_matches_nowhere(serve, crawl):
+    site = serve({"/": "cat"})
+    result = crawl("websearch", "--select", "a[", "cat", site.url)
+    assert (result.status, result.stderr.count("\n"), site.paths) == (2, 1, [])
+    result = crawl("websearch", "--select", "main", "cat", site.url)
+    line = "websearch: incomplete: the selector 'main' matched on no page\n"
+    assert (result.status, result.stdout, result.stderr) == (3, "", line)

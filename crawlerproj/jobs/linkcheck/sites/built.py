@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from scrapy.http import Response
@@ -165,11 +165,12 @@ class BuiltSite(OnDisk):
     def pages(self) -> Iterator[str]:
         return filter(self.scope.admits, self.directory.pages())
 
-    def inventory(self) -> Inventory:
+    def inventory(self, visited: Iterable[str] = ()) -> Inventory:
         """A source beside its own page, as many sites publish one, has been checked as that."""
         counts: Counter[str] = Counter()
+        read = HashedSet(visited if self.arguments.documents else ())
         for url in self.directory.files():
-            if (kind := type_by_name(url)) in HTML_TYPES:
+            if (kind := type_by_name(url)) in HTML_TYPES or url in read:
                 counts["page"] += 1
             elif kind in SOURCE_TYPES or is_unread_source(url):
                 counts[name := "markdown" if kind in SOURCE_TYPES else "other"] += 1

@@ -89,5 +89,5 @@ class LiveSite(Site):
         """None unless it is a source file, whose lines are anchors too."""
         return None
 
-    def inventory(self) -> Inventory:
+    def inventory(self, visited: Iterable[str] = ()) -> Inventory:
         return Inventory()

@@ -173,7 +173,7 @@ class SourceTree(OnDisk):
         data = self.directory.start_of(url, self.arguments.max_bytes)
         return len(data.splitlines()) if len(data) < self.arguments.max_bytes else None
 
-    def inventory(self) -> Inventory:
+    def inventory(self, visited: Iterable[str] = ()) -> Inventory:
         root = os.path.abspath(self.directory.root).rstrip("/")  # noqa: PTH100
         urls = (
             self.directory.url_of(str(path).removeprefix(root)) for path in self._unread_sources
@@ -205,22 +205,22 @@ class SourceTree(OnDisk):
         names = [path[len(inner) :] for path in self._files.paths if path.startswith(inner)]
         names = names or files_in(folder)
         vendored = {*filter(_VENDORED.search, names)}
-        self._vendored += sum(map(self._is_source, vendored))
+        sources = {name for name in names if _is_source(name, self.arguments.documents)}
+        self._vendored += len(vendored & sources)
         names = [name for name in names if name not in vendored]
         self._unread_sources += [folder / name for name in names if is_unread_source(name)]
         shown = from_here(folder)
         return {
             f"{folder}/{name}": str(shown / name)
             for name in names
-            if self._is_source(name) and not _is_alias(folder / name, folder)
+            if name in sources and not _is_alias(folder / name, folder)
         }
 
-    def _is_source(self, name: str) -> bool:
-        """Plain text is left out, since in a repository most of it is lock files and data."""
-        format = self.arguments.documents and document_format(name, "")
-        return type_by_name(name) in SOURCE_TYPES or bool(
-            format and FORMATS[format].module != "text"
-        )
+
+def _is_source(name: str, documents: bool) -> bool:
+    """Plain text is left out, since in a repository most of it is lock files and data."""
+    row = FORMATS.get(document_format(name, "") or "") if documents else None
+    return type_by_name(name) in SOURCE_TYPES or bool(row and row.module != "text")
 
 
 def _is_alias(path: Path, folder: Path) -> bool:
