@@ -1,9 +1,10 @@
 """Word, PowerPoint, Excel and OpenDocument files. anydoc tells them apart by their content."""
 
+import re
 from collections.abc import Iterator
+from html import unescape
 from io import BytesIO, StringIO
 from typing import Any
-from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile
 
 import anydoc  # type: ignore[import-not-found, unused-ignore]
@@ -16,6 +17,10 @@ from crawlerproj.rules.urls import LinkResolver
 
 # A password puts a modern Office file into a container with a stream of this name.
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+_LINK = re.compile(
+    rb"""<(?:text:a|draw:a|Relationship(?=[^<>]*/hyperlink["']))\b[^<>]*?\s(?:xlink:href|Target)="""
+    rb"""(["'])(?!#|\1)([^<]*?)\1"""
+)
 
 
 class Office(Parsed):
@@ -44,7 +49,7 @@ class Office(Parsed):
 
     def resolver(self) -> LinkResolver:
         """OpenDocument takes the file for a folder, so its link to a neighbour starts with ../."""
-        is_folder = b"application/vnd.oasis" in self.source.body[:100]
+        is_folder = anydoc.format_from_bytes(self.source.body) in ("odt", "ods", "odp")
         return LinkResolver(self.source.url.partition("?")[0] + "/" * is_folder)
 
     def _write_blocks(self, blocks: list[Any], end: str) -> None:
@@ -83,14 +88,13 @@ class Office(Parsed):
 
 
 def _listed_links(body: bytes) -> Iterator[str]:
-    """anydoc omits the links of cells, pictures and footers, which the package lists by part."""
+    """anydoc omits the links of Excel's cells, and of pictures, footers and code."""
     if body.startswith(b"PK"):
         package = ZipFile(BytesIO(body))
-        for name in filter(lambda name: name.endswith(".rels"), package.namelist()):
-            for each in fromstring(package.read(name)):
-                url = each.get("Target", "")
-                if each.get("Type", "").endswith("/hyperlink") and url[:1] not in ("", "#"):
-                    yield url
+        for name in package.namelist():
+            if name.endswith((".rels", "content.xml", "styles.xml")):
+                for _, url in _LINK.findall(package.read(name)):
+                    yield unescape(url.decode(errors="replace"))
 
 
 parse = Office

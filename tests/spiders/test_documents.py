@@ -14,7 +14,7 @@ BINARY = "application/octet-stream"
 
 def every_format(site):
     return {
-        "a.pdf": pdf("no", "one\na cat", links={2: ["index.html", f"{site}/gone-pdf"]}),
+        "a.pdf": pdf("no", "one\na cat", links={2: ["a.md", f"{site}/gone-pdf"]}),
         "a.docx": docx("cat ", f"{site}/gone-docx"),
         "a.pptx": pptx("cat", f"{site}/gone-pptx"),
         "a.xlsx": xlsx("cat", f"{site}/gone-xlsx"),
