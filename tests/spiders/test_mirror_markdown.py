@@ -172,7 +172,7 @@ def test_search(site, copy, crawl, tmp_path, form):
     )
     assert (
         len(found("tide", "-c", "2", "-O", "hits.csv"))
-        == len(read_rows(tmp_path / "hits.csv"))
+        == (tmp_path / "hits.csv").read_text().count("http")
         == 2
     )
     assert (
