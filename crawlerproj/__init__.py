@@ -1,3 +1,3 @@
-"""Five Scrapy spiders that tell you what is on a site and what is broken there."""
+"""Six Scrapy spiders that tell you what is on a site and what is broken there."""
 
 __version__ = "0.1.0"

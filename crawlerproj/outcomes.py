@@ -86,6 +86,19 @@ SKIPS = (
 )
 # The file is there, so a link to it works, but what it holds is unknown.
 UNOPENED = frozenset({Reason.TOO_LARGE, Reason.ENCRYPTED, Reason.DAMAGED})
+# The URL may well work for a reader.
+INCONCLUSIVE = {
+    *map(Reason.http, (401, 403, 407, 408, 429, 503)),
+    Reason.TIMEOUT,
+    Reason.TOO_LARGE,
+    Reason.CONNECTION_LOST,
+    Reason.BAD_REPLY,
+    Reason.DAMAGED,
+    Reason.ENCODING,
+    Reason.PROXY,
+    Reason.RENDER,
+    Reason.UNREADABLE_FILE,
+}
 
 TRANSIENT_STATUSES = (408, 429, *range(500, 600))
 # The same request may well work a moment later.

@@ -1,4 +1,4 @@
-"""The settings of this project. Its five spiders bring the rest along from `crawl.wiring`."""
+"""The settings of this project. Its six spiders bring the rest along from `crawl.wiring`."""
 
 BOT_NAME = "crawlerproj"
 SPIDER_MODULES = ["crawlerproj.spiders"]

@@ -23,9 +23,7 @@ from crawlerproj.jobs.linkcheck.printer import RULES, TextPrinter
 from crawlerproj.jobs.linkcheck.readers import Role
 from crawlerproj.jobs.linkcheck.reading import Document, FollowingStopped, LinkReader
 from crawlerproj.jobs.linkcheck.rows import LinkCounts, RowBuilder
-from crawlerproj.jobs.linkcheck.sitemaps import Sitemaps
-from crawlerproj.jobs.linkcheck.sites.built import BuiltSite
-from crawlerproj.jobs.linkcheck.sites.source_tree import SourceTree, site_for
+from crawlerproj.jobs.linkcheck.source_tree import SourceTree, site_for
 from crawlerproj.jobs.linkcheck.verdicts import Judge
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.redirects import Hop
@@ -33,6 +31,8 @@ from crawlerproj.outcomes import UNREACHED, FetchError, Reason
 from crawlerproj.reports.html.results import Redactor, Results
 from crawlerproj.rules.urls import join
 from crawlerproj.run.records import Journal
+from crawlerproj.sites.built import BuiltSite
+from crawlerproj.sites.sitemaps import Sitemaps
 from crawlerproj.store.queue import Queue
 
 

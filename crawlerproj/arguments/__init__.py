@@ -3,6 +3,7 @@
 Only the checks of settings import Scrapy, so that `--help` and a bad argument are answered at once.
 """
 
+from crawlerproj.arguments.audit import AuditArguments
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.arguments.mirror import MirrorArguments
 from crawlerproj.arguments.probe import ProbeArguments
@@ -14,6 +15,7 @@ BY_SPIDER: dict[str, type[Arguments]] = {
     "rurls": RurlsArguments,
     "websearch": WebsearchArguments,
     "linkcheck": LinkcheckArguments,
+    "audit": AuditArguments,
     "mirror": MirrorArguments,
     "probe": ProbeArguments,
 }

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crawlerproj.arguments import values
+from crawlerproj.arguments.check import CheckArguments
 from crawlerproj.arguments.declare import option, path_option, switch
 from crawlerproj.arguments.file_lists import Listed, listed_files
-from crawlerproj.arguments.shared import Comparison, CrawlArguments
 from crawlerproj.errors import ArgumentError
 from crawlerproj.inputs.dialects import DIALECTS
 from crawlerproj.inputs.formats import BY_MEDIA_TYPE, SOURCE_TYPES, UNKNOWN, type_by_name
-from crawlerproj.rules.urls import has_scheme, resolve_start
+from crawlerproj.rules.urls import has_scheme
 
 _OFFLINE_HINT = "use --no-external (external=false), which is the default for files on disk"
 _HINTS = {
@@ -30,16 +30,8 @@ _HINTS = {
 }
 
 
-def _format(text: str) -> str:
-    if (name := text.strip().lower()) in ("json", "jsonl", "csv", "xml"):
-        raise ValueError(
-            f"{name} is a feed; use -O FILE.{name}, or -o -:{name} for standard output"
-        )
-    return values.choice("text", "lines", "github", "markdown", "junit", "sarif")(text)
-
-
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class LinkcheckArguments(CrawlArguments):
+class LinkcheckArguments(CheckArguments):
     """docs/linkcheck.md explains these."""
 
     spider = "linkcheck"
@@ -53,28 +45,12 @@ class LinkcheckArguments(CrawlArguments):
     )
     positional = alternatives = ("directory", "start", "files")
     hints = _HINTS
-    comparison = Comparison(uses_baseline=True)
 
-    directory: Path | None = path_option("the folder that holds the site")
-    start: str | None = option(
-        str, None, "the URL of a live site, or a page in the directory (/index.html if left out)"
-    )
     files: tuple[Listed, ...] | None = option(
         listed_files,
         None,
         "Markdown, notebook or HTML files, or URLs; @FILE and - read a list of them",
         separator=" ",
-    )
-    site_url: str | None = option(
-        values.site_url,
-        None,
-        "where the directory will be served, or none; by default, what its own pages say",
-        metavar="URL",
-    )
-    clean_urls: bool | None = option(
-        values.boolean,
-        None,
-        "serve /about from about.html; by default, if its host or own URLs do",
     )
     sources: Path | None = path_option(
         "place findings in this folder's Markdown, reST or AsciiDoc files",
@@ -91,21 +67,11 @@ class LinkcheckArguments(CrawlArguments):
         None,
         "check links that leave the site; on by default for a URL, off for files on disk",
     )
-    depth: int | None = option(
-        values.count, None, "check only the pages within so many links of the start"
-    )
     all_pages: bool = switch(
         "also start from every HTML file in the directory, or every URL of the site's sitemaps"
     )
     documents: bool = switch("also check the links in and into PDF, Office and plain text files")
-    format: str = option(
-        _format, "text", "what is printed: text, lines, github, markdown, junit or sarif"
-    )
-    follow_traps: bool = switch("follow every sort order, calendar and other view of a page")
     quiet: bool = switch("leave out the visited pages", "-q")
-    ignore: tuple[str, ...] = option(
-        values.patterns, "", "skip the links whose target, with its fragment, matches one of these"
-    )
     ignore_in: tuple[str, ...] = option(
         values.patterns, "", "skip the links on the pages that match one of these"
     )
@@ -135,13 +101,6 @@ class LinkcheckArguments(CrawlArguments):
     redirect_map: Path | None = path_option(
         "write the moves that against finds as _redirects lines"
     )
-    baseline: Path | None = path_option("an earlier feed; only findings that it lacks fail the run")
-    update_baseline: bool = switch("create or replace the baseline after a complete run")
-
-    scope: str = CrawlArguments.changed("scope", default="site")
-    max_pages: int | None = CrawlArguments.changed(
-        "max_pages", help="most pages and style sheets to read; what ends a crawler trap"
-    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -153,17 +112,7 @@ class LinkcheckArguments(CrawlArguments):
                 if not (is_read or each.is_url) and Path(each.name).is_file():
                     advice = "leave it out, or give documents=true"
                     raise ArgumentError(f"files holds {each}, whose format is not read; {advice}")
-        elif self.directory is None:
-            if not self.start:
-                raise ArgumentError("give a directory, files, or a URL as start")
-            try:
-                self.override("start", resolve_start(self.start))
-            except ValueError as error:
-                raise ArgumentError(f"start {error}") from None
-        elif self.start and has_scheme(self.start):
-            raise ArgumentError("start is a URL; give it without a directory")
         for name, needed, is_there in (
-            ("update_baseline", "baseline=FILE", self.baseline),
             ("max_age", "archive=DIR", self.archive),
             ("redirect_map", "against=OLD", self.against),
             ("fix", "files on disk, or sources=DIR", self.starts_on_disk or self.sources),
@@ -177,8 +126,6 @@ class LinkcheckArguments(CrawlArguments):
             )
         if (self.fix or self.diff) and self.render != "none" and not self.sources:
             raise ArgumentError("fix and diff cannot change rendered pages; give sources=DIR")
-        if self.starts_on_disk:
-            self.override("follow_traps", True)  # Files are never endless.
         if self.files:
             self.override("sources", None)  # Findings already point into these files.
         if self.external is None:
@@ -186,9 +133,7 @@ class LinkcheckArguments(CrawlArguments):
 
     @classmethod
     def from_words(cls, words: Sequence[str]) -> dict[str, str]:
-        if len(words) == 1 and has_scheme(words[0]):
-            return {"start": words[0]}
-        if words and _are_files(words):
+        if words and not (len(words) == 1 and has_scheme(words[0])) and _are_files(words):
             return {"files": cls.options()["files"].text_of(words)}
         return super().from_words(words)
 
@@ -203,36 +148,30 @@ class LinkcheckArguments(CrawlArguments):
         return {**given, "directory": directory, "start": _ask("Enter starting web page URI: ")}
 
     @property
-    def max_depth(self) -> int:
-        return super().max_depth + 1  # The links of the last pages are checked too.
-
-    @property
     def start_urls(self) -> tuple[str, ...]:
         if self.files:
             return tuple(each.name for each in self.files if each.is_url)
-        return (self.start,) if self.start and self.directory is None else ()
+        return super().start_urls
 
     @property
     def inputs(self) -> tuple[str, ...]:
         if self.files:
             return tuple(each.name for each in self.files)
-        return (str(self.directory.resolve()),) if self.directory else self.start_urls
+        return super().inputs
 
     @property
     def starts_on_disk(self) -> bool:
-        return self.directory is not None or not all(each.is_url for each in self.files or ())
+        return super().starts_on_disk or not all(each.is_url for each in self.files or ())
 
     @property
     def subject(self) -> str:
         if self.files:
             first, *others = self.files
             return f"{Listed(first.name)}" + (f" and {len(others):,} more" if others else "")
-        return str(self.directory) if self.directory else super().subject
+        return super().subject
 
     def paths(self) -> Iterator[tuple[str, Path]]:
         yield from super().paths()
-        if self.directory:
-            yield "start page", self.directory / (self.start or "index.html").lstrip("/")
         for each in self.files or ():
             if not each.is_url:
                 yield "file to check", Path(each.name)

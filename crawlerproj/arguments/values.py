@@ -88,7 +88,12 @@ def names(*known: str) -> Callable[[str], frozenset[str]]:
     def parse(text: str) -> frozenset[str]:
         found = frozenset(text.lower().replace(",", " ").split())
         if found != {"none"} and (strange := sorted(found - set(known))):
-            raise ValueError(f"holds '{strange[0]}', which is not one of {', '.join(known)}")
+            from difflib import get_close_matches
+
+            near = "".join(
+                f"; did you mean '{each}'?" for each in get_close_matches(strange[0], known, 1)
+            )
+            raise ValueError(f"holds '{strange[0]}', which is not one of {', '.join(known)}{near}")
         return found - {"none"}
 
     return parse

@@ -5,7 +5,7 @@ is incomplete if one stayed unread, or if what it did not get to see outweighs w
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from crawlerproj.crawl.records import PageKind, Visit
@@ -42,8 +42,14 @@ def is_unseen(visit: Visit[Any]) -> bool:
 
 
 class Completeness:
-    def __init__(self, run: Run, credentials: StartCredentials, starts: Iterable[str]) -> None:
-        self._run, self.starts = run, set(starts)
+    def __init__(
+        self,
+        run: Run,
+        credentials: StartCredentials,
+        starts: Iterable[str],
+        shown: Callable[[str], str] = str,
+    ) -> None:
+        self._run, self.starts, self._shown = run, set(starts), shown
         self.has_credentials = credentials.has_credentials
         self._has_session = credentials.has_session
         self._own_sites: set[str] = set()
@@ -107,7 +113,7 @@ class Completeness:
                 self._note("refused", f"{visit.url} ({visit.reason})")
         # A replay that lacks an image is not incomplete, since few archives hold them all.
         elif not (visit.reason == Reason.NOT_ARCHIVED and is_plainly_no_page(visit.final_url)):
-            self._note("unread", f"{visit.url} ({visit.reason})")
+            self._note("unread", f"{self._shown(visit.url)} ({visit.reason})")
 
     def is_sent_home(self, visit: Visit[Any]) -> bool:
         """Whether it was redirected to a start. A redirect to a section of one does not count."""

@@ -216,7 +216,7 @@ async def walking(
         not getattr(given, "follow_traps", True),
     )
     limits = Limits(max_pages, max_depth, follows_early, stops_at_gap, avoids_traps)
-    completeness = Completeness(run, credentials, site.starts())
+    completeness = Completeness(run, credentials, site.starts(), site.shown)
     walk = Walk(crawler, site, fetcher, limits, completeness, actions)
     if walk.steering:
         walk.steering.begin(site)

@@ -137,7 +137,9 @@ class CsvExporter(_RowExporter):
 def columns_of(crawler: Crawler) -> list[str]:
     """A plain spider has no fixed columns."""
     row_class: type[Row] | None = getattr(crawler.spider, "row_class", None)
-    return row_class.columns() if row_class else []
+    return (
+        [*row_class.columns(), *getattr(crawler.spider, "extra_columns", ())] if row_class else []
+    )
 
 
 def header_of(fields: Mapping[str, str] | Iterable[str] | None) -> list[str]:

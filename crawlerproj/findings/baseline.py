@@ -4,7 +4,7 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from io import BytesIO, StringIO
 from itertools import product
@@ -20,7 +20,6 @@ from crawlerproj.findings.finding import BROKEN, Change, LinkRow, Verdict
 from crawlerproj.rules.text import split_lines
 from crawlerproj.rules.urls import written_origin
 from crawlerproj.run.secrets import Secrets
-from crawlerproj.store.hashed_set import HashedSet
 
 _NOT_FINDINGS = (Verdict.OK, Verdict.SKIPPED)
 _WEAK_VERDICTS = (Verdict.REDIRECTED, Verdict.UNSURE, Verdict.ORPHAN)
@@ -45,7 +44,7 @@ class Baseline:
     def __init__(
         self, path: Path, secrets: Secrets, rules: Iterable[str], *, updates: bool
     ) -> None:
-        self._path = path
+        self._path, self._updates = path, updates
         self._secrets = secrets
         if updates:
             if path.suffix.lower() not in _EXPORTERS:
@@ -95,8 +94,10 @@ class Baseline:
             self._current.append(row)
         return row
 
-    def fixed(self, checked: HashedSet, *, knows_orphans: bool) -> Iterator[LinkRow]:
-        """Call after every `compared`. `checked` holds the documents that this run read."""
+    def fixed(
+        self, was_checked: Callable[[str], bool], *, knows_orphans: bool
+    ) -> Iterator[LinkRow]:
+        """Call after every `compared`. `was_checked` says whether this run read a document."""
         for (source, target, verdict), old in self._old.items():
             now = self._found.get((source, target), set())
             if verdict in now:
@@ -108,12 +109,22 @@ class Baseline:
             is_open |= (
                 verdict is Verdict.REDIRECTED and (source, target) in self._found_without_fragment
             )
-            was_read = (source or target.partition("#")[0]) in checked
+            was_read = was_checked(source or target.partition("#")[0])
             was_read &= knows_orphans or verdict != Verdict.ORPHAN
             if was_read and not is_open:
                 yield LinkRow(target, Verdict.OK, source=old.source, change=Change.FIXED)
             elif not (was_read and now.intersection(BROKEN)):
                 self._unchecked.append(old)
+
+    def conclude(
+        self, start: str, pages: int, require_most: Callable[[int, int, str], bool]
+    ) -> None:
+        """Call this after a complete run. It is incomplete after all if most pages have gone."""
+        if self._updates:
+            self.save(start, pages)
+        else:
+            why = f"the pages read fell from {self.pages:,} to {pages:,}"
+            require_most(pages, self.pages - pages, f"{why}; update_baseline=true accepts that")
 
     def save(self, start: str, pages: int) -> None:
         """What could not be checked stays known, so that a timeout does not make it new later."""
@@ -156,9 +167,21 @@ def read_baseline(path: Path, rules: Iterable[str] = Verdict) -> list[LinkRow]:
     verdicts = {each: each for each in (Verdict.OK, *rules)}
     text = read_text_file(path)
     try:
-        return [_row(*record, verdicts) for record in _records(text.strip())]
+        records = (each for record in _records(text.strip()) for each in _as_findings(*record))
+        return [_row(*record, verdicts) for record in records]
     except (ValueError, csv.Error, RecursionError) as error:
         raise RunError(f"cannot read the baseline {path}: {error}") from None
+
+
+def _as_findings(place: str, cells: Any) -> Iterator[Record]:
+    """A row of audit's feed stands for a page, and for each of its problems."""
+    if not isinstance(cells, dict) or "problems" not in cells:
+        yield place, cells
+        return
+    for verdict in [Verdict.OK] * ("html" in str(cells.get("type"))) + str(
+        cells["problems"] or ""
+    ).split():
+        yield place, {"url": cells.get("url"), "verdict": verdict, "source": None}
 
 
 def _records(text: str) -> Iterator[Record]:
@@ -187,7 +210,7 @@ def _table(text: str) -> Iterator[Record]:
         elif header and names != header:
             row = dict(zip(header, (from_csv_cell(cell.strip()) for cell in cells), strict=False))
             # A note or a total under the table has neither.
-            if row.get("verdict") or row.get("source"):
+            if row.get("verdict") or row.get("source") or row.get("indexable"):
                 yield f"line {reader.line_num}", {**dict.fromkeys(header), **row}
 
 
@@ -195,7 +218,7 @@ def _find_header(text: str) -> tuple[int, str]:
     for number, line in enumerate(split_lines(text[:100_000])[:_MAX_TITLE_LINES], 1):
         for delimiter in ",;\t|":
             names = {name.strip(' "\t\xa0').lower() for name in line.split(delimiter)}
-            if names.issuperset(_NEEDED):
+            if names.issuperset(_NEEDED) or names.issuperset(("url", "problems")):
                 return number, delimiter
     raise ValueError(
         "it is no JSON, JSON Lines or CSV feed with the columns url, verdict and source"

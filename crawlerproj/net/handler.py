@@ -11,6 +11,7 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address
 from socket import inet_aton
 from time import monotonic
+from typing import NamedTuple
 from urllib.parse import quote
 
 import pycurl
@@ -32,6 +33,7 @@ from crawlerproj.net.tasks import Deadline
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.cookies import joined
 from crawlerproj.rules.urls import split_url
+from crawlerproj.run.status import run_of
 
 # libcurl adds these unless it is told not to.
 _UNASKED: Headers = {b"Accept": [], b"Expect": [], b"Content-Type": [], b"Proxy-Connection": []}
@@ -39,6 +41,12 @@ _GO_ON: int = pycurl.PREREQFUNC_OK
 _ABORT = -1
 # An unwanted body that arrives with its headers is read and dropped, to keep the connection.
 _MOST_UNWANTED_BYTES = 256 * 1024
+
+
+class CertificateSeen(NamedTuple):
+    origin: str
+    ends: str
+    """As OpenSSL prints a date."""
 
 
 class HttpHandler(BaseDownloadHandler):
@@ -54,6 +62,8 @@ class HttpHandler(BaseDownloadHandler):
         self._defaults = {**_UNASKED, b"Accept-Encoding": [encodings]}
         allow_old_servers()
         self._options = trust_options(verifies=guards_in(settings).verify_tls)
+        if settings.getbool("READ_CERTIFICATES"):
+            self._options[pycurl.OPT_CERTINFO] = 1
         if not settings.getbool("KEEP_ALIVE", True):
             self._defaults[b"Connection"] = [b"close"]
             self._options |= {pycurl.FRESH_CONNECT: 1, pycurl.FORBID_REUSE: 1}
@@ -108,6 +118,10 @@ class HttpHandler(BaseDownloadHandler):
         try:
             return await transfer.perform(route)
         finally:
+            if pycurl.OPT_CERTINFO in self._options:
+                for fields in handle.curl.getinfo_raw(pycurl.INFO_CERTINFO)[:1]:
+                    ends = dict(fields).get(b"Expire date", b"").decode("latin-1")
+                    run_of(self.crawler).bus.notify(CertificateSeen(origin.text, ends))
             if transfer.reuses_connections:
                 idle.append(handle)
             if transfer.peer and not route.proxy and transfer.peer != route.addresses[0]:

@@ -11,7 +11,6 @@ from crawlerproj.findings.finding import MISSING_ANCHOR, WRONG_TYPE, Finding, Ve
 from crawlerproj.inputs.html import SYMBOL
 from crawlerproj.jobs.linkcheck.readers import Link, Role
 from crawlerproj.jobs.linkcheck.reading import Document
-from crawlerproj.jobs.linkcheck.suggestions import Lookalikes
 from crawlerproj.net.redirects import MAX_REDIRECTS
 from crawlerproj.outcomes import UNOPENED, Reason
 from crawlerproj.rules.links import (
@@ -22,6 +21,7 @@ from crawlerproj.rules.links import (
     needed_anchor,
 )
 from crawlerproj.rules.urls import has_asset_name
+from crawlerproj.sites.suggestions import Lookalikes
 from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue
 from crawlerproj.store.table import Table

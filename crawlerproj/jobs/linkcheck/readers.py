@@ -10,20 +10,18 @@ from isal import isal_zlib
 
 from crawlerproj.inputs.formats import module_of
 from crawlerproj.inputs.parsed import Parsed
-from crawlerproj.inputs.sitemap import locations
 from crawlerproj.inputs.source import Source
 from crawlerproj.jobs.linkcheck.missing import FOR_SALE
-from crawlerproj.rules.links import anchors, base_url, checkable, has_anchor, stub_of, targets
+from crawlerproj.rules.links import anchors, checkable, has_anchor, stub_of, targets
 from crawlerproj.rules.logins import is_login_page
 from crawlerproj.rules.mentions import occurrences_of, shows_a_mark
-from crawlerproj.rules.urls import LinkResolver, written_origin
+from crawlerproj.rules.urls import written_origin
 from crawlerproj.rules.variations import read_hints
 
 Link = tuple[str, str]
 """A target and a fragment."""
 Contents = tuple[tuple[str, ...], list[Link], dict[str, Any], bytes]
 """The targets, the links with an anchor to check, a Document's other fields, and its body."""
-PageClues = tuple[str, list[str], list[str], bool]
 _LARGEST_PARKING_PAGE = 100_000
 # GitHub and similar sites put this before the ids in a user's text, and a script removes it.
 _USER_CONTENT = "user-content-"
@@ -119,35 +117,6 @@ def _occurrences(
         return to_targets is None or link[0] in to_targets or link in to_anchors
 
     return [*map(tuple, occurrences_of(parsed.mentions(is_wanted), parsed.text, resolver))]
-
-
-def clues(page: Source) -> PageClues:
-    """The URL that the page gives itself, its links, what it loads, and whether it is a stub.
-
-    Relative links would work under any prefix, so they are left out.
-    """
-    tree, resolver = page.tree, LinkResolver(base_url(page.tree, page.url))
-
-    def urls(selector: str, attribute: str, starts: tuple[str, ...]) -> list[str]:
-        written = ((node.attrs.get(attribute) or "").strip() for node in tree.css(selector))
-        found = checkable(resolver.resolve(each) for each in written if each.startswith(starts))
-        return [*targets(found)]
-
-    own = urls("link[rel~=canonical i]", "href", ("http", "/"))
-    own += urls("meta[property='og:url']", "content", ("http", "/"))
-    loaded = urls("script", "src", ("/",)) + urls(
-        "link[rel*=load], link[rel~=stylesheet]", "href", ("/",)
-    )
-    loaded = [url for url in loaded if url.split("/")[:3] == page.url.split("/")[:3]]
-    links = urls("[href]", "href", ("http", "/")) + urls("[src]", "src", ("http", "/"))
-    return own[0] if own else "", links, loaded, stub_of(tree) is not None
-
-
-def sitemap_urls(sitemap: Source) -> list[str]:
-    try:
-        return [each.url for each in locations(sitemap.body) or ()]
-    except ValueError:
-        return []
 
 
 def _is_wall(page: Source) -> bool:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from itertools import repeat, starmap
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from isal import isal_zlib
 from scrapy.http import Response
 
+from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.crawl.records import Reading
 from crawlerproj.inputs.formats import BY_MEDIA_TYPE, FORMATS, document_format, type_by_name
 from crawlerproj.inputs.sitemap import is_index, is_sitemap
@@ -16,7 +17,6 @@ from crawlerproj.jobs.linkcheck import readers
 from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.readers import Link, Role
-from crawlerproj.jobs.linkcheck.sites.live import DocumentsListed, LiveSite
 from crawlerproj.jobs.linkcheck.soft_404 import Meaning, Soft404Detector
 from crawlerproj.net.messages import Need, content_type, media_type_of
 from crawlerproj.net.receiver import unzipped
@@ -25,6 +25,7 @@ from crawlerproj.parsing.pool import FileResponse, ParserPool
 from crawlerproj.rules.links import targets
 from crawlerproj.rules.mentions import Occurrence
 from crawlerproj.rules.text import TEXT_TYPES
+from crawlerproj.sites.live import DocumentsListed, LiveSite
 
 # Compressing takes a tenth of a small site's time, and saves a large one most of its disk.
 _BYTES_KEPT_PLAIN = 128 * 1024 * 1024
@@ -76,7 +77,7 @@ class LinkReader:
         self, site: LiveSite, parser: ParserPool, policy: Policy, *, rows_are_kept: bool
     ) -> None:
         self._site, self._parser, self._policy = site, parser, policy
-        self._given = given = site.arguments
+        self._given = given = cast(LinkcheckArguments, site.arguments)
         self.soft_404 = Soft404Detector(parser, site.run.bus)
         self.is_following = True
         self._reads_sitemaps = given.all_pages and site.mount is None

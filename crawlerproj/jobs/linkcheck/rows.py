@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
+from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.crawl.completeness import Completeness
 from crawlerproj.errors import Exit
 from crawlerproj.findings.finding import Change, Finding, LinkRow, Verdict
@@ -11,11 +12,11 @@ from crawlerproj.jobs.linkcheck.index import LinkIndex, Placed
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.printer import RULES
 from crawlerproj.jobs.linkcheck.reading import LinkReader
-from crawlerproj.jobs.linkcheck.sites.live import LiveSite
 from crawlerproj.outcomes import Reason
 from crawlerproj.parsing.pool import ParserPool
 from crawlerproj.rules.mentions import Occurrence
 from crawlerproj.run.status import Run
+from crawlerproj.sites.live import LiveSite
 from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue
 
@@ -25,7 +26,8 @@ class RowBuilder:
         self, site: LiveSite, policy: Policy, reader: LinkReader, parser: ParserPool
     ) -> None:
         """Raises RunError for an input that cannot be read."""
-        given, self._run = site.arguments, site.run
+        self._given, self._run = cast(LinkcheckArguments, site.arguments), site.run
+        given = self._given
         self._site, self._policy, self._reader = site, policy, reader
         self._sources = self._fixer = self._baseline = None
         # Most runs need none of these, and do not wait for their imports.
@@ -67,20 +69,13 @@ class RowBuilder:
         """The findings of the baseline that are gone."""
         if self._baseline is not None:
             read = HashedSet(self._run.secrets.masked(self._site.shown(url)) for url in index.read)
-            yield from self._baseline.fixed(read, knows_orphans=knows_orphans)
+            yield from self._baseline.fixed(read.__contains__, knows_orphans=knows_orphans)
 
     def conclude_baseline(self, pages: Queue[str], completeness: Completeness) -> None:
         """Call this after a complete run only."""
-        if (baseline := self._baseline) is None:
-            return
-        if self._site.arguments.update_baseline:
-            baseline.save(self._site.shown(next(iter(pages))), len(pages))
-        elif not self._site.arguments.files:
-            why = (
-                f"the pages read fell from {baseline.pages:,} to {len(pages):,}; "
-                "update_baseline=true accepts that"
-            )
-            completeness.require_most(len(pages), baseline.pages - len(pages), why)
+        if self._baseline and (self._given.update_baseline or not self._given.files):
+            start = self._site.shown(next(iter(pages)))
+            self._baseline.conclude(start, len(pages), completeness.require_most)
 
     async def _link_rows(self, placed: Placed) -> list[LinkRow]:
         traced = await self._sources.trace(placed) if self._sources else None
@@ -105,7 +100,7 @@ class RowBuilder:
     def _row(self, url: str, finding: Finding) -> LinkRow:
         row = LinkRow(self._shown(url), finding.verdict, finding.reason, finding.status)
         row.suggestion = finding.suggestion and self._shown(finding.suggestion)
-        given = self._site.arguments
+        given = self._given
         is_waived = finding.is_outside and given.warn_external
         row.is_failing = row.verdict in given.fail_on and not (is_waived or row.is_left_out)
         return row

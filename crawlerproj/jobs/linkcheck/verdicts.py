@@ -13,28 +13,16 @@ from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING, is_dead_end, is_li
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.readers import Role
 from crawlerproj.jobs.linkcheck.reading import Document, LinkReader
-from crawlerproj.jobs.linkcheck.sitemaps import Sitemaps
-from crawlerproj.jobs.linkcheck.sites.built import BuiltSite
-from crawlerproj.jobs.linkcheck.sites.live import LiveSite
-from crawlerproj.outcomes import SKIPS, UNOPENED, Reason
+from crawlerproj.outcomes import INCONCLUSIVE, SKIPS, UNOPENED, Reason
 from crawlerproj.rules.logins import is_login_url
 from crawlerproj.rules.urls import split_url
 from crawlerproj.run.status import Run
+from crawlerproj.sites.built import BuiltSite
+from crawlerproj.sites.live import LiveSite
+from crawlerproj.sites.sitemaps import Sitemaps
 from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue
 
-_UNSURE = {
-    *map(Reason.http, (401, 403, 407, 408, 429, 503)),
-    Reason.TIMEOUT,
-    Reason.TOO_LARGE,
-    Reason.CONNECTION_LOST,
-    Reason.BAD_REPLY,
-    Reason.DAMAGED,
-    Reason.ENCODING,
-    Reason.PROXY,
-    Reason.RENDER,
-    Reason.UNREADABLE_FILE,
-}
 # Other sites turn crawlers away in every way, so only these show that a link there is broken.
 _BROKEN_ANYWHERE = {
     *map(Reason.http, (404, 410)),
@@ -59,7 +47,7 @@ def judge(
         return _moved(visit) if visit.redirects else None
     if visit.is_conclusive and visit.detail == AS_IF_MISSING:
         return Finding(Verdict.BROKEN, reason, status)
-    if not visit.is_conclusive or reason in _UNSURE or (status or 0) >= 600:
+    if not visit.is_conclusive or reason in INCONCLUSIVE or (status or 0) >= 600:
         return Finding(Verdict.UNSURE, reason, status)
     if reason in SKIPS:
         return Finding(Verdict.SKIPPED, reason, status)

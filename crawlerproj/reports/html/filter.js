@@ -28,7 +28,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-for (const button of document.querySelectorAll("[data-reason], [data-page]")) {
+for (const button of document.querySelectorAll("[data-reason], [data-page], [data-kind]")) {
   button.addEventListener("click", () => chooseOnly({ ...button.dataset }));
 }
 

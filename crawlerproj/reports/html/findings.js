@@ -4,7 +4,7 @@ const FIRST_FINDINGS = 25;
 const FIRST_DETAILS = 10;
 const OPEN_UP_TO = 3;
 const MOST_LINES_OPENED = 3000;
-const hasPages = findings.some(({ details }) => details[0]?.source);
+const hasPages = "pages" in packed || findings.some(({ details }) => details[0]?.source);
 let shownMatches = [];
 let linesToOpen = 0;
 

@@ -36,7 +36,9 @@ def render(run: Run, given: Arguments, results_of: Callable[[Redactor], Results]
     journal, redactor = run.journal, Redactor(given, run.secrets)
     assert journal is not None
     results = _with_verdict(results_of(redactor), run)
-    script = "\n".join(['"use strict";', *(_resource(f"{name}.js") for name in _SCRIPTS)])
+    script = "\n".join(
+        ['"use strict";', *(_resource(f"{name}.js") for name in _SCRIPTS), results.script]
+    )
     environment = new_environment(redactor.clean)
     environment.filters.update(size=readable_size, counted=counted)
     return environment.from_string(_resource("report.html")).generate(
@@ -50,7 +52,7 @@ def render(run: Run, given: Arguments, results_of: Callable[[Redactor], Results]
         meanings=MEANINGS,
         cards=Markup(environment.from_string(results.template).render(results.values)),
         state=_STATES.get(run.exit_status, "Incomplete") if results.is_a_check else "",
-        data=map(Markup, _payload(results.findings, journal.steps, redactor)),
+        data=map(Markup, _payload(results, journal.steps, redactor)),
         **inlined(_resource("report.css"), script),
     )
 
@@ -130,11 +132,12 @@ class _Texts:
             yield index
 
 
-def _payload(findings: Iterable[Entry], steps: Queue[Step], redactor: Redactor) -> Iterator[str]:
+def _payload(results: Results, steps: Queue[Step], redactor: Redactor) -> Iterator[str]:
     """Gives the JSON that data.js reads. It comes in pieces, because it may not fit in memory."""
     texts = _Texts()
     arrays: dict[str, Iterable[object]] = {
-        "findings": (_record(each, texts) for each in findings),
+        "findings": (_record(each, texts) for each in results.findings),
+        **results.data,
         "nodes": _nodes(steps, texts),
         "texts": map(redactor.clean, texts.all),
     }

@@ -84,6 +84,9 @@ class Results(NamedTuple):
     """What that template shows."""
     is_a_check: bool = False
     """If true, the report says whether the run passed, and shows these cards first."""
+    script: str = ""
+    """More JavaScript, which finds `data` in `packed`."""
+    data: Mapping[str, Iterable[object]] = {}
 
 
 MEANINGS = {

@@ -4,30 +4,33 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 from urllib.parse import unquote
 
 from scrapy.http import Response
 
+from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.errors import RunError, describe
 from crawlerproj.files import write_whole
 from crawlerproj.inputs.formats import BY_MEDIA_TYPE, FORMATS
 from crawlerproj.jobs.linkcheck.fix.rewriting import patch, rewritten
 from crawlerproj.jobs.linkcheck.fix.sources import Sources, Traced
 from crawlerproj.jobs.linkcheck.index import Placed
-from crawlerproj.jobs.linkcheck.sites.live import LiveSite
-from crawlerproj.jobs.linkcheck.sites.source_tree import SourceTree
+from crawlerproj.jobs.linkcheck.source_tree import SourceTree
 from crawlerproj.net.messages import media_type_of
 from crawlerproj.outcomes import FetchError
 from crawlerproj.parsing.pool import ParserPool
 from crawlerproj.reports.summary import counted
 from crawlerproj.rules.editing import respelled
 from crawlerproj.rules.mentions import Occurrence
+from crawlerproj.sites.live import LiveSite
 
 
 class Fixer:
     """Its methods return the occurrences that they fixed. With `diff`, they fix none."""
 
     def __init__(self, site: LiveSite, parser: ParserPool) -> None:
+        self._only_prints = cast(LinkcheckArguments, site.arguments).diff
         self._site, self._parser, self._run = site, parser, site.run
         self._links = 0
         self._folder = Path.cwd()
@@ -58,7 +61,7 @@ class Fixer:
         return await self._fix(traced.path, sources.folder, traced.source, changes)
 
     def remarks(self) -> Iterator[str]:
-        done = "the patch mends" if self._site.arguments.diff else "mended"
+        done = "the patch mends" if self._only_prints else "mended"
         yield f"{done} {counted(self._links, 'link')} in {counted(len(self._files), 'file')}"
         if self._folder != Path.cwd():
             yield f"apply the patch in {self._folder}"
@@ -87,7 +90,7 @@ class Fixer:
             is_newer = self._run.started.timestamp() < path.stat().st_mtime <= time.time()
             if is_newer or real in self._files or path.read_bytes() != source.body:
                 raise RunError("it has changed since it was checked")
-            if not self._site.arguments.diff:
+            if not self._only_prints:
                 write_whole(path, body, "file")
         except (RunError, FetchError, OSError) as error:
             cause = describe(error) if isinstance(error, OSError) else error
@@ -96,7 +99,7 @@ class Fixer:
         fixed = {link for link, (written, _) in changes.items() if written in gone}
         self._files.add(real)
         self._links += len(fixed)
-        if not self._site.arguments.diff:
+        if not self._only_prints:
             return fixed
         self._folder = Path.cwd() if tree.resolve().is_relative_to(Path.cwd()) else tree.resolve()
         name = os.fsencode(real.relative_to(self._folder))

@@ -16,14 +16,14 @@ from crawlerproj.inputs.formats import BY_MEDIA_TYPE, SOURCE_TYPES, type_by_name
 from crawlerproj.jobs.linkcheck.fix.spellings import OTHER_MARKUP, Spellings, by_words
 from crawlerproj.jobs.linkcheck.index import Placed
 from crawlerproj.jobs.linkcheck.reading import LinkReader
-from crawlerproj.jobs.linkcheck.sites.directory import quoted
-from crawlerproj.jobs.linkcheck.sites.live import LiveSite
 from crawlerproj.net.messages import content_type
 from crawlerproj.repository import files_in
 from crawlerproj.rules.editing import is_absolute, respelled
 from crawlerproj.rules.mentions import Occurrence
 from crawlerproj.rules.text import decode
 from crawlerproj.rules.urls import LinkResolver, has_asset_name
+from crawlerproj.sites.directory import quoted
+from crawlerproj.sites.live import LiveSite
 
 # Site generators change these endings of a page's path, and keep the rest.
 _PAGE_END = re.compile(

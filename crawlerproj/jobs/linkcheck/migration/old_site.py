@@ -21,13 +21,13 @@ from crawlerproj.errors import RunError
 from crawlerproj.inputs.sitemap import is_index, locations
 from crawlerproj.jobs.linkcheck.missing import MADE_UP_NAME
 from crawlerproj.jobs.linkcheck.readers import outline
-from crawlerproj.jobs.linkcheck.sites.directory import Directory
-from crawlerproj.jobs.linkcheck.sites.live import LiveSite
-from crawlerproj.jobs.linkcheck.sites.mount import Mount
 from crawlerproj.outcomes import FetchError
 from crawlerproj.parsing.pool import ParserPool
 from crawlerproj.rules.text import split_lines
 from crawlerproj.rules.urls import join, split_url
+from crawlerproj.sites.directory import Directory
+from crawlerproj.sites.live import LiveSite
+from crawlerproj.sites.mount import Mount
 
 _READ_AT_ONCE = 16
 _MIN_PAGES_FOR_A_THEME = 5

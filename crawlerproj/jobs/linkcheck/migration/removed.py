@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from typing import cast
 from urllib.parse import quote
 
+from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.files import write_whole
 from crawlerproj.findings.finding import CATCH_ALL, REMOVED, Finding, Verdict
 from crawlerproj.jobs.linkcheck.index import LinkIndex
@@ -12,10 +14,10 @@ from crawlerproj.jobs.linkcheck.migration.old_site import OldPage, OldSite
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.readers import Role
 from crawlerproj.jobs.linkcheck.reading import Document
-from crawlerproj.jobs.linkcheck.sites.built import BuiltSite, needs_no_link
-from crawlerproj.jobs.linkcheck.sites.live import LiveSite
 from crawlerproj.net.redirects import MAX_REDIRECTS
 from crawlerproj.rules.urls import split_url
+from crawlerproj.sites.built import BuiltSite, needs_no_link
+from crawlerproj.sites.live import LiveSite
 
 
 class Migration:
@@ -59,7 +61,7 @@ class Migration:
                 finding = Finding(finding.verdict, REMOVED, None, finding.suggestion or moved)
             found.append((f"{url}#{name}", finding))
         site.run.leave_unchecked("old URL outside the site", urls.count(None))
-        if (path := site.arguments.redirect_map) and site.run.is_whole:
+        if (path := cast(LinkcheckArguments, site.arguments).redirect_map) and site.run.is_whole:
             lines = (f"{_address(old)} {_address(new)} 301\n" for old, new in self._moves.items())
             write_whole(path, "".join(lines).encode(), "redirect map")
         return found

@@ -17,12 +17,12 @@ from scrapy.http import Response
 
 from crawlerproj.errors import RunError, describe
 from crawlerproj.inputs.formats import BY_MEDIA_TYPE, UNKNOWN, served_type, type_by_name
-from crawlerproj.jobs.linkcheck.sites.mount import Mount
 from crawlerproj.net.messages import BODY_FILTERS, BodyFilter, Need
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.parsing.pool import FileResponse
 from crawlerproj.rules.text import HTML_TYPES
 from crawlerproj.rules.urls import join, lookalike_key
+from crawlerproj.sites.mount import Mount
 from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from scrapy.http import Response
 
 from crawlerproj.inputs.sitemap import is_index
-from crawlerproj.jobs.linkcheck import readers
-from crawlerproj.jobs.linkcheck.sites.directory import Directory
 from crawlerproj.outcomes import FetchError
 from crawlerproj.parsing.pool import ParserPool
 from crawlerproj.rules.urls import split_url
+from crawlerproj.sites import readers
+from crawlerproj.sites.directory import Directory
 
 _SITEMAPS = ("/sitemap.xml", "/sitemap-index.xml", "/sitemap_index.xml")
 _SAMPLE = 200

@@ -5,26 +5,26 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 from scrapy.http import Response
 
-from crawlerproj.arguments.linkcheck import LinkcheckArguments
+from crawlerproj.arguments.check import CheckArguments
 from crawlerproj.crawl.records import Visit
 from crawlerproj.findings.finding import Finding, Verdict
 from crawlerproj.inputs.formats import SOURCE_TYPES, is_unread_source, type_by_name
 from crawlerproj.inputs.redirects_file import Redirects, read_rules, under_prefix
-from crawlerproj.jobs.linkcheck.reading import Document
-from crawlerproj.jobs.linkcheck.sites.clues import read_clues
-from crawlerproj.jobs.linkcheck.sites.directory import INDEX_PAGES, Directory, redirect_to
-from crawlerproj.jobs.linkcheck.sites.hosts import CLOUDFLARE, NETLIFY, host_of
-from crawlerproj.jobs.linkcheck.sites.live import Inventory
-from crawlerproj.jobs.linkcheck.sites.on_disk import BUILD_THEM, OnDisk
 from crawlerproj.net.messages import BodyFilter
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.parsing.pool import ParserPool
 from crawlerproj.reports.summary import counted
 from crawlerproj.rules.text import HTML_TYPES, decode
 from crawlerproj.run.status import Run
+from crawlerproj.sites.clues import read_clues
+from crawlerproj.sites.directory import INDEX_PAGES, Directory, redirect_to
+from crawlerproj.sites.hosts import CLOUDFLARE, NETLIFY, host_of
+from crawlerproj.sites.live import Inventory
+from crawlerproj.sites.on_disk import BUILD_THEM, OnDisk
 from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue
 
@@ -47,16 +47,16 @@ def needs_no_link(url: str) -> bool:
     return _NEEDS_NO_LINK.search(url) is not None
 
 
-def names_a_start(given: LinkcheckArguments, directory: Directory) -> bool:
+def names_a_start(given: CheckArguments, directory: Directory) -> bool:
     return bool(given.start) or any(directory.has_file(f"/{name}") for name in INDEX_PAGES)
 
 
-def lists_all_pages(given: LinkcheckArguments, directory: Directory) -> bool:
+def lists_all_pages(given: CheckArguments, directory: Directory) -> bool:
     return given.all_pages and any(directory.pages())
 
 
 class BuiltSite(OnDisk):
-    def __init__(self, arguments: LinkcheckArguments, run: Run, directory: Directory) -> None:
+    def __init__(self, arguments: CheckArguments, run: Run, directory: Directory) -> None:
         super().__init__(arguments, run, directory)
         self._has_start = names_a_start(arguments, directory) or not lists_all_pages(
             arguments, directory
@@ -121,7 +121,7 @@ class BuiltSite(OnDisk):
         # A rewrite shows another file, which for a link is the same as a temporary redirect.
         return redirect_to(url, rule.target, rule.status if rule.status >= 300 else 302)
 
-    def own_finding(self, visit: Visit[Document]) -> Finding | None:
+    def own_finding(self, visit: Visit[Any]) -> Finding | None:
         mount, url = self.mount, self.mounted(visit.url)
         if mount.holds(url) and (visit.redirects or visit.reason == Reason.MISSING_FILE):
             path = url[len(self.root) - 1 :]
@@ -138,7 +138,7 @@ class BuiltSite(OnDisk):
             return Finding(Verdict.BROKEN, LACKS_PREFIX, suggestion=suggestion)
         return None
 
-    def is_rewritten(self, visit: Visit[Document]) -> bool:
+    def is_rewritten(self, visit: Visit[Any]) -> bool:
         if not (self._redirects and visit.redirects and visit.reason is None):
             return False
         if not self.mount.holds(url := self.mounted(visit.url)):

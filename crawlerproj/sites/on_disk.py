@@ -7,13 +7,13 @@ from urllib.parse import unquote
 
 from scrapy.http import Response
 
-from crawlerproj.arguments.linkcheck import LinkcheckArguments
-from crawlerproj.jobs.linkcheck.sites.directory import Directory
-from crawlerproj.jobs.linkcheck.sites.live import LiveSite
-from crawlerproj.jobs.linkcheck.sites.mount import Mount
+from crawlerproj.arguments.check import CheckArguments
 from crawlerproj.net.messages import BodyFilter
 from crawlerproj.outcomes import FetchError
 from crawlerproj.run.status import Run
+from crawlerproj.sites.directory import Directory
+from crawlerproj.sites.live import LiveSite
+from crawlerproj.sites.mount import Mount
 
 BUILD_THEM = "build the site, and run crawlerproj linkcheck on the folder of its HTML"
 
@@ -21,7 +21,7 @@ BUILD_THEM = "build the site, and run crawlerproj linkcheck on the folder of its
 class OnDisk(LiveSite):
     mount: Mount
 
-    def __init__(self, arguments: LinkcheckArguments, run: Run, directory: Directory) -> None:
+    def __init__(self, arguments: CheckArguments, run: Run, directory: Directory) -> None:
         super().__init__(arguments, run)
         self.directory, self.mount, self.tree = directory, directory.mount, directory.root
         self.root = self.mount.root

@@ -19,12 +19,7 @@ from crawlerproj.inputs.formats import (
     is_unread_source,
     type_by_name,
 )
-from crawlerproj.jobs.linkcheck.sites.built import BuiltSite, lists_all_pages, names_a_start
-from crawlerproj.jobs.linkcheck.sites.directory import Directory
-from crawlerproj.jobs.linkcheck.sites.generators import Generators, project_above
-from crawlerproj.jobs.linkcheck.sites.live import Inventory, LiveSite
-from crawlerproj.jobs.linkcheck.sites.mount import Mount, TreeMount
-from crawlerproj.jobs.linkcheck.sites.on_disk import BUILD_THEM, OnDisk, from_here
+from crawlerproj.jobs.linkcheck.generators import Generators, project_above
 from crawlerproj.net.messages import BodyFilter, content_type
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.parsing.pool import FileResponse, ParserPool
@@ -32,6 +27,11 @@ from crawlerproj.reports.summary import counted
 from crawlerproj.repository import Repository, files_in, repository_of
 from crawlerproj.rules.urls import Link, LinkResolver, without_credentials
 from crawlerproj.run.status import Run
+from crawlerproj.sites.built import BuiltSite, lists_all_pages, names_a_start
+from crawlerproj.sites.directory import Directory
+from crawlerproj.sites.live import Inventory, LiveSite
+from crawlerproj.sites.mount import Mount, TreeMount
+from crawlerproj.sites.on_disk import BUILD_THEM, OnDisk, from_here
 
 if TYPE_CHECKING:
     from crawlerproj.inputs.dialects.routing import Router
@@ -65,6 +65,7 @@ _REASONS = {
 
 
 class SourceTree(OnDisk):
+    arguments: LinkcheckArguments
     reads_sources = True
 
     def __init__(self, arguments: LinkcheckArguments, run: Run, given: Sequence[Listed]) -> None:

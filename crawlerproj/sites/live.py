@@ -1,16 +1,16 @@
-"""A live site, as linkcheck sees it. The sites on disk differ from it only where they say so."""
+"""A live site, as a check sees it. The sites on disk differ from it only where they say so."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from crawlerproj.arguments.linkcheck import LinkcheckArguments
+from crawlerproj.arguments.check import CheckArguments
 from crawlerproj.crawl.location import Site
-from crawlerproj.jobs.linkcheck.sites.mount import Mount
-from crawlerproj.jobs.linkcheck.suggestions import Lookalikes
 from crawlerproj.outcomes import Reason
 from crawlerproj.rules.urls import Link
 from crawlerproj.run.status import Run
+from crawlerproj.sites.mount import Mount
+from crawlerproj.sites.suggestions import Lookalikes
 
 
 class DocumentsListed(NamedTuple):
@@ -33,7 +33,7 @@ class Inventory(NamedTuple):
 
 
 class LiveSite(Site):
-    arguments: LinkcheckArguments
+    arguments: CheckArguments
     reads_sources = False
     """Markdown and notebooks are read, and each start is a file to check."""
     mount: Mount | None = None
@@ -42,7 +42,7 @@ class LiveSite(Site):
     tree: Path | None = None
     """The folder in which `fix` may change files."""
 
-    def __init__(self, arguments: LinkcheckArguments, run: Run) -> None:
+    def __init__(self, arguments: CheckArguments, run: Run) -> None:
         super().__init__(arguments, run)
         self.root = ""
         """The URL of the site's folder, once that is known."""

@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from crawlerproj.jobs.linkcheck.sites.directory import Directory
 from crawlerproj.repository import repository_of
+from crawlerproj.sites.directory import Directory
 
 CLOUDFLARE, NETLIFY, GITHUB = "Cloudflare Pages", "Netlify", "GitHub Pages"
 _CONFIGS = ("netlify.toml", "wrangler.toml", "wrangler.json", "wrangler.jsonc")

@@ -1,0 +1,131 @@
+"""The site's pages, links and problems in SQLite. The rules that span pages are queries."""
+
+import re
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from crawlerproj.files import new_database
+from crawlerproj.rules.audit import COLUMNS, RULES
+from crawlerproj.store import scratch
+
+_TYPES = dict.fromkeys(("status", "bytes", "depth", "indexable", "words"), "INTEGER")
+_TYPES |= {
+    "url": "TEXT PRIMARY KEY",
+    "seconds": "REAL",
+    "links_in": "INTEGER",
+    "links_out": "INTEGER",
+}
+# `_page` is the same for /a/ and /a/index.html, which are one page to all who link there.
+_SCHEMA = """
+PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE;
+CREATE TABLE pages ({columns}, _error TEXT, _redirect TEXT, _digest TEXT, _page TEXT);
+CREATE TABLE links (source TEXT, target TEXT, kind TEXT, text TEXT, nofollow INTEGER);
+CREATE TABLE problems (url TEXT, rule TEXT, detail TEXT, UNIQUE (url, rule));
+"""
+_CANONICAL = """SELECT * FROM pages
+WHERE indexable AND (canonical IS NULL OR canonical = url OR canonical LIKE 'file:%')"""
+_TWINS = """
+WITH own AS ({canonical}),
+twins AS (SELECT {0}, count(DISTINCT _page) n FROM own WHERE {0} NOT NULL GROUP BY 1 HAVING n > 1)
+SELECT url, n || ' pages have {1} FROM own JOIN twins USING ({0}) ORDER BY {0}, depth
+"""
+_CAUSE = """CASE WHEN t._redirect NOT NULL THEN 'redirects'
+WHEN t._error = 'robots' THEN 'is disallowed' WHEN t._error NOT NULL THEN 'fails'
+WHEN t.words NOT NULL AND NOT t.indexable THEN 'is noindex'"""
+_QUERIES = {
+    "bad-canonical": f"""
+        SELECT p.url, t.url || ' ' || ({_CAUSE}
+            WHEN t.canonical != t.url THEN 'names ' || t.canonical END) cause
+        FROM pages p JOIN pages t ON t.url = p.canonical WHERE t.url != p.url AND cause NOT NULL""",
+    "bad-hreflang": f"""
+        WITH named AS MATERIALIZED (
+            SELECT source, coalesce(t._redirect, t.url) target, t._page
+            FROM links JOIN pages t ON t.url = links.target WHERE kind = 'hreflang')
+        SELECT p.url, t.url || ' does not link back'
+        FROM named n JOIN ({_CANONICAL}) p ON p.url = n.source JOIN pages t ON t.url = n.target
+        LEFT JOIN named b ON b.source = t.url AND b._page = p._page
+        WHERE t.words NOT NULL AND t._page != p._page AND b.source IS NULL""",
+    "sitemap-conflict": f"""
+        SELECT url, 'it ' || ({_CAUSE} END) cause FROM pages t
+        WHERE url IN (SELECT target FROM links WHERE kind = 'sitemap') AND cause != 'it fails'""",
+    "duplicate-content": _TWINS.format("_digest", "this text'", canonical=_CANONICAL),
+    "duplicate-title": _TWINS.format("title", "the title ' || title", canonical=_CANONICAL),
+    "not-in-sitemap": f"""
+        WITH listed AS (SELECT _page FROM links JOIN pages ON url = target WHERE kind = 'sitemap')
+        SELECT url, '' FROM ({_CANONICAL})
+        WHERE _page NOT IN listed AND EXISTS (SELECT 1 FROM listed)""",
+}
+COUNTS_AS_A_LINK = "kind NOT IN ('canonical', 'hreflang', 'sitemap', 'css')"
+_TOTALS = f"""
+UPDATE pages SET problems = coalesce((SELECT group_concat(rule, ' ') FROM
+    (SELECT rule FROM problems p WHERE p.url = pages.url ORDER BY gravity(rule))), ''),
+links_in = (SELECT count(DISTINCT source) FROM links
+    WHERE target = url AND source != url AND {COUNTS_AS_A_LINK});
+"""
+
+
+class Inventory:
+    """It lives in a temporary file. Methods raise sqlite3.OperationalError on a full disk."""
+
+    def __init__(self, extra_columns: Iterable[str], is_wanted: Callable[[str, str], bool]) -> None:
+        """`is_wanted` takes a URL and a rule."""
+        self.columns = [*COLUMNS, *extra_columns]
+        with tempfile.NamedTemporaryFile(dir=scratch.folder()) as file:
+            self.database = sqlite3.connect(file.name)
+        columns = ", ".join(f'"{name}" {_TYPES.get(name, "TEXT")}' for name in self.columns)
+        self.database.executescript(_SCHEMA.format(columns=columns))
+        self.database.create_function("gravity", 1, [*RULES].index)
+        self._is_wanted = is_wanted
+
+    def add_page(self, cells: Mapping[str, Any]) -> bool:
+        """False if the URL has its row already."""
+        cells = {**cells, "_page": re.sub(r"(?<=/)index\.(?:html?|php)$", "", cells["url"])}
+        names, marks = ", ".join(f'"{name}"' for name in cells), ", ".join("?" * len(cells))
+        statement = f"INSERT OR IGNORE INTO pages ({names}) VALUES ({marks})"
+        return self.database.execute(statement, [*cells.values()]).rowcount > 0
+
+    def add_links(self, links: Iterable[Sequence[object]]) -> None:
+        self.database.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?)", links)
+
+    def add_problem(self, url: str, rule: str, detail: str) -> None:
+        """A page has a rule's problem once, with the details of its first few cases."""
+        if self._is_wanted(url, rule):
+            self.database.execute(
+                "INSERT INTO problems VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET detail = "
+                "detail || ', ' || ?3 WHERE length(detail) < 200 AND NOT instr(detail, ?3)",
+                (url, rule, detail),
+            )
+
+    def conclude(self, *, is_whole: bool) -> None:
+        """A crawl that was cut short may not have read all the sitemaps."""
+        self.database.execute("CREATE INDEX links_to ON links (target, source, kind)")
+        for rule, query in _QUERIES.items():
+            for url, detail in self.rows(query) if is_whole or rule != "not-in-sitemap" else ():
+                self.add_problem(url, rule, detail)
+        self.database.executescript(_TOTALS)
+
+    def rows(self, query: str, *values: object) -> Iterator[Any]:
+        return self.database.execute(query, values)
+
+    def pages(self) -> Iterator[Any]:
+        names = ", ".join(f'"{name}"' for name in self.columns)
+        return self.rows(f"SELECT {names} FROM pages ORDER BY rowid")
+
+    def problems(self) -> Iterator[tuple[str, str, str]]:
+        return self.rows("SELECT url, rule, detail FROM problems ORDER BY gravity(rule), rowid")
+
+    def canonical_urls(self) -> Iterator[str]:
+        """Of a page's spellings, the shortest."""
+        query = f"SELECT min(url) FROM ({_CANONICAL}) GROUP BY _page"
+        return (url for (url,) in self.rows(query))
+
+    def save(self, path: Path) -> None:
+        with new_database(path.resolve(), "database") as copy:
+            self.database.commit()
+            self.database.backup(copy)
+            for name in ("_error", "_redirect", "_digest", "_page"):
+                copy.execute(f"ALTER TABLE pages DROP COLUMN {name}")
+            copy.execute("CREATE INDEX IF NOT EXISTS links_from ON links (source)")

@@ -1,0 +1,152 @@
+"""audit's sites and its page reader."""
+
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from mimetypes import guess_type
+from typing import Any, NamedTuple
+
+from scrapy.http import Response
+
+from crawlerproj.arguments.audit import AuditArguments
+from crawlerproj.crawl.records import Reading
+from crawlerproj.inputs.formats import BY_MEDIA_TYPE, UNKNOWN
+from crawlerproj.inputs.sitemap import is_index, is_sitemap
+from crawlerproj.jobs.audit import readers
+from crawlerproj.net.messages import (
+    BodyFilter,
+    Need,
+    header,
+    measurements_in,
+    media_type_of,
+    need_if,
+)
+from crawlerproj.net.receiver import unzipped
+from crawlerproj.outcomes import FetchError, Reason, is_success
+from crawlerproj.parsing.pool import FileResponse, ParserPool
+from crawlerproj.rules.patterns import compile_pattern
+from crawlerproj.rules.urls import LinkResolver, join
+from crawlerproj.run.status import Run
+from crawlerproj.sites.built import BuiltSite
+from crawlerproj.sites.directory import Directory, redirect_to
+from crawlerproj.sites.live import DocumentsListed, LiveSite
+from crawlerproj.sites.mount import Mount
+
+_CANONICAL_HEADER = re.compile(r"<([^<>]+)>[^<>]*\brel=\"?canonical", re.IGNORECASE)
+
+
+class Content(NamedTuple):
+    cells: Mapping[str, Any] = {}
+    links: Sequence[readers.PageLink] = ()
+    problems: Sequence[tuple[str, str]] = ()
+    extracted: Sequence[str | None] = ()
+    format: str = "html"
+
+
+class AuditedSite(LiveSite):
+    def is_ignored(self, url: str) -> bool:
+        spellings = {self.shown(url), self.mount.public(url) if self.mount else url}
+        texts = [each.encode(errors="replace") for each in spellings if ".invalid/" not in each]
+        return any(
+            compile_pattern(each).search(text) for each in self.arguments.ignore for text in texts
+        )
+
+    def is_internal(self, url: str) -> bool:
+        """A sitemap on another host is not read."""
+        return self.scope.admits(url) or (url in self.listed and self._is_own_host(url))
+
+    def refusal(self, url: str) -> str | None:
+        is_ignored = self.arguments.ignore and self.is_ignored(url)
+        return super().refusal(url) or (Reason.IGNORED if is_ignored else None)
+
+    def _is_own_host(self, url: str) -> bool:
+        return url.split("/")[2:3] == self.root.split("/")[2:3]
+
+
+class AuditedFolder(BuiltSite, AuditedSite):
+    """A server answers /a/ itself, where linkcheck's folder redirects to the file's own name."""
+
+    def starts(self) -> list[str]:
+        return [url if self.arguments.start else join(url, ".") for url in super().starts()]
+
+    def open(self, url: str, needs_body: BodyFilter) -> Response | None:
+        reply = super().open(url, lambda *_: Need.REQUIRED)
+        if reply and reply.status == 302:
+            file = self.directory.own_url(url)
+            if file.startswith(f"{url}/"):
+                return redirect_to(url, f"{url}/", 301)
+            if header(reply, b"Location") == file:
+                reply = self.directory.answer(file, lambda *_: Need.REQUIRED)
+        if isinstance(reply, FileResponse):
+            kind = media_type_of(reply).replace(UNKNOWN, guess_type(reply.path)[0] or UNKNOWN)
+            return FileResponse(url, kind, reply.path, reply.size)
+        return reply
+
+
+def site_for(given: AuditArguments, run: Run) -> AuditedSite:
+    if given.directory is None:
+        return AuditedSite(given, run)
+    return AuditedFolder(given, run, Directory(given.directory, sys.maxsize, Mount(run.nonce)))
+
+
+class AuditReader:
+    def __init__(self, site: AuditedSite, parser: ParserPool, given: AuditArguments) -> None:
+        self._site, self._parser, self._given = site, parser, given
+
+    def needs_body(self, url: str, status: int, media_type: str) -> Need:
+        """An image is downloaded, since a server need not state its length."""
+        if media_type.startswith("image/"):
+            return Need.OPTIONAL
+        is_read = BY_MEDIA_TYPE.get(media_type) in ("html", "css") or url in self._site.listed
+        return need_if(is_success(status) and is_read)
+
+    async def read(self, response: Response) -> Reading[Content]:
+        if not is_success(response.status):
+            raise FetchError(Reason.http(response.status))
+        cells, run = _transfer(response), self._parser.run
+        format, fields = BY_MEDIA_TYPE.get(cells["type"]), dict[str, Any](format="")
+        if format in ("html", "css") and (cells["bytes"] or 0) > self._given.max_bytes:
+            raise FetchError(Reason.TOO_LARGE, f"more than {self._given.max_bytes} bytes")
+        if response.url in self._site.listed and is_sitemap(response.body):
+            sitemap = response.replace(body=unzipped(response.body, self._given.max_bytes))
+            fields = await run(readers.read_file, sitemap, "sitemap")
+            if is_index(sitemap.body):
+                self._site.run.bus.publish(
+                    DocumentsListed([self._site.mounted(each[0]) for each in fields["links"]])
+                )
+        elif format == "css":
+            fields = await run(readers.read_file, response, format)
+        elif format == "html":
+            robots = [each.decode("latin-1") for each in response.headers.getlist("X-Robots-Tag")]
+            fields = await run(
+                readers.read_page, response, robots, [css for _, css in self._given.extract]
+            )
+            stated = _CANONICAL_HEADER.search(
+                b",".join(response.headers.getlist("Link")).decode("latin-1")
+            )
+            if stated and not fields["cells"]["canonical"]:
+                fields["cells"]["canonical"] = url = LinkResolver(response.url).resolve(stated[1])[
+                    0
+                ]
+                fields["links"].append((url, "canonical", "", False))
+        hints, cells = fields.pop("hints", None), cells | fields.pop("cells", {})
+        content = Content(cells, **fields)
+        links = tuple(dict.fromkeys([link[0] for link in content.links]))
+        listed = (
+            tuple(url for url in links if "?" not in url) if content.format == "sitemap" else ()
+        )
+        return Reading(links, content, loaded=listed, content_bytes=200 * len(links), hints=hints)
+
+
+def _transfer(response: Response) -> dict[str, Any]:
+    cells: dict[str, Any] = {"type": media_type_of(response), "bytes": None, "seconds": None}
+    if isinstance(response, FileResponse):
+        return cells | {"bytes": response.size}
+    measured, stated = (
+        measurements_in(response.request.meta if response.request else {}),
+        header(response, b"Content-Length"),
+    )
+    size = int(stated) if stated.isdecimal() and len(stated) < 19 else None
+    if measured.load_ms is not None:
+        cells["seconds"] = ((measured.connect_ms or 0) + measured.load_ms) / 1000
+    return cells | {"bytes": size if measured.body_dropped else len(response.body)}

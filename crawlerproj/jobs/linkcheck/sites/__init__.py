@@ -1,1 +1,0 @@
-"""What is checked: a live site, a built folder, or source files."""

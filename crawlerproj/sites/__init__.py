@@ -1,0 +1,1 @@
+"""A live site and a built folder, as linkcheck and audit see them."""

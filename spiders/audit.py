@@ -1,0 +1,205 @@
+"""audit: every page and link of a site in one database, and what is wrong with them."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import chain
+from pathlib import Path
+from ssl import cert_time_to_seconds
+from typing import Any
+
+from crawlerproj.arguments.audit import FINDINGS_SETTING, AuditArguments
+from crawlerproj.crawl.fetcher import LocalFetcher
+from crawlerproj.crawl.records import Answer, Visit
+from crawlerproj.crawl.spider import JobSpider
+from crawlerproj.crawl.walk import Walk, walking
+from crawlerproj.errors import Exit, RunError, StartError
+from crawlerproj.files import check_writable, write_whole
+from crawlerproj.findings.baseline import Baseline
+from crawlerproj.findings.finding import LinkRow, Verdict
+from crawlerproj.findings.printer import Check, printer_class
+from crawlerproj.jobs.audit.inventory import Inventory
+from crawlerproj.jobs.audit.outputs import (
+    RULES,
+    PageRow,
+    ProblemPrinter,
+    TextPrinter,
+    write_sitemap,
+)
+from crawlerproj.jobs.audit.reading import AuditedFolder, AuditReader, Content, site_for
+from crawlerproj.jobs.audit.recorder import Recorder, has_failed
+from crawlerproj.middlewares.robots import robots_files_of
+from crawlerproj.net.fetcher import Fetcher
+from crawlerproj.net.handler import CertificateSeen
+from crawlerproj.net.redirects import Hop
+from crawlerproj.outcomes import UNREACHED, Reason
+from crawlerproj.reports.html.results import Redactor, Results
+from crawlerproj.rules.audit import COLUMNS
+from crawlerproj.rules.robots import MAX_ROBOTS_BYTES, RobotsRules
+from crawlerproj.rules.urls import join, written_origin
+from crawlerproj.run.records import Journal
+from crawlerproj.sites.live import DocumentsListed
+from crawlerproj.sites.sitemaps import Sitemaps
+from crawlerproj.store import scratch
+from crawlerproj.store.hashed_set import HashedSet
+from crawlerproj.store.queue import Queue
+
+_CERTIFICATE_NOTICE = timedelta(days=14)
+
+
+class AuditSpider(JobSpider[AuditArguments]):
+    name = "audit"
+    arguments_class = AuditArguments
+    row_class = PageRow
+
+    def new_fetcher(self) -> LocalFetcher:
+        self._site = site = site_for(self.arguments, self.run)
+        self._certificates: dict[str, str] = {}
+        self.run.bus.subscribe(CertificateSeen, self._certificates.setdefault)
+        reader = AuditReader(site, self.parser, self.arguments)
+        return LocalFetcher(self.crawler, site, reader, self.parser)
+
+    def open_files(self) -> None:
+        given, run = self.arguments, self.run
+        for what, path in (("database", given.database), ("sitemap", given.sitemap)):
+            if path:
+                check_writable(path, what)
+        self.extra_columns = [name for name, _ in given.extract]
+        self._inventory = Inventory(self.extra_columns, self._is_wanted)
+        self._baseline = given.baseline and Baseline(
+            given.baseline, run.secrets, RULES, updates=given.update_baseline
+        )
+        printer = TextPrinter if given.format == "text" else printer_class(given.format)
+        self._findings = printer(run, Check("audit", "Site audit", RULES, self._site.file_of))
+        self._sitemaps = Sitemaps(self.crawler, is_expected=False)
+        self._unseen, self._home = HashedSet(), ""
+
+    def printer(self) -> ProblemPrinter:
+        return ProblemPrinter(self._findings)
+
+    def results(self, journal: Journal, redactor: Redactor) -> Results:
+        from crawlerproj.jobs.audit.report import audit_results
+
+        return audit_results(self._inventory, self._findings, redactor)
+
+    async def work(self, fetcher: Fetcher[Hop, Answer]) -> None:
+        given, run, site = self.arguments, self.run, self._site
+        if given.sitemap and site.mount and not site.mount.public_origin:
+            raise RunError("sitemap needs site_url, with the site's host")
+        try:
+            async with walking(self.crawler, site, fetcher) as walk:
+                await self._crawl(walk)
+                if run.error is None:
+                    await self._conclude(walk)
+            if run.report_limit(given.max_pages):
+                walk.advise_on_limit()
+            self._write_files()
+        except sqlite3.OperationalError as error:
+            raise scratch.unwritable(error) from None
+
+    async def _crawl(self, walk: Walk) -> None:
+        site, robots, start = self._site, None, self._site.starts()[0]
+        if isinstance(site, AuditedFolder):
+            text = site.directory.start_of(f"{site.mount.origin}/robots.txt", MAX_ROBOTS_BYTES)
+            robots = RobotsRules(
+                text.decode("utf-8-sig", "replace"), robots_files_of(self.crawler).user_agent
+            )
+            listed = [url for url, format in site.side_documents.items() if format == "sitemap"]
+            self.run.bus.publish(DocumentsListed(listed))
+        else:
+            await self.run.unless_stopped(self._sitemaps.find(start))
+        self._recorder = Recorder(site, self._inventory, robots)
+        await walk.begin()
+        async for visit in walk.visits(is_last=False):
+            self._record(walk, visit, visit.depth)
+        if not (site.mount or self.run.stopped):
+            await self._sitemaps.find(self._home)
+            listed = self._sitemaps.urls
+        walk.accept(() if self.run.stopped else filter(site.is_internal, listed))
+        # No link leads to what only a sitemap lists, so it has no depth.
+        async for visit in walk.visits():
+            self._record(walk, visit, None)
+
+    def _record(self, walk: Walk, visit: Visit[Content], depth: int | None) -> None:
+        site, content = self._site, visit.content
+        is_page = content is not None and content.format == "html"
+        if not self._home and visit.reason not in UNREACHED:
+            if not is_page:
+                cause = visit.cause if visit.reason else "it is not an HTML page"
+                raise StartError(f"cannot read the start {site.shown(visit.url)}: {cause}")
+            self._home = visit.final_url
+            site.set_root(site.root or join(self._home, "."))
+        if visit.url in site.listed and not site.mount and self._sitemaps.checked(visit) is None:
+            return
+        if visit.reason not in (Reason.OUT_OF_SCOPE, Reason.SCHEME) or visit.redirects:
+            if visit.reason != Reason.BAD_URL or visit.redirects:
+                self._recorder.record(visit, depth)
+            if visit.reason and not has_failed(visit):
+                self.run.leave_unchecked(visit.reason, visit.reason != Reason.OUT_OF_SCOPE)
+                self._unseen.add(self._recorder.name_of(visit.url))
+        if is_page:
+            self._findings.add(LinkRow(site.shown(visit.final_url), Verdict.OK))
+        walk.completeness.add(visit, is_page=is_page, is_reported=has_failed(visit))
+        walk.follow(visit, counts=is_page)
+
+    async def _conclude(self, walk: Walk) -> None:
+        run, inventory = self.run, self._inventory
+        if ends := self._certificates.get(written_origin(self._home)):
+            date = datetime.fromtimestamp(cert_time_to_seconds(ends), UTC)
+            if date - run.started < _CERTIFICATE_NOTICE:
+                inventory.add_problem(self._home, "certificate", f"it ends on {date:%Y-%m-%d}")
+        inventory.conclude(is_whole=run.is_whole)
+        await self.emit_all(map(self._row, inventory.pages()), to_the_end=True)
+        pages, is_complete = (
+            len(self._findings.pages),
+            run.is_whole and walk.completeness.is_complete,
+        )
+        walk.completeness.require_most(
+            0, bool(walk.completeness.shell) and pages == 1, "only the shell of an app was read"
+        )
+        findings = Queue(
+            self._compared(self._site.shown(self._home), pages, is_complete=is_complete)
+        )
+        for row in findings:
+            self._findings.add(row)
+            run.raise_exit_status(Exit.FINDING if row.fails else Exit.DONE)
+        if path := self.settings[FINDINGS_SETTING]:
+            rows = chain([LinkRow(self._site.shown(self._home), Verdict.OK)], findings)
+            lines = (json.dumps(row.cells()).encode() + b"\n" for row in rows)
+            write_whole(Path(path), lines, "findings")
+        if self._baseline and is_complete:
+            self._baseline.conclude(
+                self._site.shown(self._home), pages, walk.completeness.require_most
+            )
+
+    def _compared(self, home: str, pages: int, *, is_complete: bool) -> Iterator[LinkRow]:
+        if baseline := self._baseline:
+            baseline.begin(home, pages, {})
+        for url, rule, detail in self._inventory.problems():
+            row = LinkRow(url, rule, detail or None, is_failing=rule in self.arguments.fail_on)
+            yield baseline.compared(row) if baseline else row
+        if baseline and is_complete:
+            yield from baseline.fixed(lambda url: url not in self._unseen, knows_orphans=True)
+
+    def _write_files(self) -> None:
+        given, run, site = self.arguments, self.run, self._site
+        if given.database and run.has_results:
+            self._inventory.save(given.database)
+        if given.sitemap and run.is_whole and run.has_results:
+            root = site.mount.public(site.root) if site.mount else join(self._home, "/")
+            urls = (
+                root + url[1:] if site.mount else url for url in self._inventory.canonical_urls()
+            )
+            write_sitemap(given.sitemap, urls, root)
+        elif given.sitemap:
+            run.say("the sitemap is not written, since it would lack pages")
+
+    def _row(self, values: Sequence[Any]) -> PageRow:
+        row = PageRow(*values[: len(COLUMNS)])
+        row.indexable = bool(row.indexable)
+        vars(row).update(zip(self.extra_columns, values[len(COLUMNS) :], strict=True))
+        return row
+
+    def _is_wanted(self, url: str, rule: str) -> bool:
+        return rule not in self.arguments.skip and not self._site.is_ignored(url)
