@@ -7,6 +7,7 @@ import pytest
 
 from crawlerproj.arguments import BY_SPIDER
 from crawlerproj.findings.finding import LinkRow
+from crawlerproj.jobs.audit.outputs import PageRow
 from crawlerproj.jobs.mirror.rows import SavedRow
 from crawlerproj.jobs.probe.rows import ProbeRow
 from crawlerproj.jobs.rurls.rows import RurlRow
@@ -19,7 +20,7 @@ from tools.argument_tables import DOCS, with_tables
 README = (PROJECT / "README.md").read_text()
 PAGES = {path.stem: path.read_text() for path in sorted(DOCS.glob("*.md"))}
 EXAMPLES = re.findall(r"```console\n\$ (.*?)\n(.*?)```", README, re.DOTALL)
-ROWS = [RurlRow, MatchRow, LinkRow, SavedRow, ProbeRow]
+ROWS = [RurlRow, MatchRow, LinkRow, PageRow, SavedRow, ProbeRow]
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ def copy_project(clone):
         shutil.copytree(PROJECT / name, clone / name)
     for name in ("pyproject.toml", "setup.py", "README.md", "scrapy.cfg"):
         shutil.copy(PROJECT / name, clone)
-    for name in ("rurls", "websearch", "linkcheck", "mirror", "probe"):
+    for name in ("rurls", "websearch", "linkcheck", "audit", "mirror", "probe"):
         with (clone / f"spiders/{name}.py").open("a") as source:
             source.write(f'\n{name.title()}Spider.custom_settings = {{"USER_AGENT": __file__}}\n')
 

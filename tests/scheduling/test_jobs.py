@@ -17,6 +17,7 @@ def rows_of(reply):
         ("rurls", "root", {}),
         ("websearch", "urls", {"pattern": "needle"}),
         ("linkcheck", "start", {}),
+        ("audit", "start", {}),
         ("mirror", "start", {"directory": "pages"}),
         ("probe", "url", {}),
     ],
