@@ -9,7 +9,7 @@ from importlib.metadata import packages_distributions
 
 from tests.support.running import PROJECT, environment
 
-EXTRAS_FOR_USERS = ("browser", "cluster", "deploy", "notify")
+EXTRAS_FOR_USERS = ("text", "ui", "browser", "cluster", "deploy", "notify")
 
 
 def normalized(requirement):

@@ -13,7 +13,7 @@ MARKED = '<a href="/items/1/x" data-confirm="Sure?"></a><a href="/items/2" data-
 COMMANDS = {
     "linkcheck": lambda url: [url],
     "websearch": lambda url: ["-d3", "word", url],
-    "audit": lambda url: [url],
+    "audit": lambda url: [url, "--fail-on=none"],
     "mirror": lambda url: ["-k", "-u", url, "-d", "copy"],
 }
 

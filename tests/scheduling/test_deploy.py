@@ -24,7 +24,7 @@ def test_a_failed_upload_fails_and_leaves_the_last_good_egg_in_use(empty_node):
     partly = node.deploy(f"http://127.0.0.1:{closed_port()}/", "test")
     assert partly.status == 2
     assert "cannot reach scrapyd" in partly.stderr
-    assert partly.stdout.endswith("with 6 spiders\n")
+    assert partly.stdout.endswith("with 7 spiders\n")
     assert source_files(node.clone) == before
     good = node.get("listversions", project="crawlerproj")["versions"]
 

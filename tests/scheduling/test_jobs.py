@@ -17,7 +17,7 @@ def rows_of(reply):
         ("rurls", "root", {}),
         ("websearch", "urls", {"pattern": "needle"}),
         ("linkcheck", "start", {}),
-        ("audit", "start", {}),
+        ("audit", "start", {"fail_on": "none"}),
         ("mirror", "start", {"directory": "pages"}),
         ("probe", "url", {}),
     ],

@@ -53,14 +53,12 @@ class AuditedSite(LiveSite):
 
     def is_internal(self, url: str) -> bool:
         """A sitemap on another host is not read."""
-        return self.scope.admits(url) or (url in self.listed and self._is_own_host(url))
+        is_listed = url in self.listed and url.split("/")[2:3] == self.root.split("/")[2:3]
+        return is_listed or self.scope.admits(url)
 
     def refusal(self, url: str) -> str | None:
         is_ignored = self.arguments.ignore and self.is_ignored(url)
         return super().refusal(url) or (Reason.IGNORED if is_ignored else None)
-
-    def _is_own_host(self, url: str) -> bool:
-        return url.split("/")[2:3] == self.root.split("/")[2:3]
 
 
 class AuditedFolder(BuiltSite, AuditedSite):
