@@ -1,5 +1,6 @@
 """A report in a real Chromium."""
 
+import csv
 import shutil
 
 QUIET_FLAGS = [
@@ -57,6 +58,14 @@ class Report:
 
     def filter(self, text):
         self.page.fill("#filter", text)
+
+    def saved(self, button):
+        with self.page.expect_download() as download:
+            self.page.click(button)
+        return download.value.path().read_text("utf-8-sig").splitlines()
+
+    def column(self, name, button="#save-csv"):
+        return [row[name] for row in csv.DictReader(self.saved(button))]
 
     def toggle(self, section, text):
         line = self.page.locator(f"#{section} summary", has_text=text)

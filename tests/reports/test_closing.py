@@ -117,3 +117,12 @@ def test_only_a_report_imports_jinja(crawl):
 
     assert "jinja2" in imports("--report=r.html")
     assert "jinja2" not in imports()
+
+
+def test_only_a_limit_is_called_a_limit(serve, crawl, tmp_path):
+    site = serve({"/": page("stalls"), "/stalls": silence})
+    arguments = (f"-astart={site.url}", f"-areport={tmp_path}/r.html", "-sCLOSESPIDER_TIMEOUT=0.1")
+
+    assert crawl.scrapy("linkcheck", *arguments).status == 3
+    assert "limit" not in (text := opening(tmp_path / "r.html"))
+    assert "Closed by Scrapy before the crawl was complete." in text

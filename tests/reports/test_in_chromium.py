@@ -118,6 +118,36 @@ def test_websearch_marks_its_matches(serve, crawl, open_report):
     assert report.lines("mark") == ["Crab", "crab"]
 
 
+def test_a_kept_file_name_finds_its_page_in_the_tree(serve, crawl, open_report):
+    site = serve({"/": page("/glossary.html"), "/glossary.html": "words"})
+    crawl("mirror", "-k", "-u", site.url, "-d", "pages", "-c", "9", *REPORT)
+
+    report = open_report()
+    report.filter("glossary.html")
+    assert report.column("url", "#urls-save-csv") == [f"{site.url}/glossary.html"]
+
+
+def test_websearch_by_page_gives_each_page_its_matches(serve, crawl, open_report):
+    site = serve({"/": page("/a", "/b", "/gone"), "/a": "crab\ncrab", "/b": "a crab"})
+    crawl("websearch", "-d=1", "crab", site.url, *REPORT)
+
+    report = open_report()
+    report.page.click("#by-page")
+    assert report.findings == [f"{site.url}/ 1 to mend 1 finding", "/a 2 findings", "/b 1 finding"]
+    report.page.click(".page >> text=/b")
+    assert (report.details, report.lines("mark")) == (["line 1 match a crab"], ["crab"])
+
+
+def test_a_reason_under_coverage_lists_and_saves_its_urls(serve, crawl, open_report):
+    site = serve({"/": page("/a", "/b"), "/a": "", "/b": ""})
+    crawl("linkcheck", site.url, "--max-pages=1", *REPORT)
+
+    report = open_report()
+    report.page.click("#coverage button >> text=limit")
+    assert report.findings == ["skipped /a limit", "skipped /b limit"]
+    assert report.column("target") == [f"{site.url}/a", f"{site.url}/b"]
+
+
 def test_mirror_lists_what_it_missed_and_what_it_saved(serve, crawl, open_report):
     site = serve({"/": page("/gone", "/shy"), "/shy": '<meta name="robots" content="noindex">'})
     crawl("mirror", "-u", site.url, "-d", "pages", "-c", "9", *REPORT)
@@ -129,6 +159,8 @@ def test_mirror_lists_what_it_missed_and_what_it_saved(serve, crawl, open_report
         "skipped /shy noindex",
         f"saved {site.url}/ P1.html 0.1 KB",
     ]
+    report.filter("p1.html")
+    assert report.column("note") == ["P1.html 0.1 KB"]
 
 
 def test_probe_shows_its_funnel_and_timings_instead_of_a_tree(serve, crawl, open_report):
@@ -149,6 +181,9 @@ def test_probe_shows_its_funnel_and_timings_instead_of_a_tree(serve, crawl, open
     ]
     assert report.lines("#timings tr")[-2].startswith("page load 1 ")
     assert report.page.locator("#tree").count() == 0
+    report.page.click("#funnel button >> text=refused")
+    assert report.column("position") == ["line 5"]
+    report.page.go_back()
     report.filter("passed")
     assert report.findings == [f"passed {site.url} 2 links"]
 

@@ -30,7 +30,9 @@ _IN = _NEIGHBOURS.format(own="target", other="source", kinds=COUNTS_AS_A_LINK)
 _OUT = _NEIGHBOURS.format(own="source", other="target", kinds="kind = 'link'")
 
 
-def audit_results(inventory: Inventory, findings: FindingPrinter, redactor: Redactor) -> Results:
+def audit_results(
+    inventory: Inventory, findings: FindingPrinter, redactor: Redactor, certificate_end: str = ""
+) -> Results:
     counts = Counter((row.verdict, row.is_failing) for row in findings.new)
     failing = sum(count for (_, fails), count in counts.items() if fails)
     noun = "new problem" if findings.known else "problem"
@@ -38,14 +40,21 @@ def audit_results(inventory: Inventory, findings: FindingPrinter, redactor: Reda
         f"{counted(len(findings.new), noun)} on a site of {counted(len(findings.pages), 'page')}"
     )
     remarks = [f"{failing:,} of them failed the run."] if failing else []
+    if certificate_end:
+        remarks.append(f"The certificate ends on {certificate_end}.")
     charts = {title: bars for title, query in _CHARTS.items() if (bars := [*inventory.rows(query)])}
-    values = {"counts": counts, "rules": findings.check.rules, "charts": charts}
+    values = {
+        "counts": counts,
+        "rules": findings.check.rules,
+        "charts": charts,
+        "findings": findings,
+    }
     entries = listed(map(_entry, chain(findings.findings, findings.fixed)))
     template, script = (
         files(__package__).joinpath(f"report.{end}").read_text("utf-8") for end in ("html", "js")
     )
     tone = Tone.BAD if failing else Tone.WARN if counts else Tone.GOOD
-    data = {"columns": inventory.columns, "pages": _pages(inventory, redactor)}
+    data = {"columns": [*inventory.columns, "redirects to"], "pages": _pages(inventory, redactor)}
     return Results(headline, tone, remarks, entries, template, values, True, script, data)
 
 
@@ -64,8 +73,9 @@ def _pages(inventory: Inventory, redactor: Redactor) -> Iterator[list[object]]:
     inventory.rows("CREATE INDEX IF NOT EXISTS links_from ON links (source)")
     (count,) = next(inventory.rows("SELECT count(*) FROM pages"))
     most = max(_FEWEST_LINKS, _MOST_LINKS_IN_ALL // (count or 1))
-    for row in inventory.pages():
+    redirects = inventory.rows("SELECT _redirect FROM pages ORDER BY rowid")
+    for row, redirect in zip(inventory.pages(), redirects, strict=True):
         links = (
             clean(each for (each,) in inventory.rows(query, row[0], most)) for query in (_IN, _OUT)
         )
-        yield [*clean(row), *links]
+        yield [*clean(row + redirect), *links]

@@ -53,8 +53,8 @@ class _Totals:
     changes: Counter[Change] = field(default_factory=Counter)
     targets: HashedSet = field(default_factory=HashedSet)
     by_source: Table[int] = field(default_factory=Table)
-    by_cause: Table[tuple[tuple[str, str], int]] = field(default_factory=Table)
-    """The reason and the place as they are shown, and how many links fail there."""
+    by_cause: Table[tuple[tuple[str, str, str], int]] = field(default_factory=Table)
+    """The reason, the place and its name as it is shown, and how many links fail there."""
 
     def add(self, row: LinkRow) -> None:
         self.unsure += row.verdict is Verdict.UNSURE
@@ -69,8 +69,8 @@ class _Totals:
         if row.source:
             self.by_source[row.source] = (self.by_source.get(row.source) or 0) + 1
         reason, place = row.reason or "", _place_of(target, self.origin)
-        (_, shown), links = self.by_cause.get(key := f"{reason} {place}") or ((reason, target), 0)
-        self.by_cause[key] = (reason, target if shown == target else place), links + 1
+        cause, links = self.by_cause.get(key := f"{reason} {place}") or ((reason, place, target), 0)
+        self.by_cause[key] = (reason, place, target if cause[2] == target else place), links + 1
 
     @property
     def has_baseline(self) -> bool:
@@ -109,7 +109,7 @@ def link_results(rows: Queue[LinkRow]) -> Results:
                 yield row
 
     groups = grouped(counted_findings(), lambda row: f"{row.verdict} {row.reason} {row.target}")
-    findings = listed(sorted_by(map(_finding, groups), _urgency, Entry.size))
+    findings = listed(sorted_by((_finding(rows, origin) for rows in groups), _urgency, Entry.size))
     has_doubts = totals.unsure or totals.broken
     tone = Tone.BAD if totals.failing else Tone.WARN if has_doubts else Tone.GOOD
     causes = (cause for _, cause in totals.by_cause.items())
@@ -137,7 +137,7 @@ def _is_finding(row: LinkRow) -> bool:
     return not (row.is_page or row.reason in UNREACHED or row.is_left_out)
 
 
-def _finding(rows: list[LinkRow]) -> Entry:
+def _finding(rows: list[LinkRow], origin: str) -> Entry:
     first, changes = rows[0], {row.change for row in rows}
     links = sorted((row for row in rows if row.source), key=lambda row: row.change != Change.NEW)
     pages = counted(len({row.source for row in links}), "page")
@@ -151,13 +151,14 @@ def _finding(rows: list[LinkRow]) -> Entry:
         (first.suggestion or "").removesuffix(first.url.removeprefix(first.target)),
         Change.NEW if Change.NEW in changes else Change.KNOWN if Change.KNOWN in changes else None,
         list(map(_detail, links)),
+        _place_of(first.target, origin),
     )
 
 
 def _detail(row: LinkRow) -> Detail:
     position = f"line {row.line}:{row.column or 1}" if row.line else ""
     change = None if row.change is Change.FIXED else row.change
-    return Detail(row.source or "", position, row.text or "", change)
+    return Detail(row.source or "", position, row.text or "", change, row.suggestion)
 
 
 def _urgency(finding: Entry) -> tuple[bool, int, int]:

@@ -80,7 +80,7 @@ def probe_results(rows: Queue[ProbeRow], seconds: float, robots_mode: str) -> re
     failed, skipped, passed = (outcomes[each] for each in _KINDS)
     remarks = [f"{failed:,} failed, {skipped:,} skipped."] if failed or skipped else []
     tone = report.Tone.GOOD if passed and not failed else report.Tone.WARN
-    by_url = map(_finding, grouped(rows, lambda row: f"{row.error} {row.url}"))
+    by_url = map(_finding, grouped(rows, lambda row: f"{row.stage} {row.error} {row.url}"))
     ordered = sorted_by(by_url, lambda each: _ORDER.index(each.kind), report.Entry.size)
     headline = f"{passed:,} of {counted(len(rows), 'URL')} passed every stage"
     template = files("crawlerproj.jobs.probe").joinpath("report.html").read_text("utf-8")
@@ -118,7 +118,8 @@ def _finding(rows: list[ProbeRow]) -> report.Entry:
     note = f"dropped at {last.stage}" if last.error else counted(last.links or 0, "link")
     note = f"{counted(len(rows), 'line')}, {note}" if len(rows) > 1 else note
     details = [report.Detail(position=f"line {row.line}", text=_described(row)) for row in rows]
-    return report.Entry(kind, redacted_url(last.url), last.error or "", note, details=details)
+    url = redacted_url(last.url)
+    return report.Entry(kind, url, last.error or "", note, details=details, place=last.stage)
 
 
 def _described(row: ProbeRow) -> str:

@@ -4,10 +4,10 @@ const packed = JSON.parse(document.getElementById("data").textContent);
 const { texts, home, meanings } = packed;
 
 const findings = packed.findings.map(
-  ([kind, tone, target, reason, note, suggestion, change, details]) => ({
-    kind, tone, target, reason, note, suggestion, change,
+  ([kind, tone, target, reason, note, suggestion, change, place, details]) => ({
+    kind, tone, target, reason, note, suggestion, change, place,
     details: details.map(
-      ([source, position, text, change, ...marks]) => ({ source, position, text, change, marks }),
+      ([source, position, text, change, suggestion, ...marks]) => ({ source, position, text, change, suggestion, marks }),
     ),
   }),
 );

@@ -10,9 +10,7 @@ function element(tag, className, ...children) {
   return made;
 }
 
-function labelled(className, text) {
-  return text && element("span", className, text);
-}
+const labelled = (className, text) => text && element("span", className, text);
 
 function link(url) {
   const isBelowHome = home && url.startsWith(`${home}/`) && url !== `${home}/`;
@@ -22,9 +20,12 @@ function link(url) {
   return Object.assign(anchor, { href: url, target: "_blank", rel: "noopener noreferrer" });
 }
 
-function countOf(shown, total) {
-  return shown === total ? number(total) : `${number(shown)} of ${number(total)}`;
+function button(className, content, onclick, title = "") {
+  return Object.assign(element("button", className, content), { onclick, title });
 }
+
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const countOf = (shown, total) => (shown === total ? number(total) : `${number(shown)} of ${number(total)}`);
 
 // Its content is made when it is first opened, so a closed one costs a single line.
 function expandable(line, makeContent, isOpen) {
@@ -44,14 +45,13 @@ function fillList(list, items, makeRow, size, start = 0) {
   const end = start + size;
   list.append(...items.slice(start, end).map((item) => makeRow(item)));
   if (end < items.length) {
-    const button = element("button", "", `Show more (${number(items.length - end)} left)`);
-    const last = list.appendChild(element("li", "more", button));
-    button.addEventListener("click", () => {
+    const more = button("", `Show more (${number(items.length - end)} left)`, () => {
       fillList(list, items, makeRow, MORE_AT_A_TIME, end);
       const first = last.nextElementSibling;
       last.remove();
       (first.querySelector("summary") ?? Object.assign(first, { tabIndex: -1 })).focus();
     });
+    const last = list.appendChild(element("li", "more", more));
   }
   return list;
 }

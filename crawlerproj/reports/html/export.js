@@ -1,27 +1,30 @@
-// Saves the findings that are shown, with every link to them, as CSV or Markdown.
+// Saves what a card shows as CSV or Markdown. A table is a list of rows, and the first one is its header.
 
-const COLUMNS = ["kind", "target", "reason", "source", "position", "text", "suggestion", "change"];
+const COLUMNS = ["kind", "target", "reason", "source", "position", "text", "suggestion", "change", "note"];
 
-function shownRows() {
-  return shownMatches.flatMap(({ finding, details }) => (details.length ? details : [{}]).map(
-    (detail) => COLUMNS.map((name) => texts[detail[name] ?? finding[name] ?? 0]),
-  ));
+function findingTable(lines) {
+  return [COLUMNS, ...lines.map(({ finding, detail }) => COLUMNS.map((name) => texts[detail[name] ?? finding[name] ?? 0]))];
 }
 
-function asCsv(rows) {
+function urlTable() {
+  const row = (node) => [node.url, node.finalUrl, node.outcome, node.reason, node.detail, nodes[node.parent]?.url ?? 0];
+  return [["url", "final_url", "outcome", "reason", "detail", "found_on"], ...shownNodes.map((node) => row(node).map((index) => texts[index]))];
+}
+
+function asCsv(table) {
   // A spreadsheet would run a cell that starts like a formula.
   const cell = (text) => `"${text.replace(/^(?=\s*[=+\-@]|\t)/, "'").replaceAll('"', '""')}"`;
-  return `\ufeff${[COLUMNS, ...rows].map((row) => `${row.map(cell).join(",")}\r\n`).join("")}`;
+  return `\ufeff${table.map((row) => `${row.map(cell).join(",")}\r\n`).join("")}`;
 }
 
-function asMarkdown(rows) {
-  // Each cell is a code span, so it needs no escaping. Only a "|" would end the cell early.
-  const cell = (text) => {
+function asMarkdown([header, ...rows], filters) {
+  // Each cell is a code span. In a table, only a "|" needs escaping there.
+  const code = (text) => {
     const fence = "`".repeat(1 + (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0));
-    return text && `${fence} ${text.replaceAll("|", "¦")} ${fence}`;
+    return text && `${fence} ${text} ${fence}`;
   };
-  const lines = [COLUMNS, COLUMNS.map(() => "---"), ...rows.map((row) => row.map(cell))];
-  const narrowed = describedView().map(([, text]) => cell(text.replace(/\s/g, " "))).join(", ");
+  const lines = [header, header.map(() => "---"), ...rows.map((row) => row.map((text) => code(text).replaceAll("|", "\\|")))];
+  const narrowed = filters.map(([, text]) => code(text.replace(/\s/g, " "))).join(", ");
   return (narrowed && `Narrowed to ${narrowed}\n\n`) + lines.map((row) => `| ${row.join(" | ")} |\n`).join("");
 }
 
@@ -30,5 +33,9 @@ function save(name, type, text) {
   Object.assign(element("a"), { href, download: name }).click();
 }
 
-byId("save-csv").addEventListener("click", () => save("findings.csv", "text/csv", asCsv(shownRows())));
-byId("save-markdown").addEventListener("click", () => save("findings.md", "text/markdown", asMarkdown(shownRows())));
+function saveButtons(name, makeTable, idPrefix = `${name}-`, filters = describedView) {
+  const csv = button("", "CSV", () => save(`${name}.csv`, "text/csv", asCsv(makeTable())));
+  const markdown = button("", "Markdown", () => save(`${name}.md`, "text/markdown", asMarkdown(makeTable(), filters())));
+  [csv.id, markdown.id] = [`${idPrefix}save-csv`, `${idPrefix}save-markdown`];
+  return element("div", "tools", "Save as ", csv, " ", markdown);
+}

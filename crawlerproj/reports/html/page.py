@@ -24,7 +24,7 @@ from crawlerproj.store.json_pieces import json_pieces
 from crawlerproj.store.queue import Queue
 from crawlerproj.store.table import Table
 
-_SCRIPTS = ("data", "elements", "search", "view", "findings", "export", "tree", "filter")
+_SCRIPTS = ("data", "elements", "search", "view", "findings", "export", "tree")
 _SHOWN_WITHOUT_SCRIPTS = 200
 _STATES = {Exit.DONE: "Passed", Exit.FINDING: "Failed", Exit.FAILED: "Failed"}
 _MAX_VALUES = 50
@@ -36,9 +36,8 @@ def render(run: Run, given: Arguments, results_of: Callable[[Redactor], Results]
     journal, redactor = run.journal, Redactor(given, run.secrets)
     assert journal is not None
     results = _with_verdict(results_of(redactor), run)
-    script = "\n".join(
-        ['"use strict";', *(_resource(f"{name}.js") for name in _SCRIPTS), results.script]
-    )
+    parts = (_resource(f"{name}.js") for name in _SCRIPTS)
+    script = "\n".join(['"use strict";', *parts, results.script, _resource("filter.js")])
     environment = new_environment(redactor.clean)
     environment.filters.update(size=readable_size, counted=counted)
     return environment.from_string(_resource("report.html")).generate(
@@ -63,7 +62,7 @@ def _with_verdict(results: Results, run: Run) -> Results:
         return results._replace(headline="The run failed", tone=Tone.BAD, remarks=[run.error])
     if run.unchecked_line:
         results = results._replace(remarks=[*results.remarks, _sentence(run.unchecked_line)])
-    is_cut = (run.stopped and not run.reached_nothing) or run.tally.endings[Reason.LIMIT]
+    is_cut = run.tally.endings[Reason.LIMIT] and not run.stopped
     headlines = {
         Exit.FAILED: "A start URL failed",
         Exit.INCOMPLETE: "Cut short by a limit" if is_cut else "Incomplete",
@@ -148,7 +147,7 @@ def _payload(results: Results, steps: Queue[Step], redactor: Redactor) -> Iterat
 def _record(finding: Entry, texts: _Texts) -> list[object]:
     own = finding.target, finding.reason, finding.note, finding.suggestion, finding.change
     details = ([*texts.indexes(*detail[:-1]), *detail.marks] for detail in finding.details)
-    return [*texts.indexes(*finding.kind, *own), [*details]]
+    return [*texts.indexes(*finding.kind, *own, finding.place), [*details]]
 
 
 def _nodes(steps: Queue[Step], texts: _Texts) -> Iterator[list[int]]:

@@ -44,6 +44,7 @@ class Detail(NamedTuple):
     position: str = ""
     text: str = ""
     change: str | None = None
+    suggestion: str | None = None
     marks: tuple[int, ...] = ()
     """Where each highlighted stretch of `text` starts and ends."""
 
@@ -58,6 +59,8 @@ class Entry:
     suggestion: str = ""
     change: str | None = None
     details: list[Detail] = field(default_factory=list)
+    place: str = ""
+    """A button with this `data-under` selects it."""
 
     def size(self) -> int:
         """Estimates its size in memory, in bytes."""
@@ -159,10 +162,9 @@ def _is_miss(step: Step) -> bool:
 
 def _miss(step: Step) -> Entry:
     details = [Detail(step.found_on, "is the first page that links to it")] if step.found_on else []
-    if step.final_url != step.url:
-        details.append(Detail(step.final_url, "is where it redirects"))
+    note = step.detail if step.final_url == step.url else f"→ {step.final_url} {step.detail}"
     kind = SKIPPED if step.reason in SKIPS else FAILED
-    return Entry(kind, step.url, step.reason or "", step.detail, details=details)
+    return Entry(kind, step.url, step.reason or "", note.strip(), details=details)
 
 
 _USERINFO = re.compile(r'(?<=://)[^/?#\s"<>]+(?=@)|(?<=//)[^/?#\s"<>:]*:[^/?#\s"<>]*(?=@)')

@@ -6,10 +6,12 @@ const LEVELS_BEFORE_SHORTCUTS = 6;
 const MOST_LEVELS_OPENED = 20;
 const LEVELS_INDENTED = 6;
 const SMALL_TREE = 20;
+let shownNodes = [];
 
 const hasFailed = (node) => texts[node.outcome] === "failed";
 
 function showTree({ bits, labels, all }) {
+  byId("tree").hidden = Object.keys(CHOICES).some((key) => key !== "reason" && view[key]); // They pick findings.
   const onlyFailures = (byId("only-failures").checked = Boolean(view.failures));
   const kept = prune((node) => {
     const { url, finalUrl, side, outcome, reason, detail } = node;
@@ -17,6 +19,7 @@ function showTree({ bits, labels, all }) {
     const isChosen = !view.reason || texts[reason] === view.reason;
     return own === all && isChosen && (!onlyFailures || hasFailed(node));
   });
+  shownNodes = nodes.filter((_, index) => kept.matches[index]);
   const opensFully = all !== 0 || view.reason || onlyFailures || nodes.length <= SMALL_TREE;
   let rowsToOpen = MOST_ROWS_OPENED;
 
@@ -43,8 +46,8 @@ function showTree({ bits, labels, all }) {
   const list = byId("node-list");
   list.replaceChildren();
   fillList(list, kept.children(-1), (root) => row(root, 0), FIRST_CHILDREN);
-  if (!kept.count) list.append(element("li", "empty", "No URL matches."));
-  byId("node-count").textContent = countOf(kept.count, nodes.length);
+  if (!shownNodes.length) list.append(element("li", "empty", "No URL matches."));
+  byId("node-count").textContent = countOf(shownNodes.length, nodes.length);
 }
 
 // Keeps the nodes that match and those on the way to them.
@@ -52,10 +55,9 @@ function prune(isMatch) {
   const column = () => new Int32Array(nodes.length);
   const [matches, below, failedBelow, nextSibling] = [column(), column(), column(), column()];
   const firstChild = new Int32Array(nodes.length + 1).fill(-1); // Shifted by one, for the roots.
-  let count = 0;
   for (let index = nodes.length - 1; index >= 0; index--) {
     const node = nodes[index];
-    count += matches[index] = Number(isMatch(node));
+    matches[index] = Number(isMatch(node));
     if (!matches[index] && !below[index]) continue;
     nextSibling[index] = firstChild[node.parent + 1];
     firstChild[node.parent + 1] = index;
@@ -71,7 +73,7 @@ function prune(isMatch) {
   }
 
   const isMereLink = (index) => !matches[index] && nextSibling[firstChild[index + 1]] < 0;
-  return { count, matches, below, failedBelow, children, isMereLink };
+  return { matches, below, failedBelow, children, isMereLink };
 }
 
 function nodeLine(node, below, failedBelow, skipped) {

@@ -1,27 +1,32 @@
-// The reader's current filters. They are kept in the URL, so a view can be shared or reloaded.
+// The reader's current filters. They are kept in the URL, so Back undoes one and a view can be shared.
 
-const CHOICES = { page: "page", under: "target starts with", kind: "kind", reason: "reason", change: "mark" };
-const VIEW_KEYS = ["q", "by", "open", "failures", ...Object.keys(CHOICES)];
+const CHOICES = { page: "page", under: "place", kind: "kind", reason: "reason", change: "mark", only: "only" };
+const VIEW_KEYS = ["q", "by", "open", "failures", "find", "sort", ...Object.keys(CHOICES)];
 const view = {};
+const focusAt = new Map(); // What had the focus when each address was left.
+const moreToShow = []; // A spider's own script adds the functions that draw its parts.
 
 function readAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
   for (const key of VIEW_KEYS) view[key] = given.get(key) ?? "";
 }
 
-function choose(changes) {
-  Object.assign(view, changes);
-  const given = new URLSearchParams(Object.entries(view).filter(([, value]) => value));
+// All that is typed into one box is one step of the history.
+function choose(changes, section = byId("findings")) {
+  const given = new URLSearchParams(Object.entries(Object.assign(view, changes)).filter(([, value]) => value));
+  const hadFocus = document.activeElement;
+  const box = hadFocus.type === "search" ? hadFocus.id : null;
+  const isSameStep = (box && history.state === box) || `${given}` === location.hash.slice(1);
+  focusAt.set(location.hash, hadFocus);
   try {
-    history.replaceState(null, "", `#${given}`);
+    history[isSameStep ? "replaceState" : "pushState"](box, "", `#${given}`);
   } catch {
     // A sandboxed preview has no address to change.
   }
-  const hadFocus = document.activeElement;
   showAll();
-  // A button in the list is gone once the list is drawn again.
-  if (!hadFocus.isConnected) byId("findings").focus({ preventScroll: true });
-  const { top } = byId("failures" in changes && !("q" in changes) ? "tree" : "findings").getBoundingClientRect();
+  // The button is in another card, or it is gone because its list was drawn again.
+  if (!box && !section.contains(hadFocus)) section.focus({ preventScroll: true });
+  const { top } = section.getBoundingClientRect();
   const barHeight = byId("search").offsetHeight;
   if (top < barHeight || top > innerHeight * 0.6) scrollBy(0, top - barHeight);
 }
@@ -31,24 +36,15 @@ function chooseOnly(changes) {
 }
 
 function chooser(className, text, key, value = text) {
-  if (!text) return "";
-  const button = element("button", className, text);
-  button.title = `Show only this ${CHOICES[key]}`;
-  button.addEventListener("click", () => choose({ [key]: value }));
-  return button;
+  return text && button(className, text, () => choose({ [key]: value }), `Show only this ${CHOICES[key]}`);
 }
 
 function describedView() {
-  const parts = Object.keys(CHOICES).filter((key) => view[key]).map((key) => [key, `${CHOICES[key]} ${view[key]}`]);
+  const parts = Object.keys(CHOICES).filter((key) => view[key]).map((key) => [key, `${CHOICES[key]} ${readable(view[key])}`]);
   return view.q ? [["q", `filter “${view.q}”`], ...parts] : parts;
 }
 
 function showChoices() {
-  const chips = describedView().map(([key, text]) => {
-    const chip = element("button", "chip", text);
-    chip.title = "Remove this filter";
-    chip.addEventListener("click", () => choose({ [key]: "" }));
-    return chip;
-  });
+  const chips = describedView().map(([key, text]) => button("chip", text, () => choose({ [key]: "" }), "Remove this filter"));
   byId("choices").replaceChildren(...(chips.length ? ["Narrowed to ", ...chips] : []));
 }
