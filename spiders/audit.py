@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from pathlib import Path
@@ -19,6 +20,7 @@ from crawlerproj.files import check_writable, write_whole
 from crawlerproj.findings.baseline import Baseline
 from crawlerproj.findings.finding import LinkRow, Verdict
 from crawlerproj.findings.printer import Check, printer_class
+from crawlerproj.findings.priorities import Priorities
 from crawlerproj.jobs.audit.inventory import Inventory
 from crawlerproj.jobs.audit.outputs import (
     RULES,
@@ -73,10 +75,14 @@ class AuditSpider(JobSpider[AuditArguments]):
         printer = TextPrinter if given.format == "text" else printer_class(given.format)
         self._findings = printer(run, Check("audit", "Site audit", RULES, self._site.file_of))
         self._sitemaps = Sitemaps(self.crawler, is_expected=False)
+        self._priorities = Priorities(self._site.file_of)
         self._unseen, self._home = HashedSet(), ""
 
     def printer(self) -> ProblemPrinter:
         return ProblemPrinter(self._findings)
+
+    def summary_lines(self) -> list[str]:
+        return [*self._priorities.lines()]
 
     def results(self, journal: Journal, redactor: Redactor) -> Results:
         from crawlerproj.jobs.audit.report import audit_results
@@ -162,8 +168,11 @@ class AuditSpider(JobSpider[AuditArguments]):
             self._compared(self._site.shown(self._home), pages, is_complete=is_complete)
         )
         for row in findings:
-            self._findings.add(row)
-            run.raise_exit_status(Exit.FINDING if row.fails else Exit.DONE)
+            source, line, links = inventory.place_of(row.url, row.verdict, row.reason or "")
+            self._findings.add(placed := replace(row, source=source, line=line))
+            if row.fails:
+                run.raise_exit_status(Exit.FINDING)
+                self._priorities.add(placed, links)
         if path := self.settings[FINDINGS_SETTING]:
             rows = chain([LinkRow(self._site.shown(self._home), Verdict.OK)], findings)
             lines = (json.dumps(row.cells()).encode() + b"\n" for row in rows)

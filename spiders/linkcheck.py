@@ -15,6 +15,7 @@ from crawlerproj.errors import Exit, StartError, require_extra
 from crawlerproj.files import check_writable
 from crawlerproj.findings.finding import Finding, LinkRow, Verdict
 from crawlerproj.findings.printer import Check, FindingPrinter, printer_class
+from crawlerproj.findings.priorities import Priorities
 from crawlerproj.inputs.formats import DOCUMENT_LIBRARIES, FORMATS
 from crawlerproj.jobs.linkcheck.anchors import Anchors
 from crawlerproj.jobs.linkcheck.index import LinkIndex
@@ -56,7 +57,7 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
         self._rows = RowBuilder(self._site, self._policy, self._reader, self.parser)
         self._index = LinkIndex(Anchors(self._site.count_lines), lists_unwanted=self._rows_are_kept)
         self._pages: Queue[str] = Queue()
-        self._counts = LinkCounts(self.run)
+        self._counts = LinkCounts(self.run, Priorities(self._site.file_of))
         if self.arguments.redirect_map:
             check_writable(self.arguments.redirect_map, "redirect map")
 
@@ -77,7 +78,7 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
         return self._counts.details()
 
     def summary_lines(self) -> list[str]:
-        return [self._counts.line()]
+        return self._counts.lines()
 
     async def work(self, fetcher: Fetcher[Hop, Answer]) -> None:
         given, run, site, migration = self.arguments, self.run, self._site, None

@@ -1,6 +1,7 @@
 """The `crawlerproj` command. Scrapy is imported only once the arguments are known to be good."""
 
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,13 +12,15 @@ from crawlerproj.arguments import BY_SPIDER
 from crawlerproj.arguments.config import with_config
 from crawlerproj.arguments.declare import unknown
 from crawlerproj.arguments.shared import Arguments
-from crawlerproj.cli.options import COMMANDS, added_spiders, overview, read_command_line
+from crawlerproj.cli.options import COMMANDS, added_spiders, complete, overview, read_command_line
 from crawlerproj.errors import ArgumentError, Exit, RunError, print_error, reopen_closed_stderr
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.freeze()  # Otherwise the garbage collection at exit takes a tenth of `--help`'s time.
     reopen_closed_stderr()
+    if "_ARGCOMPLETE" in os.environ:
+        complete()
     if sys.stdout is None:
         print_error("crawlerproj", RunError("standard output is closed"))
         return Exit.FAILED

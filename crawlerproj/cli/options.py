@@ -55,6 +55,20 @@ def overview() -> str:
     return "\n".join([*lines, "", "'crawlerproj SPIDER --help' lists a spider's options."])
 
 
+def complete() -> None:
+    """Answers the shell's request for completions, and exits."""
+    import argcomplete
+
+    commands = (parser := argparse.ArgumentParser()).add_subparsers()
+    for name, declared in BY_SPIDER.items():
+        commands.add_parser(
+            name, parents=[_parser(declared)], add_help=False, help=declared.purpose
+        )
+    for name, purpose in COMMANDS.items():
+        commands.add_parser(name, help=purpose).add_argument("words", nargs="*")
+    argcomplete.autocomplete(parser, print_suppressed=True, always_complete_options=False)
+
+
 def added_spiders() -> dict[str, Any]:
     """The other spider classes in spiders/, by name. Raises RunError if one cannot be loaded."""
     from pkgutil import iter_modules
@@ -133,7 +147,10 @@ def _parser(declared: type[Arguments]) -> argparse.ArgumentParser:
     usage = declared.usage or " ".join(positional).upper()
     parser = CommandParser(declared.spider, about, declared.examples, f"[options] {usage}")
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
-    shared, shared_names = parser.add_argument_group("shared options"), CrawlArguments.options()
+    shared, shared_names = (
+        parser.add_argument_group("shared options", "--no- before its name turns any switch off"),
+        CrawlArguments.options(),
+    )
     for name, option in options.items():
         group = shared if name in shared_names else parser
         flag = flag_of(name)
@@ -144,11 +161,18 @@ def _parser(declared: type[Arguments]) -> argparse.ArgumentParser:
                 *option.flags, flag, dest=name, action="append", metavar=metavar, help=text
             )
             continue
+        # Help shows the one form that changes something.
+        is_on = option.default == "true"
         for flags, value in (((*option.flags, flag), "true"), ((f"--no-{flag[2:]}",), "false")):
-            shown = argparse.SUPPRESS if value == option.default else text
-            if value == "false" and shown is text:
-                shown = f"do not {option.help}"
-            group.add_argument(*flags, dest=name, action="append_const", const=value, help=shown)
+            is_shown = is_on == (value == "false")
+            shown = f"do not {text}" if is_on else text
+            group.add_argument(
+                *flags,
+                dest=name,
+                action="append_const",
+                const=value,
+                help=shown if is_shown else argparse.SUPPRESS,
+            )
     scrapy = parser.add_argument_group("as in Scrapy")
     scrapy.add_argument(
         "-a", dest="assignments", action="append", metavar="NAME=VALUE", help="set any argument"

@@ -58,9 +58,14 @@ _REMEDIES = {
     Reason.IGNORED: "ignore, ignore_in",
     "catch-all": "render=browser",
     "orphan": "all_pages=true",
-    "markdown": "files",
+    "markdown": "name those files to check them",
     "vendored": "name that folder",
     "unbuilt": "check the built HTML",
+}
+# Files are counted under these words. The other causes are reasons, as the feed shows them.
+_WORDS = {
+    "markdown": "in Markdown",
+    "unbuilt": "in a format that is not read",
 }
 
 
@@ -131,7 +136,7 @@ class Run:
     def unchecked_line(self) -> str:
         counts = sorted((+self.unchecked).items(), key=lambda each: (-each[1], each[0]))
         causes = [
-            f"{count:,} {cause}"
+            f"{count:,} {_WORDS.get(cause, cause)}"
             + (f" ({self._remedies[cause]})" if cause in self._remedies else "")
             for cause, count in counts
         ]

@@ -254,7 +254,8 @@ def test_policy_baselines_and_formats(crawl, tmp_path):
     ]
     assert (result.status, new) == (1, ["no-title"])
     assert "fixed: /untitled.html" in audit("--baseline=b.json").lines
-    assert "file=site/data.html" in audit("--format=github").stdout
+    write_site(site, {"de.html": "<title>de</title>/x\n<a href=/>\n\n<a href='/x'>"})
+    assert "site/de.html:4:1: error-page: /x" in audit("--format=lines").stdout
 
 
 def test_a_page_that_stays_unread_is_no_green_run(serve, crawl, tmp_path):

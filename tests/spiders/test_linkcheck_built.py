@@ -159,7 +159,7 @@ def test_the_sitemap_is_checked_but_makes_no_page_reachable(check):
     listed = sitemap(SITE, f"{SITE}lone.html", f"{SITE}gone.html")
     result = check({"index.html": "", "lone.html": hrefs("x"), "sitemap.xml": listed, "a.md": ""})
     assert findings(result) == {"/gone.html": "broken", "/lone.html": "orphan"}
-    assert "1 markdown (files)" in result.stderr
+    assert "1 in Markdown (name those files to check them)" in result.stderr
 
 
 def test_a_projects_own_sitemap_and_githubs_anchors(serve, crawl, tmp_path):

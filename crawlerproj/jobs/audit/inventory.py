@@ -18,10 +18,11 @@ _TYPES |= {
     "links_in": "INTEGER",
     "links_out": "INTEGER",
 }
+# `_lines` has the line of each of a page's links, from the row id of the first.
 # `_page` is the same for /a/ and /a/index.html, which are one page to all who link there.
 _SCHEMA = """
 PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE;
-CREATE TABLE pages ({columns}, _error TEXT, _redirect TEXT, _digest TEXT, _page TEXT);
+CREATE TABLE pages ({columns}, _error TEXT, _redirect TEXT, _digest TEXT, _page TEXT, _lines TEXT);
 CREATE TABLE links (source TEXT, target TEXT, kind TEXT, text TEXT, nofollow INTEGER);
 CREATE TABLE problems (url TEXT, rule TEXT, detail TEXT, UNIQUE (url, rule));
 """
@@ -78,16 +79,19 @@ class Inventory:
         columns = ", ".join(f'"{name}" {_TYPES.get(name, "TEXT")}' for name in self.columns)
         self.database.executescript(_SCHEMA.format(columns=columns))
         self.database.create_function("gravity", 1, [*RULES].index)
-        self._is_wanted = is_wanted
+        self._is_wanted, self._links = is_wanted, 0
 
     def add_page(self, cells: Mapping[str, Any]) -> bool:
         """False if the URL has its row already."""
         cells = {**cells, "_page": re.sub(r"(?<=/)index\.(?:html?|php)$", "", cells["url"])}
+        if "_lines" in cells:
+            cells["_lines"] = " ".join(map(str, [self._links + 1, *cells["_lines"]]))
         names, marks = ", ".join(f'"{name}"' for name in cells), ", ".join("?" * len(cells))
         statement = f"INSERT OR IGNORE INTO pages ({names}) VALUES ({marks})"
         return self.database.execute(statement, [*cells.values()]).rowcount > 0
 
-    def add_links(self, links: Iterable[Sequence[object]]) -> None:
+    def add_links(self, links: Sequence[Sequence[object]]) -> None:
+        self._links += len(links)
         self.database.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?)", links)
 
     def add_problem(self, url: str, rule: str, detail: str) -> None:
@@ -117,6 +121,18 @@ class Inventory:
     def problems(self) -> Iterator[tuple[str, str, str]]:
         return self.rows("SELECT url, rule, detail FROM problems ORDER BY gravity(rule), rowid")
 
+    def place_of(self, url: str, rule: str, detail: str) -> tuple[str | None, int | None, int]:
+        """The page to edit if that is another, the line of the link, and how many pages have it."""
+        if rule == "error-page":
+            where, values = "target = ?", [url]
+        else:
+            where, values = "source = ? AND target = ?", [url, re.split(",? ", detail)[0]]
+        query = f"""SELECT source, min(links.rowid), _lines, count(DISTINCT source)
+            FROM links JOIN pages ON url = source WHERE {where}"""
+        source, number, lines, count = next(self.rows(query, *values))
+        first, *numbers = map(int, (lines or "0").split())
+        return source if source != url else None, lines and numbers[number - first], count
+
     def canonical_urls(self) -> Iterator[str]:
         """Of a page's spellings, the shortest."""
         query = f"SELECT min(url) FROM ({_CANONICAL}) GROUP BY _page"
@@ -126,6 +142,6 @@ class Inventory:
         with new_database(path.resolve(), "database") as copy:
             self.database.commit()
             self.database.backup(copy)
-            for name in ("_error", "_redirect", "_digest", "_page"):
+            for name in ("_error", "_redirect", "_digest", "_page", "_lines"):
                 copy.execute(f"ALTER TABLE pages DROP COLUMN {name}")
             copy.execute("CREATE INDEX IF NOT EXISTS links_from ON links (source)")

@@ -15,8 +15,8 @@ from crawlerproj.rules.links import Kind, base_url, checkable, references, selec
 from crawlerproj.rules.robots_meta import robots_directives
 from crawlerproj.rules.variations import read_hints
 
-PageLink = tuple[str, str, str, bool]
-"""A target, its kind, its text, and whether it is nofollow."""
+PageLink = tuple[str, str, str, bool, int]
+"""A target, its kind, its text, whether it is nofollow, and its line."""
 LOADED_KINDS = ("image", "script", "style", "frame", "media", "css")
 _KINDS = {"a": "link", "area": "link", "frame": "frame", "iframe": "frame", "meta": "meta"}
 _KINDS |= {"script": "script"} | dict.fromkeys(
@@ -27,6 +27,7 @@ _LACKS_ALT = (
     "[aria-hidden=true], [aria-hidden=true] *, noscript *)"
 )
 _MAX_TEXT = 200
+_MAX_GAP = 500_000
 
 
 def read_file(source: Source, format: str) -> dict[str, Any]:
@@ -36,7 +37,10 @@ def read_file(source: Source, format: str) -> dict[str, Any]:
     except ValueError:
         parsed = None
     urls = dict.fromkeys(url for url, _ in parsed.links()) if parsed else ()
-    return {"format": format if parsed else "", "links": [(url, format, "", False) for url in urls]}
+    return {
+        "format": format if parsed else "",
+        "links": [(url, format, "", False, 1) for url in urls],
+    }
 
 
 def read_page(page: Source, robots_headers: list[str], extract: list[str]) -> dict[str, Any]:
@@ -49,7 +53,7 @@ def read_page(page: Source, robots_headers: list[str], extract: list[str]) -> di
         "h1": _text(tree.css_first("h1")),
         "lang": (html and (html.attrs.get("lang") or html.attrs.get("xml:lang") or "").strip())
         or None,
-        "canonical": next((url for url, kind, _, _ in links if kind == "canonical"), None),
+        "canonical": next((url for url, kind, *_ in links if kind == "canonical"), None),
     }
     # Google's own name counts too, since the question is whether the page will be indexed.
     noindex = robots_directives(tree, robots_headers, "googlebot")["noindex"]
@@ -60,7 +64,7 @@ def read_page(page: Source, robots_headers: list[str], extract: list[str]) -> di
     tree.strip_tags(["script", "style", "template"])
     words = tree.body.text(separator=" ").split() if tree.body else []
     # Pages that are mostly pictures differ in those.
-    images = [url for url, kind, _, _ in links if kind in ("image", "media", "frame")]
+    images = [url for url, kind, *_ in links if kind in ("image", "media", "frame")]
     digest = (
         xxh3_128_hexdigest(" ".join(words + images).encode(errors="replace")) if words else None
     )
@@ -78,8 +82,11 @@ def _links(page: Source) -> list[PageLink]:
     """One for each target and kind."""
     resolve = page.resolver(base_url(page.tree, page.url)).resolve
     found: dict[tuple[str, str], PageLink] = {}
-    seen = set[str]()
+    seen, source, at, line = set[str](), page.text, 0, 1
     for node, written in references(page.tree, Kind.ALL):
+        # Links come in the page's order, so the search for each starts at the one before.
+        if (start := _offset_of(written, source, at)) >= 0:
+            line, at = line + source.count("\n", at, start), start
         written, text, rel = written.partition("#")[0] or written[:1], "", ""
         kind = _KINDS.get(node.tag or "", "image")
         if kind == "link" and written in seen:
@@ -92,8 +99,23 @@ def _links(page: Source) -> list[PageLink]:
         for url, _ in checkable([resolve(written)]):
             old = found.get(key := (url, kind + text))
             text = text or (old and old[2]) or _label(node, kind)
-            found[key] = url, kind, text, "nofollow" in rel and (not old or old[3])
-    return [*found.values(), *((url, "meta", "", False) for url, _ in page.refresh_links())]
+            found[key] = (
+                url,
+                kind,
+                text,
+                "nofollow" in rel and (not old or old[3]),
+                old[4] if old else line,
+            )
+    return [*found.values(), *((url, "meta", "", False, 1) for url, _ in page.refresh_links())]
+
+
+def _offset_of(written: str, source: str, start: int) -> int:
+    """The spelling must follow an attribute's sign or quote, or a space in a srcset."""
+    spelling, end = written.partition("&")[0], start + _MAX_GAP
+    while (start := source.find(spelling, start + 1, end)) > 0:
+        if source[start - 1] in "=\"'(" or source[start - 2 : start] == ", ":
+            break
+    return start
 
 
 def _kind_of_link(node: LexborNode, rel: str) -> tuple[str, str]:

@@ -67,6 +67,12 @@ class AuditedFolder(BuiltSite, AuditedSite):
     def starts(self) -> list[str]:
         return [url if self.arguments.start else join(url, ".") for url in super().starts()]
 
+    def file_of(self, shown: str) -> str:
+        is_own = shown.startswith("/")
+        return super().file_of(
+            self.shown(self.directory.own_url(self.root + shown[1:])) if is_own else shown
+        )
+
     def open(self, url: str, needs_body: BodyFilter) -> Response | None:
         reply = super().open(url, lambda *_: Need.REQUIRED)
         if reply and reply.status == 302:
@@ -126,7 +132,7 @@ class AuditReader:
                 fields["cells"]["canonical"] = url = LinkResolver(response.url).resolve(stated[1])[
                     0
                 ]
-                fields["links"].append((url, "canonical", "", False))
+                fields["links"].append((url, "canonical", "", False, 1))
         hints, cells = fields.pop("hints", None), cells | fields.pop("cells", {})
         content = Content(cells, **fields)
         links = tuple(dict.fromkeys([link[0] for link in content.links]))

@@ -58,7 +58,8 @@ class Recorder:
 
     def _record_content(self, url: str, cells: dict[str, Any], content: Content) -> None:
         name_of, page, mount = self.name_of, cells["url"], self._site.mount
-        links = [(page, name_of(target), *rest) for target, *rest in content.links]
+        links = [(page, name_of(link[0]), *link[1:4]) for link in content.links]
+        cells["_lines"] = [link[4] for link in content.links]
         cells |= dict(zip(self._inventory.columns[len(COLUMNS) :], content.extracted, strict=False))
         cells |= content.cells
         if content.format == "html":
@@ -73,7 +74,7 @@ class Recorder:
         if cells["type"].startswith("image/") and (cells["bytes"] or 0) > _LARGE_IMAGE_BYTES:
             self._add_problem(page, "large-image", readable_size(cells["bytes"]))
         if (mount.public(url) if mount else url).startswith("https:"):
-            for target, kind, _, _ in content.links:
+            for target, kind, *_ in content.links:
                 is_plain = target.startswith("http:") and not self._site.is_on_disk(target)
                 if is_plain and kind in LOADED_KINDS:
                     self._add_problem(page, "mixed-content", target)

@@ -8,6 +8,7 @@ from crawlerproj.arguments.linkcheck import LinkcheckArguments
 from crawlerproj.crawl.completeness import Completeness
 from crawlerproj.errors import Exit
 from crawlerproj.findings.finding import Change, Finding, LinkRow, Verdict
+from crawlerproj.findings.priorities import Priorities
 from crawlerproj.jobs.linkcheck.index import LinkIndex, Placed
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.printer import RULES
@@ -114,8 +115,8 @@ class RowBuilder:
 
 
 class LinkCounts:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Run, priorities: Priorities) -> None:
+        self._run, self._priorities = run, priorities
         self._pages = 0
         self._unbuilt = HashedSet()
         """These are counted by their rows, since an anchor has no visit."""
@@ -126,6 +127,8 @@ class LinkCounts:
         self._pages += row.is_page
         if row.is_failing and row.fails:
             self._run.raise_exit_status(Exit.FINDING)
+            if self._run.console.stderr_is_terminal:
+                self._priorities.add(row)
         if row.verdict is not Verdict.OK and not row.is_left_out:
             self._verdicts[row.verdict] += 1
         if row.reason == Reason.NEEDS_BUILD and self._unbuilt.add(row.url):
@@ -138,9 +141,10 @@ class LinkCounts:
         counts = {"pages": self._pages, "findings": self._verdicts, "changes": self._changes}
         return {**counts, "unchecked": +self._run.unchecked}
 
-    def line(self) -> str:
+    def lines(self) -> list[str]:
         changes = f" ({_listed(self._changes)})" if self._changes else ""
-        return f"pages visited: {self._pages:,}; findings: {_listed(self._verdicts)}{changes}"
+        totals = f"pages visited: {self._pages:,}; findings: {_listed(self._verdicts)}{changes}"
+        return [totals, *self._priorities.lines()]
 
 
 def _listed(counts: Counter[str]) -> str:
