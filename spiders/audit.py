@@ -87,7 +87,8 @@ class AuditSpider(JobSpider[AuditArguments]):
     def results(self, journal: Journal, redactor: Redactor) -> Results:
         from crawlerproj.jobs.audit.report import audit_results
 
-        return audit_results(self._inventory, self._findings, redactor)
+        ends = self._certificates.get(written_origin(self._home), "") if self._home else ""
+        return audit_results(self._inventory, self._findings, redactor, ends)
 
     async def work(self, fetcher: Fetcher[Hop, Answer]) -> None:
         given, run, site = self.arguments, self.run, self._site
