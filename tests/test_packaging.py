@@ -50,6 +50,7 @@ def test_a_wheel_holds_every_file_and_hides_no_other_spiders_package(serve, tmp_
         wheel.extractall(installed)
         packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
     assert packed == {name if name[0] == "c" else f"crawlerproj/{name}" for name in files}
+    assert "crawlerproj/py.typed" in packed
 
     site = serve({"/": "word"})
     done = subprocess.run(

@@ -1,4 +1,4 @@
-"""The recipe of docs/architecture.md: one file in spiders/ is a spider with a console command."""
+"""The recipe of docs/spiders.md: one file in spiders/ is a spider with a console command."""
 
 import re
 import shutil
@@ -15,9 +15,7 @@ def clone(tmp_path):
     (tmp_path / "crawlerproj").symlink_to(PROJECT / "crawlerproj")
     shutil.copy(PROJECT / "scrapy.cfg", tmp_path)
     shutil.copytree(PROJECT / "spiders", tmp_path / "spiders")
-    blocks = re.findall(
-        r"```python\n(.*?)```", (PROJECT / "docs/architecture.md").read_text(), re.S
-    )
+    blocks = re.findall(r"```python\n(.*?)```", (PROJECT / "docs/spiders.md").read_text(), re.S)
     recipe = next(block for block in blocks if "class TitlesSpider" in block)
     (tmp_path / "spiders/titles.py").write_text(recipe)
     (tmp_path / "spiders/plain.py").write_text(plain.SOURCE)

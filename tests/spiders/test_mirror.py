@@ -136,7 +136,7 @@ def test_a_full_disk_leaves_no_half_written_page(serve, mirror, out):
 
 
 def test_the_subclass_in_the_docs(serve, crawl, tmp_path, out):
-    example = re.search(r"```python\n(.*?)```", (PROJECT / "docs/mirror.md").read_text(), re.S)[1]
+    example = re.findall(r"```python\n(.*?)```", (PROJECT / "docs/spiders.md").read_text(), re.S)[1]
     (tmp_path / "titles.py").write_text(example)
     site = serve({"/": page("a?sort=up", *"abcdefghijkl"), "*": "<title>Leaf</title>"})
     arguments = ("-a", f"start={site.url}", "-a", "directory=out")
