@@ -5,7 +5,7 @@ SCRAPYD_VENV := .venv-scrapyd
 # The tests often wait for a server, so there are more workers than cores.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 3)
 
-.PHONY: demo test test-cluster compiled lint bench docs install scrapyd scrapyd-install deploy
+.PHONY: demo test test-cluster compiled lint bench docs site install scrapyd scrapyd-install deploy
 
 install: $(VENV)/.notify
 
@@ -25,12 +25,16 @@ test: $(VENV)/.test compiled
 test-cluster: $(VENV)/.test $(VENV)/.cluster compiled
 	$(BIN)/python -m pytest -n 2 --dist worksteal tests/cluster $(ARGS)
 
-lint: $(VENV)/.lint
+lint: $(VENV)/.lint site
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/crawlerproj linkcheck . --format lines
+	$(BIN)/crawlerproj linkcheck . --dialect github --format lines
+	$(BIN)/crawlerproj linkcheck site --sources . --format lines --fail-on broken,broken-anchor,orphan
+	$(BIN)/crawlerproj audit site --format lines
+	@echo "Checking that the site loads nothing from another host"
+	@! grep -rE '<(script|link|img)[^>]* (src|href)="(https?:)?//' site --include '*.html'
 
 bench: $(VENV)/.bench compiled
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -38,6 +42,12 @@ bench: $(VENV)/.bench compiled
 # Rewrites the argument tables from the code.
 docs: $(VENV)/.base
 	$(BIN)/python -m tools.argument_tables
+
+site: $(VENV)/.site
+	@rm -rf build/manual && mkdir -p build/manual
+	@cp -R README.md CHANGELOG.md CONTRIBUTING.md docs build/manual
+	$(BIN)/zensical build --clean
+	@echo "To read it: $(BIN)/python -m http.server -b 127.0.0.1 -d site"
 
 scrapyd: scrapyd-install
 	deploy/start-scrapyd
