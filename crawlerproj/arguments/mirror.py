@@ -4,7 +4,7 @@ from pathlib import Path
 
 from crawlerproj.arguments import values
 from crawlerproj.arguments.declare import option, path_option, switch
-from crawlerproj.arguments.shared import CrawlArguments
+from crawlerproj.arguments.shared import Comparison, CrawlArguments
 from crawlerproj.errors import ArgumentError
 
 
@@ -21,6 +21,7 @@ class MirrorArguments(CrawlArguments):
         "-u https://example.com/ -d text --markdown --documents",
     )
     positional = ()
+    comparison = Comparison(compares_text=True)
 
     start: tuple[str, ...] = option(
         values.web_urls, None, "the URLs to start from", flags=("-u",), required=True

@@ -33,6 +33,8 @@ class Comparison(NamedTuple):
     """Rows are compared by URL and this column. A page that cannot be read keeps its rows."""
     first_row: str = ""
     """What to call the first row, if an error in it means that the run has failed."""
+    compares_text: bool = False
+    """The text of each page is compared, or the part that `select` names."""
     findings_setting: str = ""
     """The setting that names a file for the findings, as `LinkRow`s, if the feed has other rows."""
 

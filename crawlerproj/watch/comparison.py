@@ -1,29 +1,28 @@
 """Compares a night with the one before, and words the difference."""
 
 import json
-from collections.abc import Iterator
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from crawlerproj.errors import Exit
-from crawlerproj.outcomes import UNWANTED, Reason
+from crawlerproj.findings.finding import BROKEN, Verdict
+from crawlerproj.outcomes import SKIPS, UNWANTED, Reason
 from crawlerproj.reports.summary import counted
 from crawlerproj.rules.urls import has_scheme
 from crawlerproj.scrapyd import layout
+from crawlerproj.watch.differences import GONE, Difference, Item
+from crawlerproj.watch.noise import steady_url
 from crawlerproj.watch.plan import Job, host_of
 from crawlerproj.watch.runs import JobRun
-from crawlerproj.watch.state import ROWS_CHANGED, Night, State
+from crawlerproj.watch.state import Night, Page, State, key_of, own_baseline
 
 Row = dict[str, Any]
-News = tuple[str, list[str]]
-"""The title and the lines of a message. An empty title means that there is nothing to tell."""
-_FIRST_FEW = 5
-_LONGEST_LINE = 300
-_GONE = (Reason.http(404), Reason.http(410))
-_GONE_LINK = (*_GONE, Reason.MISSING_FILE, Reason.SOFT_404)
+News = tuple[str, list[Item]]
+"""The title and the items of a message. An empty title means that there is nothing to tell."""
+_GONE_LINK = (*GONE, Reason.MISSING_FILE, Reason.SOFT_404)
 _LEFT_OUT = (*UNWANTED, Reason.IGNORED, Reason.SCHEME, Reason.LOGOUT, Reason.ACTION, Reason.TRAP)
-_BROKEN = ("broken", "broken-anchor")
 # The state stores a finding as one line, with this between its target and its source.
 _LINKED_FROM = ", linked from "
 
@@ -37,51 +36,53 @@ def conclude(run: JobRun) -> News:
     night.has_report = (report := folder / layout.REPORT).exists() and report.stat().st_size > 0
     reasons = [each.removeprefix("incomplete: ") for each in summary.get("incomplete", ())]
     cause = summary["error"] or "; ".join(reasons)
-    if job.comparison.first_row and (first := next(_rows(folder), None)) and first["error"]:
+    rows = run.rows()
+    if job.comparison.first_row and rows and rows[0]["error"]:
         night.status = max(night.status, Exit.FAILED)
-        cause = f"{job.comparison.first_row} gave {first['error']}"
-    last, before = state.nights[-1] if state.nights else None, state.rows
+        cause = f"{job.comparison.first_row} gave {rows[0]['error']}"
+    selects = job.select and job.comparison.compares_text and not night.is_trouble
+    if selects and not any(Page(*row).text for row in rows):
+        night.status, cause = Exit.INCOMPLETE, f"the selector '{job.select}' matched on no page"
+    if (name := own_baseline(state.baseline)) and re.search(f"the baseline .*{name}", cause):
+        state.damage = f"{name} could not be read"
+    last = state.nights[-1] if state.nights else None
+    # A page that was told as unread is not told again when it is back.
+    was_stopped = last and last.is_trouble and state.has_begun and last.look != "unread"
     state.nights.append(night)
     # A site that has only lost pages makes a run incomplete, but the user may accept that.
     has_only_shrunk = bool(reasons) and all("update_baseline" in each for each in reasons)
     state.candidate = run.feed if has_only_shrunk or not night.is_trouble else ""
+    title, items = "", list[Item]()
+    if not night.is_trouble or (night.status == Exit.INCOMPLETE and state.has_begun):
+        compare = _compare_links if job.comparison.uses_baseline else _compare_pages
+        title, items = compare(job, state, night, rows)
+        if night.look == "fine" and not state.has_begun:
+            night.look = "baseline"
+        state.has_begun = True
     if not night.is_trouble:
-        compare = _compare_links if job.comparison.uses_baseline else _compare_rows
-        title, lines = compare(job, state, night, [*_rows(folder)])
-        if not title and last is not None and last.is_trouble and before is not None:
-            return "mended: it runs again", [night.headline]
-        return title, lines
+        if was_stopped and not title:
+            return "mended: it runs again", [Item("", night.headline)]
+        return title, items
 
     if has_only_shrunk:
         cause = cause.replace("update_baseline=true", f"'crawlerproj watch --accept {job.name}'")
     if not cause:
         cause = "it was interrupted" if night.status == Exit.INTERRUPTED else _last_message(folder)
-    night.headline, lines = f"{night.label}: {cause[:_LONGEST_LINE]}", []
-    # What an incomplete night found is real, but what seems gone may just be unread.
-    if night.status == Exit.INCOMPLETE and before is not None:
-        state.rows = [*dict.fromkeys([*before, *_watched(job, [*_rows(folder)])])]
-        lines = _difference(before, state.rows, "new", "")
-    is_news = bool(lines) or last is None or last.label != night.label
-    return night.label if is_news else "", [cause[:_LONGEST_LINE], *lines]
-
-
-def _watched(job: Job, rows: list[Row]) -> list[str]:
-    """A line for each row that is compared. With a baseline, those are the new failing findings."""
-    if job.comparison.uses_baseline:
-        fail_on = getattr(job.arguments, "fail_on", _BROKEN)
-        spares_outside = getattr(job.arguments, "warn_external", False)
-        new = (row for row in rows if row["change"] == "new" and row["verdict"] in fail_on)
-        return [_link_line(row) for row in new if not (spares_outside and _is_outside(job, row))]
-    if column := job.comparison.text_column:
-        read = (row for row in rows if not row["error"])
-        return [f"{row['url']} {(row[column] or '').strip()}".strip() for row in read]
-    # These URLs change by themselves, with their tokens and dates.
-    watched = (row for row in rows if row["error"] not in (Reason.ACTION, Reason.TRAP))
-    return [row["url"] + (f" ({row['error']})" if row["error"] else "") for row in watched]
+    night.headline = f"{night.label}: {cause[:300]}"
+    is_news = title or last is None or last.label != night.label
+    return f"{night.label}, {title}".strip(", ") if is_news else "", [Item("", cause), *items]
 
 
 def _compare_links(job: Job, state: State, night: Night, rows: list[Row]) -> News:
-    before, new = state.rows or [], dict.fromkeys(_watched(job, rows))
+    fail_on = getattr(job.arguments, "fail_on", BROKEN)
+    spares_outside = getattr(job.arguments, "warn_external", False)
+    failing = (row for row in rows if row["change"] == "new" and row["verdict"] in fail_on)
+    lines = (_link_line(row) for row in failing if not (spares_outside and _is_outside(job, row)))
+    # The baseline does not recognise a link whose timestamp has changed, so that is done here.
+    stamped = {steady_url(line) for line in state.known} - {*state.known}
+    new = {line: None for line in job.watched(lines) if steady_url(line) not in stamped}
+    if night.is_trouble:  # What such a night found is real, but what seems gone may be unread.
+        return _reopened(state, night, [*state.open, *new])
     # A link that is left out on purpose is no longer watched.
     unchecked = [row for row in rows if row["verdict"] in ("unsure", "skipped")]
     unchecked = [row for row in unchecked if row["reason"] not in _LEFT_OUT]
@@ -92,8 +93,9 @@ def _compare_links(job: Job, state: State, night: Night, rows: list[Row]) -> New
     holes = {_page(row["url"]): row["reason"] in _GONE_LINK for row in missed}
     new_holes = {_page(row["url"]) for row in missed if row["change"] != "known"} - {*state.holes}
     is_any_unseen = False
-    for line in before:  # A finding that could not be checked again stays open.
+    for line in state.open:  # A finding that could not be checked again stays open.
         target, _, source = line.partition(_LINKED_FROM)
+        source = source or target.partition(" [")[0]
         # A finding on a page that was not read is closed, unless a failure may be the cause.
         is_unseen = source not in pages and not holes.get(source, not new_holes)
         if line not in new and (is_unseen or (_page(target), source) in doubted):
@@ -106,38 +108,52 @@ def _compare_links(job: Job, state: State, night: Night, rows: list[Row]) -> New
     has_fixed = any(row["change"] == "fixed" for row in rows)
     if not state.baseline or (has_fixed and not (new or has_doubts)):
         state.baseline = state.candidate
-    known = {_link_line(row) for row in rows if row["verdict"] in _BROKEN} - new.keys()
-    state.rows, night.findings = [*new], len(known) + len(new)
-    night.status = max(night.status, Exit.FINDING if new else Exit.DONE)
-    title = counted(len(new), "new finding")
-    night.headline = f"{title if new else 'nothing new'}, {len(known):,} known"
-    if set(before) == set(new):
-        return "", []
-    return title if new else "mended", _difference(before, [*new], "new", "mended")
+    found = (row for row in rows if row["verdict"] in (*BROKEN, *fail_on))
+    news = _reopened(state, night, [*new])
+    state.known = [line for line in dict.fromkeys(map(_link_line, found)) if line not in new]
+    night.findings = len(state.known) + len(state.open)
+    # Without the arguments, which only a node can read, the run itself knows best what fails.
+    night.status = Exit.FINDING if new else Exit.DONE if job.arguments else night.status
+    opening = counted(len(state.open), "open finding") if new else "nothing new"
+    night.headline = f"{opening}, {len(state.known):,} known"
+    return news
 
 
-def _compare_rows(job: Job, state: State, night: Night, rows: list[Row]) -> News:
-    before, now = state.rows, dict.fromkeys(_watched(job, rows))
-    if job.comparison.text_column:  # A page that could not be read may still have its lines.
-        unread = {row["url"] for row in rows if row["error"] not in (None, *_GONE)}
-        now |= {line: None for line in before or () if line.partition(" ")[0] in unread}
-    state.rows, night.findings, night.status = [*now], len(now), Exit.DONE
-    if before is None:
-        night.headline = f"first run, {counted(len(now), 'row')}"
-        return "", []
-    came, went = len(now.keys() - before), len(set(before) - now.keys())
-    change = f"{counted(came, 'row')}{ROWS_CHANGED}{went:,} went" if came or went else ""
-    night.headline = change or f"no change, {counted(len(now), 'row')}"
-    return change, _difference(before, [*now], "appeared", "went")
+def _reopened(state: State, night: Night, lines: list[str]) -> News:
+    new, mended = state.reopen(lines, night.started)
+    title = _joined(new and counted(len(new), "new finding"), mended and f"{len(mended):,} mended")
+    return title, [*(Item("new", it) for it in new), *(Item("mended", it) for it in mended)]
 
 
-def _difference(before: list[str], now: list[str], came: str, went: str) -> list[str]:
-    lines = []
-    for label, some, others in ((came, now, set(before)), (went, before, set(now))):
-        named = [line for line in some if line not in others]
-        lines += [f"{label}: {line[:_LONGEST_LINE]}" for line in named[:_FIRST_FEW]]
-        lines += [f"and {len(named) - _FIRST_FEW:,} more"] if named[_FIRST_FEW:] else []
-    return lines
+def _compare_pages(job: Job, state: State, night: Night, rows: list[Any]) -> News:
+    listed = (Page(row["url"], row["url"], row.get("found_on"), row["error"]) for row in rows)
+    pages = [Page(*row) for row in rows] if job.has_text else [*listed]
+    difference = Difference(job, state.pages if state.has_begun else {}, pages, night.is_trouble)
+    failed = [f"{it.url} ({it.error})" for it in pages if it.error and it.error not in SKIPS]
+    found = job.watched(difference.unread if job.follows_links else failed)
+    if night.is_trouble:  # A page that was not met tonight may be as unread as before.
+        met = {page.url for page in pages}
+        found += [it for it in (*state.open, *state.known) if it.partition(" ")[0] not in met]
+    accepted = {*map(key_of, state.known)}
+    state.pages, state.known = difference.pages, [it for it in found if key_of(it) in accepted]
+    new, _ = state.reopen((it for it in found if key_of(it) not in accepted), night.started)
+    title, items = difference.news() if state.has_begun else ("", [])
+    if new and job.follows_links:
+        title = _joined(title, f"{counted(len(new), 'page')} unread")
+        items += [Item("unread", line) for line in new]
+    sizes = [len(page.text) for page in state.pages.values() if page.text]
+    night.findings = len(sizes) if job.comparison.compares_text else sum(sizes)
+    size = counted(night.findings, "page" if job.comparison.compares_text else "row")
+    night.headline = title or f"{'no change' if state.has_begun else 'first run'}, {size}"
+    night.status = night.status if night.is_trouble else Exit.DONE
+    night.look = "changed" if title else "fine"
+    if state.open:
+        night.look = "unread" if job.follows_links else "failing"
+    return title, items
+
+
+def _joined(*parts: object) -> str:
+    return ", ".join(str(part) for part in parts if part)
 
 
 def _page(url: str) -> str:
@@ -147,6 +163,7 @@ def _page(url: str) -> str:
 def _link_line(row: Row) -> str:
     """The reason and the line number are left out, since they may change for the same finding."""
     target = row["url"] if row["verdict"] == "broken-anchor" else _page(row["url"])
+    target += "" if row["verdict"] in [*Verdict] else f" [{row['verdict']}]"
     return f"{target}{_LINKED_FROM}{row['source']}" if row["source"] else str(target)
 
 
@@ -154,11 +171,6 @@ def _is_outside(job: Job, row: Row) -> bool:
     with suppress(ValueError):
         return has_scheme(row["url"]) and host_of(row["url"]) not in (job.hosts or ())
     return False
-
-
-def _rows(folder: Path) -> Iterator[Row]:
-    with suppress(FileNotFoundError), (folder / layout.FEED).open("rb") as feed:
-        yield from (json.loads(line) for line in feed if line.endswith(b"\n"))
 
 
 def _summary(folder: Path, error: str) -> Row:

@@ -2,64 +2,104 @@
 
 import logging
 from collections.abc import Iterator
+from copy import copy
 from hashlib import sha256
+from itertools import product
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from crawlerproj.errors import RunError
 from crawlerproj.escaping import printable
+from crawlerproj.watch.differences import Item
 from crawlerproj.watch.state import Message
 
 _MOST_UNSENT = 100
+_FIRST_FEW = 5
+_LONGEST_LINE = 300
+# Apprise's services keep their recipients in lists of these names.
+_RECIPIENTS = ("targets", "topics", "channels", "rooms", "users", "recipients", "devices")
 # The others are chat services, where text could mention everyone or become a link.
 _SHOW_PLAIN_TEXT = ("json", "form", "xml", "mailto", "ntfy")
 _DEFUSED = str.maketrans({"`": "'", "<": "\u2039", ">": "\u203a", "@": "@\u200b"})
 
 
-class _Service(NamedTuple):
+class _Target(NamedTuple):
     name: str
     apprise: Any
     shows_plain_text: bool
+    keys: tuple[str, str]
+    """A message has been delivered if it has the hash of the whole URL, or that of this target."""
 
 
 class Notifier:
     def __init__(self, urls: list[str]) -> None:
-        self._services: dict[str, _Service] = {}
-        self._failing: set[str] = set()
+        self._targets: list[_Target] = []
+        self._refused: list[tuple[_Target, Message]] = []
         if not urls:
             return
         try:
-            from apprise import Apprise
+            from apprise import Apprise, OverflowMode
         except ImportError:
             advice = "in the clone, run: pip install '.[notify]'"
             raise RunError(f"notify needs Apprise; {advice}") from None
         # Its log, and that of the libraries below it, would repeat the URLs.
         logging.disable(logging.CRITICAL)
         for number, url in enumerate(urls, 1):
-            if not (apprise := Apprise()).add(url):
+            if not (service := Apprise.instantiate(url)):
                 raise RunError(f"URL {number} of watch.notify is not one that Apprise can use")
-            name = f"URL {number} ({url.partition(':')[0][:20].lower()})"
-            service = _Service(name, apprise, url.lower().startswith(_SHOW_PLAIN_TEXT))
-            self._services[sha256(url.encode()).hexdigest()[:8]] = service
+            name = f"notify's URL {number} ({url.partition(':')[0][:20].lower()})"
+            lists = {k: v for k in _RECIPIENTS if type(v := vars(service).get(k)) is list}
+            # Apprise gives one result for all of a URL's recipients, so each gets its own copy.
+            for alone in [{k: [each]} for k in lists for each in lists[k]] or [{}]:
+                single = copy(service)
+                vars(single).update(
+                    {k: [] for k in lists} | alone, overflow_mode=OverflowMode.TRUNCATE
+                )
+                whole, own = (sha256(it.encode()).hexdigest()[:8] for it in (url, f"{url}{alone}"))
+                is_plain = url.lower().startswith(_SHOW_PLAIN_TEXT)
+                self._targets.append(_Target(name, Apprise(single), is_plain, (whole, own)))
 
     def send(self, unsent: list[Message]) -> Iterator[str]:
-        """Removes from the list what every service has received. Yields a line for each failure."""
-        for key, (name, apprise, shows_plain_text) in self._services.items():
-            waiting = [message for message in unsent if key not in message.delivered]
-            # After one failure the others wait, so that they arrive in order.
-            while waiting and key not in self._failing:
-                body = _body(waiting[0], shows_plain_text)
-                if apprise.notify(body, waiting[0].title, body_format="text"):
-                    waiting.pop(0).delivered.append(key)
-                else:
-                    self._failing.add(key)
-            for message in waiting:
-                yield f"could not send '{message.title}' to notify's {name}; the next run will"
-        left = [each for each in unsent if self._services.keys() - set(each.delivered)]
-        unsent[:] = left[-_MOST_UNSENT:]
+        """Removes from the list what every target has received. Yields a line for each failure."""
+        for message, target in product(unsent, self._targets):
+            if {*target.keys} & {*message.delivered} or (target, message) in self._refused:
+                continue
+            if _deliver(message, target):
+                message.delivered.append(target.keys[1])
+            else:
+                self._refused.append((target, message))
+                yield f"could not send '{message.title}' to {target.name}; the next run will"
+        left = [message for _, message in self._refused]
+        unsent[:] = [each for each in unsent if each in left][-_MOST_UNSENT:]
 
 
-def _body(message: Message, shows_plain_text: bool) -> str:
-    lines = [printable(line) for line in message.lines]
-    if not shows_plain_text:
-        lines = [f"`{line.translate(_DEFUSED)}`" for line in lines]
-    return "\n".join([*lines, f"({message.date[:16].replace('T', ' ')} UTC)"])
+def first_lines(items: list[Item]) -> Iterator[str]:
+    """The first few items of each kind, each with its first changed lines."""
+    for kind in dict.fromkeys(item.kind for item in items):
+        same = [item for item in items if item.kind == kind]
+        for _, subject, gone, came in same[:_FIRST_FEW]:
+            yield f"{kind}: {subject}".removeprefix(": ")[:_LONGEST_LINE]
+            # In a long paragraph, the words that changed must not be cut off.
+            alike = len(commonprefix([*gone[:1], *came[:1]])) if gone and came else 0  # noqa: RUF071
+            for sign, lines in (("-", gone), ("+", came)):
+                for place, line in enumerate(lines[:2]):
+                    line = f"…{line[alike - 60 :]}" if alike > 120 and not place else line
+                    yield f"{sign} {line}"[:_LONGEST_LINE]
+        if same[_FIRST_FEW:]:
+            yield f"and {len(same) - _FIRST_FEW:,} more"
+
+
+def _deliver(message: Message, target: _Target) -> bool:
+    service, date = target.apprise[0], f"({message.date[:16].replace('T', ' ')} UTC)"
+    # The lines are cut here, since Apprise's own cut could fall inside a code span.
+    room, lines = service.body_maxlen - len(message.title + date) - 20, []
+    for line in map(printable, message.lines):
+        line = line if target.shows_plain_text else line.translate(_DEFUSED)
+        if room > 0:
+            line = line if len(line) <= room else f"{line[:room]}…"
+            lines.append(line if target.shows_plain_text else f"`{line}`")
+        room -= len(line) + 3
+    # If it is told that the body is plain text, Apprise escapes the backticks.
+    is_markdown = not target.shows_plain_text and "markdown" in service.notify_format
+    body, format = "\n".join([*lines, date]), "markdown" if is_markdown else "text"
+    return bool(target.apprise.notify(body, message.title, body_format=format))

@@ -2,17 +2,20 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 from crawlerproj.arguments import BY_SPIDER, values
 from crawlerproj.arguments.config import Config, Entry, Table, entries_of
 from crawlerproj.arguments.declare import Option, unknown
-from crawlerproj.arguments.shared import Arguments, Comparison
+from crawlerproj.arguments.shared import Arguments, Comparison, CrawlArguments
 from crawlerproj.errors import ArgumentError, RunError
 from crawlerproj.rules.credential_names import is_credential_name
+from crawlerproj.rules.patterns import compile_pattern
 from crawlerproj.rules.urls import credentials, has_scheme, split_url, without_credentials
 
 _KEYS = {
@@ -21,6 +24,8 @@ _KEYS = {
     "notify": Option(values.words, "", "", separator=" "),
     "targets": Option(values.words, "", "", separator=" "),
 }
+# The line break keeps a pattern with spaces in one piece.
+_JOB_KEYS = {"ignore_lines": Option(lambda it: values.patterns(f"{it}\n"), "", "", separator=" ")}
 _SET_BY_WATCH = ("report", "summary", "update_baseline", "config", "replay", "interactive")
 # In the shared tables these are meant for runs by hand, so a job has them only if it says so.
 _NOT_INHERITED = {*_SET_BY_WATCH, "archive", "keep", "baseline", "fix", "diff", "max_age", "hosts"}
@@ -39,6 +44,22 @@ class Job:
     """The parsed arguments, or None if they depend on files that only a node has."""
     hosts: frozenset[str] | None
     """The hosts that it starts on, or None if it may be any."""
+    select: str
+    """The part of each page whose text is compared."""
+    ignored: list[Any]
+
+    @property
+    def has_text(self) -> bool:
+        return self.comparison.compares_text or bool(self.comparison.text_column)
+
+    @property
+    def follows_links(self) -> bool:
+        return issubclass(BY_SPIDER[self.spider], CrawlArguments)
+
+    def watched(self, lines: Iterable[str]) -> list[str]:
+        """The lines that `ignore_lines` leaves."""
+        pairs = ((line, line.encode(errors="replace")) for line in lines)
+        return [line for line, data in pairs if not any(it.search(data) for it in self.ignored)]
 
     @property
     def identity(self) -> str:
@@ -46,7 +67,7 @@ class Job:
         urls = [*map(without_credentials, _start_urls(self.arguments))]
         others = map(self.table.get, ("directory", "files", "file", "url"))
         described = json.dumps([self.spider, [*(urls or others), self.table.get("pattern")]])
-        return sha256(described.encode()).hexdigest()[:16]
+        return sha256((described + self.select).encode()).hexdigest()[:16]
 
     def overlaps(self, other: "Job") -> bool:
         return self.hosts is None or other.hosts is None or bool(self.hosts & other.hosts)
@@ -61,6 +82,10 @@ class Plan:
         entries = entries_of(table, _KEYS, "watch.")
         given = {name: each.option.parse(config.text(each)) for name, each in entries.items()}
         self.directory: Path = given["directory"]
+        is_default = config.name in ("crawlerproj.toml", "pyproject.toml")
+        self.command = "crawlerproj watch" + (
+            "" if is_default else f" --config {quote(config.name)}"
+        )
         self.targets: list[str] = given["targets"]
         self._keep: int = given["keep"]
         self.notify = [config.expanded("watch.notify", url) for url in given["notify"]]
@@ -84,12 +109,21 @@ class Plan:
             raise config.error(key, f"needs a spider: {', '.join(BY_SPIDER)}")
         if not (declared := BY_SPIDER.get(spider)):
             raise config.error(f"{key}.spider", f"is an {unknown('spider', spider, BY_SPIDER)}")
-        config.check_keys(given, declared.options(), f"{key}.", ["spider"])
+        config.check_keys(given, declared.options() | _JOB_KEYS, f"{key}.", ["spider"])
         for taken in given.keys() & _SET_BY_WATCH:
             raise config.error(f"{key}.{taken}", "is not for a job; watch takes care of it")
         entries = config.entries(declared, {*given, *_NOT_INHERITED})
         entries |= entries_of(given, declared.options(), f"{key}.")
         texts = {each: self._text(entry) for each, entry in entries.items()}
+        how, select = declared.comparison, texts.get("select") or ""
+        if how.compares_text and texts.get("markdown") != "True":
+            # Such a mirror saves whole pages, and would refuse the argument.
+            entries.pop("select", None)
+            texts.pop("select", None)
+        own = entries_of(given, _JOB_KEYS, f"{key}.").values()
+        ignored = [
+            compile_pattern(it) for each in own for it in each.option.parse(config.text(each))
+        ]
         arguments = None
         try:
             if None not in (texts.get(each, "") for each in ("files", "login_data")):
@@ -102,7 +136,7 @@ class Plan:
         table = {"keep": self._keep} | {each: self._value(entries[each]) for each in entries}
         rules, hosts = config.hosts(self._value), self._start_hosts(name, arguments)
         folder = self.directory / "jobs" / name
-        return Job(name, spider, folder, declared.comparison, table, rules, arguments, hosts)
+        return Job(name, spider, folder, how, table, rules, arguments, hosts, select, ignored)
 
     def _text(self, entry: Entry) -> str | None:
         """The checked value, or None if only a node can read it."""

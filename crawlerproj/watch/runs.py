@@ -8,12 +8,12 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from crawlerproj.errors import Exit, RunError, describe
 from crawlerproj.scrapyd import layout
 from crawlerproj.watch.plan import Job
-from crawlerproj.watch.state import Night, State, night_folder, now
+from crawlerproj.watch.state import Night, State, night_folder, rows_of
 
 if TYPE_CHECKING:
     from crawlerproj.scrapyd.remote_job import RemoteJob
@@ -27,26 +27,36 @@ class JobRun:
 
     def __init__(self, job: Job, state: State, node: str) -> None:
         self.job, self.state, self.node = job, state, node
-        self.night = Night(state.nights[-1].number + 1 if state.nights else 1, "", Exit.FAILED)
+        # The reports outlive a state that is lost, so its first night is numbered after them.
+        kept = [int(each.name) for each in job.folder.glob("nights/" + "[0-9]" * 6)]
+        last = state.nights[-1].number if state.nights else max(kept, default=0)
+        self.night = Night(last + 1, "", Exit.FAILED)
         self.folder = night_folder(job.folder, self.night.number)
         self.feed = ""
         """The feed that could become the next baseline."""
         self.error = ""
         """Why the job could not be started, or was lost."""
+        self._is_extended = job.has_text or bool(node and job.comparison.findings_setting)
         self._process: subprocess.Popen[bytes] | None = None
         self._remote: RemoteJob | None = None
 
     def start(self, settings: list[str]) -> None:
-        job, state, self.night.started = self.job, self.state, now()
-        if state.rows is None:
+        job, state = self.job, self.state
+        if not state.has_begun:
             state.baseline = str(job.table.get("baseline", ""))
         home = Path("watch", job.name) if self.node else job.folder
-        table, options = {"archive": str(home / "archive"), **job.table}, {"--set": settings}
+        table, options = {"archive": str(home / "archive"), **job.table}, {"--set": [*settings]}
+        if self._is_extended:
+            options["--set"] += ["SPIDER_MODULES=crawlerproj.watch.spiders"]
+            options["--set"] += [f"WATCH_SELECT={job.select}", f"WATCH_CHECKSUMS={home}/checksums"]
         if job.comparison.uses_baseline:
             # Two feeds take turns, so that one can be the baseline while the other is written.
             letter = "b" if Path(state.baseline).name == "findings-a.jsonl" else "a"
             self.feed, state.candidate = str(home / f"findings-{letter}.jsonl"), ""
-            options["--overwrite-output"] = [self.feed]
+            if setting := job.comparison.findings_setting:
+                options["--set"] += [f"{setting}={self.feed}"]
+            else:
+                options["--overwrite-output"] = [self.feed]
             table |= {"baseline": state.baseline} if state.baseline else {"fail_on": "none"}
         config = json.dumps({job.spider: table, "hosts": job.host_rules})
         try:
@@ -67,6 +77,12 @@ class JobRun:
         except (RunError, OSError) as error:
             self.error = describe(error) if isinstance(error, OSError) else str(error)
         return True
+
+    def rows(self) -> list[Any]:
+        """What the run found: its findings, its pages, or else the rows of its feed."""
+        is_apart = self.job.comparison.findings_setting and not self.node
+        rows = rows_of(Path(self.feed) if is_apart else self.folder / layout.FEED)
+        return [it["watched"] for it in rows if "watched" in it] if self._is_extended else [*rows]
 
     def cancel(self) -> None:
         if self._process is not None:

@@ -15,8 +15,8 @@ from crawlerproj.files import check_writable, lock
 from crawlerproj.reports.summary import counted
 from crawlerproj.scrapyd import layout
 from crawlerproj.watch.comparison import conclude
-from crawlerproj.watch.notifying import Notifier
-from crawlerproj.watch.page import PAGE, write_page
+from crawlerproj.watch.notifying import Notifier, first_lines
+from crawlerproj.watch.page import PAGE, write_changes, write_page
 from crawlerproj.watch.plan import Job, Plan
 from crawlerproj.watch.runs import JobRun
 from crawlerproj.watch.state import Message, State, now
@@ -34,7 +34,7 @@ class Watcher:
         self._states, self._errors = dict[str, State](), dict[str, str]()
         for name, job in plan.jobs.items():
             try:
-                self._states[name] = State.load(job.folder)
+                self._states[name] = State.load(job)
             except RunError as error:
                 self._states[name], self._errors[name] = State(), str(error)
 
@@ -49,6 +49,7 @@ class Watcher:
             statuses.append(Exit.FAILED)
             _say(f"{name}: could not run: {self._errors[name]}")
             self._send([Message(now(), f"{name}: could not run", [self._errors[name]])])
+        write_page(self._plan, self._states, self._errors)
         while waiting or running:
             if self._is_interrupted and Exit.INTERRUPTED not in statuses:
                 statuses.append(Exit.INTERRUPTED)
@@ -67,21 +68,26 @@ class Watcher:
         return most_severe(statuses)
 
     def accept(self, jobs: list[Job]) -> int:
-        """The findings of each job's last night become its baseline. Nothing is crawled."""
+        """The open findings of each job become known ones. Nothing is crawled."""
         for job in jobs:
-            if not job.comparison.uses_baseline:
-                raise RunError(f"{job.name} is no linkcheck job, so it has nothing to accept")
-            if not self._states[job.name].candidate:
+            state = self._states[job.name]
+            if state.damage or (job.comparison.uses_baseline and not state.candidate):
                 raise RunError(f"the last run of {job.name} was not complete; run it first")
         for job in jobs:
             state = self._states[job.name]
-            night, lines = state.nights[-1], state.rows or []
-            night.status, night.headline = Exit.DONE, f"accepted {counted(len(lines), 'finding')}"
-            state.changes.append(Message(now(), f"{job.name}: {night.headline}", lines[:5]))
-            state.baseline, state.rows = state.candidate, []
+            if not (state.open or (state.candidate and state.nights[-1].is_trouble)):
+                _say(f"{job.name}: Nothing to accept")
+                continue
+            night, lines = state.nights[-1], [*state.open]
+            night.look, title = "fine", f"accepted {counted(len(lines), 'finding')}"
+            if state.candidate:
+                night.status, state.baseline = Exit.DONE, state.candidate
+            night.headline += f"; {title}"
+            state.changes.append(Message(now(), f"{job.name}: {title}", lines[:5]))
+            state.known, state.open = state.known + lines, {}
             state.trim(job.folder, int(job.table["keep"]))
-            _say(f"{job.name}: {night.headline}")
-        write_page(self._plan, self._states)
+            _say(f"{job.name}: {title}")
+        write_page(self._plan, self._states, self._errors)
         return Exit.DONE
 
     def _interrupt(self, number: int, frame: object) -> None:
@@ -99,28 +105,33 @@ class Watcher:
             yield JobRun(job, state, node)
 
     def _start(self, run: JobRun, settings: list[str]) -> None:
-        job, state = run.job, run.state
-        if (state.identity, state.node) != (job.identity, run.node):
-            if state.rows is not None:
-                why = "It has another site or node, so what it finds now counts as known."
-                self._record(state, Message(now(), f"{job.name}: starts afresh", [why]))
+        job, state, run.night.started = run.job, run.state, now()
+        if state.damage or (state.identity, state.node) != (job.identity, run.node):
+            if state.has_begun or state.damage:
+                cause = f"Its {state.damage}" if state.damage else "It has another site or node"
+                why = f"{cause}, so what it finds now counts as known."
+                self._record(state, Message(run.night.started, f"{job.name}: starts afresh", [why]))
                 _say(f"{job.name} starts afresh. {why}", sys.stderr)
-            state.identity, state.node, state.running, state.rows = job.identity, run.node, "", None
+            state.start_afresh(job.identity, run.node)
         run.start(settings)
 
     def _finish(self, run: JobRun) -> int:
         job, night = run.job, run.night
-        title, lines = conclude(run)
+        title, items = conclude(run)
+        lines = [*first_lines(items)]
         _say(f"{job.name}: {night.headline}")
         if title:
+            night.has_changes = True
             self._record(run.state, Message(night.started, f"{job.name}: {title}", lines))
             for line in lines:
                 if line not in night.headline:
                     _say(f"  {line}")
         try:
+            if night.has_changes:
+                write_changes(run.folder, f"{job.name}: {title}", items)
             run.state.trim(job.folder, int(job.table["keep"]))
             (run.folder / layout.FEED).unlink(missing_ok=True)
-            write_page(self._plan, self._states)
+            write_page(self._plan, self._states, self._errors)
             self._send_unsent(job)
         except RunError as error:
             _say(f"crawlerproj watch: error: {error}", sys.stderr)

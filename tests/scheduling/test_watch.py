@@ -92,7 +92,7 @@ def test_a_fortnight(serve, watch, targets):
     docs.routes["/a"] = Reply(status=403)
     assert watch("docs") == (1, [])
     docs.routes["/a"] = "a"
-    assert watch("docs") == (0, ["docs: mended"])
+    assert watch("docs") == (0, ["docs: 1 mended"])
 
     good, docs.routes = docs.routes, {"*": Reply(status=503)}
     shop.routes["/"] = "open"
@@ -126,6 +126,20 @@ def test_a_fortnight(serve, watch, targets):
     assert not any(KEY.encode() in path.read_bytes() for path in state.rglob("*") if path.is_file())
 
 
+def test_a_node_serves_the_text_of_a_mirror_and_the_findings_of_an_audit(serve, watch, node):
+    site = serve({"/": page("/a", text="Low tide"), "/a": Reply("a", type="text/plain")})
+    (watch.folder / ".scrapy.cfg").write_text((node.home / ".scrapy.cfg").read_text())
+    start = f'start = "{site.url}/"'
+    watch.configure(
+        f'[watch.jobs.copy]\nspider = "mirror"\n{start}\ndirectory = "watched-copy"\n'
+        f'[watch.jobs.seo]\nspider = "audit"\n{start}',
+        'targets = ["test"]',
+    )
+    assert watch() == (0, [])
+    site.routes = {"/": page("/a", text="High tide")}
+    assert watch() == (1, ["copy: 1 page appeared, 1 page changed", "seo: 1 new finding"])
+
+
 def test_jobs_on_one_host_never_overlap_and_nightly_keeps_an_old_baseline(serve, watch, crawl):
     site = serve({"/": page("/known", delay=0.4), "/list": "x"})
     crawl("linkcheck", site.url, "--baseline=office/old.jsonl", "--update-baseline")
@@ -150,8 +164,11 @@ def test_neither_an_unread_page_nor_another_jobs_damaged_state_hides_a_change(se
     assert watch("a") == (3, ["a: incomplete"])
     site.routes["/"].body += "\nsold"
     (watch.folder / "var/watch/jobs/b/state.json").write_text("")
-    assert watch() == (2, ["a: incomplete", "b: could not run"])
-    assert f"new: {site.url}/ sold" in watch.bodies
+    assert watch() == (
+        3,
+        ["a: incomplete, 1 row appeared, 0 went", "b: incomplete", "b: starts afresh"],
+    )
+    assert f"appeared: {site.url}/ sold" in watch.bodies
 
 
 @pytest.mark.parametrize(
@@ -186,6 +203,6 @@ def test_a_finding_that_was_not_seen_again_stays_open(serve, watch):
         site.routes = {**good, "/robots.txt": f"User-agent: *\nDisallow: {path}"}
         assert watch() == (1, [])
     site.routes = {**good, "/a": Reply(status=500)}
-    assert (watch(), "mended" in watch.bodies) == ((1, ["docs: 2 new findings"]), False)
+    assert (watch(), "mended" in watch.bodies) == ((1, ["docs: 1 new finding"]), False)
     site.routes = {**good, "/a": "The link to the page is gone."}
-    assert watch() == (0, ["docs: mended"])
+    assert watch() == (0, ["docs: 2 mended"])
