@@ -7,16 +7,13 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 Lines = Sequence[str]
-_TOKEN = r"""(?:token|nonce|csrf|sectok)\w{0,20}\W{1,4}(?:(?:value|content)=\W?)?[\w+/%-]{8,}"""
-_IN_A_URL = re.compile(
-    r"(?<=[?&;=])(?:(?:1[6-9]|2[01])\d{8}(?:\d{3,4}|\.\d+)?\b|20[\d-]{8}T[\d:%AZ.]{5,24})"
-    rf"|(?<=[?&;_])(?:wp)?(?=\w{{1,26}}=){_TOKEN}"
-)
-_COUNTERS = "(?:views?|viewed|visits?|visitors?|hits?)"
+_TOKEN = r"(?:token|nonce|csrf|sectok)\w{0,20}\W{1,4}(?:value=\W?)?(?=\S{0,40}\d)[\w+/%-]{8,}"
+_STAMP = r"(?:1[6-9]|2[01])\d{8}(?:\d{3,4}|\.\d+)?\b|20[\d-]{8}T[\d:%AZ.]{5,24}"
+_IN_A_URL = re.compile(rf"(?<=[?&;=])(?:{_STAMP}|[a-z_]{{0,20}}(?=\w{{1,26}}=){_TOKEN})")
 _RESTLESS = re.compile(
     r"\b(?:[\d.,]{1,12} ?(?:ms|µs|milliseconds)|\d{1,3}[.,]\d{2,9} ?(?:s|secs?|seconds)"
     r"|\d\d?:\d\d:\d\d(?:\.\d+)?|(?:\d{1,3}|an?) (?:second|minute|hour|day|week|month|year)s? ago"
-    rf"|[\d,.]{{1,12}}k? {_COUNTERS}|{_COUNTERS}:? [\d,.]{{1,12}}k?)\b|(?=\S{{0,60}}\d){_TOKEN}",
+    rf"|[\d,.k]{{1,12}} views?|(?:views|viewed|visits|visitors|hits):? [\d,.k]{{1,12}})\b|{_TOKEN}",
     re.IGNORECASE,
 )
 # strftime makes this a pattern for one day.
