@@ -176,6 +176,10 @@ def test_neither_an_unread_page_nor_another_jobs_damaged_state_hides_a_change(se
     [
         ('spider = "linkchek"', "did you mean 'linkcheck'"),
         ('spider = "probe"\nfiel = "x"', "'watch.jobs.b.fiel'; did you mean 'file'"),
+        (
+            'spider = "probe"\nurl = "a.test"\nignore_lines = "("',
+            "ignore_lines is not a valid regular",
+        ),
         ('spider = "websearch"\npattern = "x"', "watch.jobs.b: urls is required"),
         ('spider = "rurls"\nroot = "http://a.test/"\ndepth = 7', "watch.jobs.b.depth out of range"),
     ],

@@ -15,7 +15,7 @@ import pytest
 from crawlerproj.watch.noise import changes
 from crawlerproj.watch.notifying import Notifier
 from crawlerproj.watch.state import Message
-from tests.scheduling.test_watch import shares_the_server, watch
+from tests.scheduling.test_watch import KEY, shares_the_server, watch
 from tests.support.server import Reply, page
 
 __all__ = ["watch"]
@@ -222,3 +222,14 @@ def test_a_chat_message_fits_and_mentions_nobody(monkeypatch, url, most):
     (text,) = (each.get("content") or each["text"] for each in posted)
     assert (most - 100 < len(text) <= most, text.endswith("UTC)")) == (True, True)
     assert ("`@\u200ball \u2039users/all\u203a 'x'`" in text, "\\`" in text) == (True, False)
+
+
+@pytest.mark.parametrize("kind", ["browsable = true", 'markdown = true\nselect = "main"'])
+def test_any_kind_of_copy_is_watched_and_no_secret_is_told(serve, watch, kind):
+    site = serve({"/": "<main>Low tide</main>"})
+    watch.configure(job("copy", "mirror", site, kind + '\nheaders = ["X-Token: ${HOOK_KEY}"]'))
+    assert watch() == (0, [])
+    site.routes["/"] = f"<main>High tide, {KEY}</main>"
+    assert (watch(), "+ High tide, •••" in watch.bodies) == ((0, ["copy: 1 page changed"]), True)
+    kept = (path for path in (watch.folder / "var/watch").rglob("*") if path.is_file())
+    assert not any(KEY.encode() in path.read_bytes() for path in kept)
