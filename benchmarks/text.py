@@ -18,7 +18,7 @@ from crawlerproj.search.index import search
 
 
 def _shingles(html: str) -> Counter[tuple[str, ...]]:
-    words = re.findall(r"\w+", visible_text(parse_html(html)))
+    words = re.findall(r"\w+", visible_text(parse_html(html).root))
     return Counter(tuple(words[at : at + 4]) for at in range(max(1, len(words) - 3)))
 
 

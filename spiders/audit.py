@@ -12,15 +12,17 @@ from typing import Any
 
 from crawlerproj.arguments.audit import FINDINGS_SETTING, AuditArguments
 from crawlerproj.crawl.fetcher import LocalFetcher
-from crawlerproj.crawl.records import Answer, Visit
+from crawlerproj.crawl.records import Answer, Reading, Visit
 from crawlerproj.crawl.spider import JobSpider
 from crawlerproj.crawl.walk import Walk, walking
 from crawlerproj.errors import Exit, RunError, StartError
+from crawlerproj.feeds.storages import refuse_clash
 from crawlerproj.files import check_writable, write_whole
 from crawlerproj.findings.baseline import Baseline
 from crawlerproj.findings.finding import LinkRow, Verdict
 from crawlerproj.findings.printer import Check, printer_class
 from crawlerproj.findings.priorities import Priorities
+from crawlerproj.inputs.formats import type_by_name
 from crawlerproj.jobs.audit.inventory import Inventory
 from crawlerproj.jobs.audit.outputs import (
     RULES,
@@ -31,17 +33,15 @@ from crawlerproj.jobs.audit.outputs import (
 )
 from crawlerproj.jobs.audit.reading import AuditedFolder, AuditReader, Content, site_for
 from crawlerproj.jobs.audit.recorder import Recorder, has_failed
-from crawlerproj.middlewares.robots import robots_files_of
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.handler import CertificateSeen
 from crawlerproj.net.redirects import Hop
-from crawlerproj.outcomes import UNREACHED, Reason
+from crawlerproj.outcomes import SKIPS, UNREACHED, Reason
 from crawlerproj.reports.html.results import Redactor, Results
 from crawlerproj.rules.audit import COLUMNS
-from crawlerproj.rules.robots import MAX_ROBOTS_BYTES, RobotsRules
-from crawlerproj.rules.urls import join, written_origin
+from crawlerproj.rules.text import HTML_TYPES
+from crawlerproj.rules.urls import MASK, join, written_origin
 from crawlerproj.run.records import Journal
-from crawlerproj.sites.live import DocumentsListed
 from crawlerproj.sites.sitemaps import Sitemaps
 from crawlerproj.store import scratch
 from crawlerproj.store.hashed_set import HashedSet
@@ -67,6 +67,9 @@ class AuditSpider(JobSpider[AuditArguments]):
         for what, path in (("database", given.database), ("sitemap", given.sitemap)):
             if path:
                 check_writable(path, what)
+                refuse_clash(self.crawler, path, what)
+                if type_by_name(path.name) in HTML_TYPES:
+                    raise RunError(f"the {what} cannot be {path}, which is named as a page")
         self.extra_columns = [name for name, _ in given.extract]
         self._inventory = Inventory(self.extra_columns, self._is_wanted)
         self._baseline = given.baseline and Baseline(
@@ -76,6 +79,7 @@ class AuditSpider(JobSpider[AuditArguments]):
         self._findings = printer(run, Check("audit", "Site audit", RULES, self._site.file_of))
         self._sitemaps = Sitemaps(self.crawler, is_expected=False)
         self._priorities = Priorities(self._site.file_of)
+        self._unseen_rows: Queue[LinkRow] = Queue()
         self._unseen, self._home = HashedSet(), ""
 
     def printer(self) -> ProblemPrinter:
@@ -106,17 +110,12 @@ class AuditSpider(JobSpider[AuditArguments]):
             raise scratch.unwritable(error) from None
 
     async def _crawl(self, walk: Walk) -> None:
-        site, robots, start = self._site, None, self._site.starts()[0]
+        site, listed = self._site, list[str]()
         if isinstance(site, AuditedFolder):
-            text = site.directory.start_of(f"{site.mount.origin}/robots.txt", MAX_ROBOTS_BYTES)
-            robots = RobotsRules(
-                text.decode("utf-8-sig", "replace"), robots_files_of(self.crawler).user_agent
-            )
-            listed = [url for url, format in site.side_documents.items() if format == "sitemap"]
-            self.run.bus.publish(DocumentsListed(listed))
+            listed = sorted(site.listed)
         else:
-            await self.run.unless_stopped(self._sitemaps.find(start))
-        self._recorder = Recorder(site, self._inventory, robots)
+            await self.run.unless_stopped(self._sitemaps.find(site.starts()[0]))
+        self._recorder = Recorder(site, self._inventory)
         await walk.begin()
         async for visit in walk.visits(is_last=False):
             self._record(walk, visit, visit.depth)
@@ -137,14 +136,24 @@ class AuditSpider(JobSpider[AuditArguments]):
                 raise StartError(f"cannot read the start {site.shown(visit.url)}: {cause}")
             self._home = visit.final_url
             site.set_root(site.root or join(self._home, "."))
-        if visit.url in site.listed and not site.mount and self._sitemaps.checked(visit) is None:
-            return
+        if visit.url in site.listed:
+            if (checked := self._sitemaps.checked(visit)) is None:
+                return
+            visit = checked
+        limit = self.arguments.depth
+        if content and is_page and limit is not None and (depth is None or depth > limit):
+            # As in linkcheck, a link of the last level is checked, and its page is not.
+            cells = {name: content.cells[name] for name in ("type", "bytes", "seconds")}
+            visit, is_page = visit._replace(reading=Reading((), Content(cells, format=""))), False
+            self.run.leave_unchecked(Reason.DEPTH)
         if visit.reason not in (Reason.OUT_OF_SCOPE, Reason.SCHEME) or visit.redirects:
             if visit.reason != Reason.BAD_URL or visit.redirects:
                 self._recorder.record(visit, depth)
             if visit.reason and not has_failed(visit):
                 self.run.leave_unchecked(visit.reason, visit.reason != Reason.OUT_OF_SCOPE)
-                self._unseen.add(self._recorder.name_of(visit.url))
+                self._unseen.add(name := self._recorder.name_of(visit.url))
+                verdict = Verdict.SKIPPED if visit.reason in SKIPS else Verdict.UNSURE
+                self._unseen_rows.append(LinkRow(name, verdict, visit.reason, visit.status))
         if is_page:
             self._findings.add(LinkRow(site.shown(visit.final_url), Verdict.OK))
         walk.completeness.add(visit, is_page=is_page, is_reported=has_failed(visit))
@@ -175,7 +184,8 @@ class AuditSpider(JobSpider[AuditArguments]):
                 run.raise_exit_status(Exit.FINDING)
                 self._priorities.add(placed, links)
         if path := self.settings[FINDINGS_SETTING]:
-            rows = chain([LinkRow(self._site.shown(self._home), Verdict.OK)], findings)
+            read = (LinkRow(url, Verdict.OK) for url in self._findings.pages)
+            rows = chain(read, self._unseen_rows, findings)
             lines = (json.dumps(row.cells()).encode() + b"\n" for row in rows)
             write_whole(Path(path), lines, "findings")
         if self._baseline and is_complete:
@@ -196,12 +206,12 @@ class AuditSpider(JobSpider[AuditArguments]):
         given, run, site = self.arguments, self.run, self._site
         if given.database and run.has_results:
             self._inventory.save(given.database)
-        if given.sitemap and run.is_whole and run.has_results:
+        if given.sitemap and run.is_whole and run.has_results and not run.unchecked[Reason.DEPTH]:
             root = site.mount.public(site.root) if site.mount else join(self._home, "/")
             urls = (
                 root + url[1:] if site.mount else url for url in self._inventory.canonical_urls()
             )
-            write_sitemap(given.sitemap, urls, root)
+            write_sitemap(given.sitemap, (url for url in urls if MASK not in url), root)
         elif given.sitemap:
             run.say("the sitemap is not written, since it would lack pages")
 

@@ -56,6 +56,8 @@ class TrapGuard:
         """Judge the visit. Returns what to accept: some of its `new` links, and held ones."""
         page, reading = visit.final_url, visit.reading
         says_nofollow, canonical, nofollow, words = (reading and reading.hints) or _NO_HINTS
+        # A page that this crawl does not read cannot stand in for another.
+        canonical = canonical if canonical and self._target_of(canonical, 1) else ""
         marks = {canonical, "nofollow" * says_nofollow} - {""}
         if not visit.depth:
             self._note_start(visit, marks, nofollow)
@@ -141,6 +143,11 @@ class TrapGuard:
             self._views.add(page)
             limits = [_LIKELY_CONTENT] if visit.reason else [_LIKELY_CONTENT, _UNPROVEN]
             self._restart(variation, limits if is_new else [])
+            # The items of a list may say next to nothing, and the list still goes on.
+            if is_new and visit.reading and visit.reading.hints and visit.found_on:
+                source = variation_of(visit.found_on)
+                if source.is_paged and source.family != variation.family:
+                    self._prove(source)
         return is_content
 
     def _prove(self, variation: Variation) -> None:

@@ -27,10 +27,11 @@ class Priorities:
                 table[key] = count + weight, first
 
     def lines(self) -> Iterator[str]:
-        for target, (count, place) in _largest(self._targets):
+        for target, (count, place) in (targets := _largest(self._targets)):
             yield f"mend first: {counted(count, 'link')} to {target}, as at {place}"
         for _, (count, place) in _largest(self._pages):
-            yield f"mend first: {counted(count, 'finding')} on one page, from {place}"
+            if count > 1 or not targets:
+                yield f"mend first: {counted(count, 'finding')} on one page, from {place}"
 
 
 def _largest(table: Table[tuple[int, str]]) -> list[tuple[str, tuple[int, str]]]:

@@ -20,9 +20,12 @@ _MAX_DEPTH = 25
 _MAX_CHILDREN = 40
 # A date, a page's name in a breadcrumb and the like are own text too, but never much of it.
 _LITTLE_TEXT = 200
-_NO_TEXT = ["script", "style", "template", "noscript", "svg", "button", "select", "dialog"]
+_NO_TEXT = ["script", "style", "template", "noscript", "svg", "select", "dialog"]
 _TEXT_TAG = re.compile(r"(?:h[1-6]|p|pre|dl|[ou]l|li|blockquote|figure|a|span)\b").match
 _HEADING = re.compile(r"h[1-6]").fullmatch
+_NAMES_BOILERPLATE = re.compile(r"nav|menu|side|foot|head|crumb|toc|related|\btop", re.I).search
+_BLOCK = re.compile(r"(?!(?:a|b|i|u|em|strong|span|code|sup|sub|br|img|font|small)$)").match
+_WORD = 12
 _NUMBER = re.compile(r"\d+")
 
 Boilerplate = tuple[set[str], set[str], set[str]]
@@ -34,6 +37,9 @@ Measure = tuple[str, int, int, int]
 def body_of(tree: LexborHTMLParser) -> LexborNode | None:
     """The body, without the elements that hold nothing to read."""
     tree.strip_tags(_NO_TEXT)
+    # The buttons that stay hold the questions of an accordion.
+    for button in tree.css("button:not(:is(h2, h3, h4, h5, dt) *, [aria-expanded][aria-controls])"):
+        button.decompose(recursive=False)
     return tree.body
 
 
@@ -91,6 +97,7 @@ def remove_boilerplate(body: LexborNode, page_title: str, boilerplate: Boilerpla
     shared, content, empty = boilerplate
     titles = _titles(body, page_title, shared)
     around_title = {each.mem_id for title in titles for each in (title, *ancestors(title))}
+    known = shared.union(*map(texts_of, titles))
     path, node, fits, is_in_main, has_left_menus = "", body, not (content or empty), False, False
     while True:
         children = dict(_children(node, path))
@@ -101,16 +108,13 @@ def remove_boilerplate(body: LexborNode, page_title: str, boilerplate: Boilerpla
         for name, each in children.items():
             if name == path or _HEADING(each.tag or ""):
                 continue
-            if is_outside and _own_length(each, shared) <= 2 * _LITTLE_TEXT:
-                has_left_menus |= _length(each) > 0
+            is_known = name in empty and each.mem_id not in around_title
+            fits |= is_known
+            # Inside the content, a text that many pages share is part of each of them.
+            may_go = is_outside or (is_known and (not is_inside or _is_menu(each)))
+            if may_go and _says_little(each, known):
+                has_left_menus |= is_outside and _length(each) > 0
                 each.decompose()
-            elif name in empty and each.mem_id not in around_title:
-                fits = True
-                # Inside the content, a text that many pages share is part of each of them.
-                if 5 * _own_length(each, shared) <= _LITTLE_TEXT and (
-                    _is_menu(each) or not is_inside
-                ):
-                    each.decompose()
         if not path:
             return fits
         node, fits = children[path], True
@@ -127,6 +131,16 @@ def _titles(body: LexborNode, page_title: str, shared: set[str]) -> list[LexborN
     headings = body.css("h1, h2")
     best = max(headings, key=likelihood, default=None)
     return [best] if best and any(likelihood(best)) else headings
+
+
+def _says_little(node: LexborNode, known: set[str]) -> bool:
+    """A price or a short reply is little text too, so the element must look like boilerplate."""
+    own, names = _own_length(node, known), f"{node.tag} {node.id} {node.attrs.get('class')}"
+    if _NAMES_BOILERPLATE(names):
+        return own <= 2 * _LITTLE_TEXT
+    return not own or (
+        not node.css_first("table, dl") and 5 * own <= min(_length(node), 2 * _LITTLE_TEXT)
+    )
 
 
 def _is_menu(node: LexborNode) -> bool:
@@ -155,3 +169,33 @@ def _own_length(node: LexborNode, shared: Container[str]) -> int:
         return 0
     others = node.css("a[href]:not(h1 *, h2 *), h1:not(a *), h2:not(a *)")
     return max(0, _length(node, shared) - sum(_length(each, shared) for each in others))
+
+
+def keep_only(body: LexborNode, extract: str) -> None:
+    """Removes the blocks that an extractor's plain text lacks. What stays keeps its markup."""
+    extract = "".join(extract.split())
+
+    def kept(node: LexborNode) -> int:
+        pieces = ("".join(text.split()) for text in texts_of(node))
+        return sum(len(each) for each in pieces if len(each) > _WORD and each in extract)
+
+    # On a page with little text, an extractor keeps nearly all.
+    for each in body.css("nav, body > :is(footer, aside, header:not(:has(h1)))"):
+        each.decompose(recursive=False)
+    whole, nodes = kept(body), [body]
+    while nodes and whole > _LITTLE_TEXT:
+        children = {each: kept(each) for each in nodes.pop().iter() if each.is_element_node}
+        has_main = max(children.values(), default=0) >= 0.98 * whole
+        for each, own in children.items():
+            tag, length = each.tag or "", _length(each)
+            if not (has_main or _BLOCK(tag)):
+                continue
+            # A short heading or line cannot be told by its text, so its place decides.
+            is_short = length <= 3 * _WORD and not has_main and not each.css_first("a")
+            if own and not (_TEXT_TAG(tag) and 3 * own < length):
+                is_unit = _TEXT_TAG(tag) or (tag == "table" and 2 * own < whole)
+                nodes += [] if is_unit else [each]
+            elif not (
+                is_short and all("".join(text.split()) in extract for text in texts_of(each))
+            ):
+                each.decompose()

@@ -9,18 +9,26 @@ from selectolax.lexbor import LexborHTMLParser
 from crawlerproj.rules.links import base_url, select
 from crawlerproj.rules.mentions import unmarked
 from crawlerproj.rules.robots_meta import robots_directives
-from crawlerproj.rules.urls import LinkResolver, split_url
+from crawlerproj.rules.urls import LinkResolver, has_asset_name, split_url
 
 _CALENDAR = r"(?:cal(?:endar)?|date|day|week|month|year)s?"
 _YEAR, _MONTH = r"(?:19|20)\d\d", r"(?:0?[1-9]|1[0-2])"
-_DATE = rf"(?<!\d)(?:{_YEAR}(?:[/-](?:{_MONTH}|W\d\d)|[01]\d[0-3]\d)|{_MONTH}[/-]{_YEAR})(?!\d)"
-_DATED_PATH = re.compile(rf"{_DATE}|/{_CALENDAR}[/-]-?\d", re.IGNORECASE)
+_MONTH_NAME = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = (
+    rf"(?<!\d)(?:{_YEAR}(?:[/-](?:{_MONTH}|W\d\d|{_MONTH_NAME})|(?:0[1-9]|1[0-2])(?:[0-3]\d)?)"
+    rf"|(?:{_MONTH}|\b{_MONTH_NAME})[/-]{_YEAR})(?!\d)"
+)
+_DATED_PATH = re.compile(
+    rf"(?:{_DATE}|/{_CALENDAR}[/-]-?\d+|/(?:archive|event)s?/{_YEAR}\b)(?:[/-]\d\d?\b)*",
+    re.IGNORECASE,
+)
 _DATED_PAIR = re.compile(rf"(?:[ymdw]|(?:\w*[_-])?{_CALENDAR})=|.*{_DATE}", re.IGNORECASE)
 _PAGER = r"_?(?:\w*page|paged|pagenum|pg|offset|start|skip|next)"
-_PAGED = re.compile(rf"[?&/]{_PAGER}[=/](-?\d{{1,6}})(?!\w)", re.IGNORECASE)
+_PAGED = re.compile(rf"[?&/]{_PAGER}[=/-](-?\d{{1,6}})(?!\w)", re.IGNORECASE)
 _CURSOR = re.compile(
     r"[?&]_?(?:after|before|cursor|next|page_?token)=[^&/%]+(?:&|$)", re.IGNORECASE
 )
+_LONE_NUMBER = re.compile(r"^[^&=]+=(\d{1,6})$")
 _ARRANGING = re.compile(r"(?:\w*(?:sort|order|size|limit)\w*|o|dir)=", re.IGNORECASE)
 # Timestamps and tokens are different on every page, so a new one shows nothing.
 _VOLATILE = re.compile(r"\d{9}|(?=[^\W_]{0,15}\d)[^\W_]{16}")
@@ -48,12 +56,14 @@ class Variation(NamedTuple):
     """Those values that surely do: the path, a lone parameter, and one with a name such as id."""
     is_dated: bool
     is_paged: bool
-    """It is a later page of a list."""
+    """It may be a later page of a list, in any language."""
 
 
 def may_multiply(url: str) -> bool:
     """Whether it has a query, or a path such as those of calendars, facets and growing links."""
-    return "?" in url or _has_position(path := split_url(url).target) or _is_deep(path)
+    if "?" in url or has_asset_name(url):
+        return "?" in url
+    return _has_position(path := split_url(url).target) or _is_deep(path)
 
 
 def _has_position(path: str) -> bool:
@@ -80,19 +90,21 @@ def variation_of(url: str) -> Variation:
     is_dated, values, names = bool(_DATED_PATH.search(path)), [path], set()
     family = origin.authority + _NUMBER.sub("N", path)
     if _has_position(path) or _is_deep(path):
-        rest = _NUMBER.sub("", path) if is_dated else _PAGED.sub("", path)
-        # The same folders in another order, or repeated, name no other page.
-        values = ["/".join(sorted(set(rest.split("/")[:_MAX_FOLDERS])))]
+        folders = _PAGED.sub("", _DATED_PATH.sub("/", path)).split("/")[:_MAX_FOLDERS]
+        # The same words in another order, or repeated, name no other page. Numbers may.
+        numbers = [*filter(str.isdigit, folders)]
+        values = ["/".join([*sorted(set(folders) - set(numbers)), *numbers[:_DEEP]])]
         family = "/".join(family.split("/")[:2]) + "/*"
     for pair in filter(None, query.split("&")):
         names.add(name := _NUMBER.sub("N", pair.partition("=")[0]))
         is_dated |= bool(_DATED_PAIR.match(pair))
         names_no_page = is_arrangement(pair) or _PAGED.match(f"&{pair}") or _VOLATILE.search(pair)
-        values.append(f"{values[0]}?{name if names_no_page else pair}")
+        values.append(f"{values[0]}?{name if names_no_page and not is_id(pair) else pair}")
     shape = f"{family}?{'&'.join(f'{name}=' for name in sorted(names))}" if names else family
     values = [origin.authority + each for each in values]
     ids = [each for each in values[1:] if len(values) == 2 or is_id(each.partition("?")[2])]
-    is_paged = bool(_CURSOR.search(target)) or any(int(each) > 1 for each in _PAGED.findall(target))
+    numbers = [*_PAGED.findall(target), *_LONE_NUMBER.findall(query)]
+    is_paged = bool(_CURSOR.search(target)) or any(int(each) > 1 for each in numbers)
     return Variation(family, shape, tuple(values), frozenset([values[0], *ids]), is_dated, is_paged)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,6 +17,8 @@ from crawlerproj.files import check_writable, is_same_file, write_whole
 from crawlerproj.jobs.mirror.store import INDEX
 from crawlerproj.search.index import Hit, search
 
+_NO_OPTION = re.compile(r"^(?!(?:-c\d*|-O|-h|--help|--)$)-")
+
 
 def run(words: Sequence[str]) -> int:
     examples = ["pages low tide", "pages '\"shore crab\"' -c 50 -O hits.csv"]
@@ -26,7 +29,7 @@ def run(words: Sequence[str]) -> int:
     add("-c", metavar="N", default="10", help="how many pages to show (default: 10)")
     add("-O", metavar="FILE", type=Path, help="also write them to a .json, .jsonl or .csv file")
     # No character of a query is syntax, so a word may start with a dash.
-    given, others = parser.parse_known_intermixed_args(words)
+    given = parser.parse_intermixed_args([_NO_OPTION.sub(".", each) for each in words])
     try:
         count = min(values.positive_count(given.c), sys.maxsize)
     except ValueError as error:
@@ -37,7 +40,7 @@ def run(words: Sequence[str]) -> int:
         if is_same_file(feed, given.directory / INDEX):
             raise ArgumentError(f"-O would replace mirror's {INDEX}")
         check_writable(feed, "feed")
-    hits = search(given.directory, [*given.words, *others], count)
+    hits = search(given.directory, given.words, count)
     if feed:
         write_whole(feed, _exported(hits, feed.suffix.lower()).encode(), "feed")
     with suppress(BrokenPipeError):

@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from crawlerproj.errors import RunError, require_extra
 from crawlerproj.files import new_database
@@ -30,6 +31,8 @@ ORDER BY rank LIMIT ?
 _UNSPACED = re.compile(
     "[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]"
 )
+# Ligatures, and letters of another width.
+_OTHER_FORMS = re.compile("[\ufb00-\ufb06\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\uff66-\uff9f]+")
 _GAP = "\u200b"
 # Looking at each file of a larger copy would take longer than the search.
 _MAX_INDEX_BYTES_TO_STAT = 500_000
@@ -58,7 +61,11 @@ def search(directory: Path, words: Sequence[str], count: int) -> list[Hit]:
 
 def _spaced(text: str) -> str:
     text = text.replace("\0", " ").encode(errors="replace").decode()
-    return text if text.isascii() else _UNSPACED.sub(rf"{_GAP}\g<0>{_GAP}", text)
+    if text.isascii():
+        return text
+    text = normalize("NFC", text.replace("\xad", ""))
+    text = _OTHER_FORMS.sub(lambda letters: normalize("NFKC", letters[0]), text)
+    return _UNSPACED.sub(rf"{_GAP}\g<0>{_GAP}", text)
 
 
 def _connect(directory: Path) -> sqlite3.Connection:

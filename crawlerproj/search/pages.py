@@ -32,7 +32,9 @@ def saved_pages(directory: Path) -> Iterator[tuple[str, str, str, str]]:
             (each["url"], directory / each["file"]) for each in index_entries(directory / INDEX)
         )
         return (
-            (url, path) for url, path in listed if path.suffix in _PAGE_ENDINGS and path.is_file()
+            (url, path)
+            for url, path in listed
+            if path.suffix.lower() in _PAGE_ENDINGS and path.is_file()
         )
 
     count, site = sum(1 for _ in entries()), None

@@ -113,7 +113,7 @@ MARKS = {
 
 
 @pytest.mark.parametrize("mark", MARKS)
-@pytest.mark.parametrize("pager", ["/list?page={}", "/list?after=x{}", "/list/page/{}"])
+@pytest.mark.parametrize("pager", ["/list?seite={}", "/list?after=x{}", "/list/page/{}"])
 @pytest.mark.parametrize("item", ["/item/{}", "/list?id={}", "/img/{}.png"])
 def test_a_paged_list_loses_no_item(mark, pager, item):
     head, rel = MARKS[mark]
@@ -129,10 +129,12 @@ def test_a_paged_list_loses_no_item(mark, pager, item):
     assert [n for n in range(320) if found.get(item.format(n), "unseen") is not None] == []
 
 
-@pytest.mark.parametrize("link", ["/index.php?id={}", "/?option=news&view=story&id={}", "/?n={}"])
+@pytest.mark.parametrize(
+    "link", ["/index.php?id={}", "/?option=news&view=story&id={}", "/?n={}", "/?order_id={}"]
+)
 def test_pages_that_differ_in_one_number_are_content(link):
     def site(path, query):
-        number = int(query.get("id", query.get("n", 0)))
+        number = int(query.get("id", query.get("n", query.get("order_id", 0))))
         views = "".join(a(f"{link.format(number)}&do={do}", rel="nofollow") for do in "xy")
         return f"Story {number} {views}" + a(link.format(number + 1)) * (number < 300)
 
@@ -147,6 +149,26 @@ def test_the_marked_pages_of_a_thread_are_read_for_their_words():
         return a("/thread") + a("/thread") + word(number) + " " + next_page
 
     assert crawled(site)["/thread?page=80"] is None
+
+
+def test_a_canonical_link_out_of_the_site_marks_nothing():
+    def site(path, query):
+        number = int(query.get("story", 0))
+        links = a(f"/?story={number + 1}&lang=en") * (number < 60)
+        return f'<link rel=canonical href="http://www.test/{number}">{word(number)} {links}'
+
+    assert [*crawled(site).values()].count(None) == 61
+
+
+@pytest.mark.parametrize("link", ["/photos/2020/05/{}", "/?id={}00000000"])
+def test_numbers_beside_a_date_or_as_long_as_a_timestamp_are_ids(link):
+    pages = {link.format(number): number for number in range(1000, 1100)}
+
+    def site(path, query):
+        number = pages.get(path + "?" * bool(query) + urlencode(query), 999)
+        return f"Photo {number} " + a(link.format(number + 1)) * (number < 1099)
+
+    assert [*crawled(site).values()] == [None] * 101
 
 
 def test_versions_of_a_manual_with_the_same_words_are_all_read():

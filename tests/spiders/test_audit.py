@@ -10,7 +10,7 @@ import trustme
 
 from crawlerproj.jobs.audit.outputs import write_sitemap
 from crawlerproj.rules.audit import RULES, is_hreflang
-from tests.support.files import hrefs, write_site
+from tests.support.files import hrefs, snapshot, write_site
 from tests.support.running import PROJECT
 from tests.support.server import Reply, folder, redirect
 
@@ -262,6 +262,33 @@ def test_a_page_that_stays_unread_is_no_green_run(serve, crawl, tmp_path):
     site = serve({"/": html("a", "/b"), "/b": Reply(status=503)})
     result = crawl("audit", site.url, "--sitemap=s.xml")
     assert (result.status, problems(result), (tmp_path / "s.xml").exists()) == (3, {}, False)
+
+
+def test_a_sitemap_that_robots_txt_names_is_read_and_must_be_well_formed(crawl, tmp_path):
+    files = {"index.html": html("a"), "robots.txt": f"Sitemap: {PUBLIC}/maps/x.xml"}
+    for listed, status in (("/", 0), ("/gone", 1), ("/?a&b", 3)):
+        write_site(tmp_path / "site", files | {"maps/x.xml": sitemap(PUBLIC, [listed])})
+        assert crawl("audit", "site", "--site-url", PUBLIC, "--extract=source=h1").status == status
+
+
+def test_a_link_back_may_be_in_a_header_or_behind_a_redirect(serve, crawl):
+    site = serve({"/": html("en", head=alternates(de="/de", fr="/fr")), "/old": redirect("/")})
+    site.routes["/de"] = Reply(html("de"), headers={"Link": '</>; rel="alternate"; hreflang="en"'})
+    site.routes["/fr"] = html("fr", head=alternates(en="/old"))
+    assert problems(crawl("audit", site.url)) == {}
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--baseline=b.csv --database=b.csv", "--database=x --sitemap=x", "--sitemap=site/a.html"],
+)
+def test_an_output_replaces_no_input(crawl, tmp_path, options):
+    write_site(tmp_path, {"site/index.html": "", "site/a.html": "mine", "b.csv": ""})
+    before = snapshot(tmp_path)
+    assert (
+        crawl.plain("audit", "site", "--site-url", PUBLIC, *options.split()).status,
+        snapshot(tmp_path),
+    ) == (2, before)
 
 
 def test_the_sitemap(crawl, tmp_path):

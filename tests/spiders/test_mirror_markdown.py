@@ -109,6 +109,31 @@ def test_a_lone_page_goes_to_the_extractor(site, copy, tmp_path):
     )
 
 
+def test_a_short_lone_page_keeps_its_markup(site, copy, tmp_path):
+    site.routes["/"] = (
+        f"<nav>{MENU}</nav><h1>T</h1><pre><code>def f():\n    pass</code></pre><ol start=5><li>10<sup>6</sup></ol><h3><button>Why?</button></h3><button>Copy</button>"
+    )
+    copy("--markdown", "--depth=0")
+    assert (
+        parts(tmp_path / "out/index.md")[1]
+        == "# T\n\n```\ndef f():\n    pass\n```\n\n5. 10^6^\n\n### Why?"
+    )
+
+
+def test_little_text_beside_the_main_block_is_content(site, copy, tmp_path):
+    for number, name in enumerate(NAMES):
+        more = (
+            f"<table><tr><th>Price of one<td>{number}9</table>"
+            + "<div>A reply</div><div>Another</div>" * (name == "weed")
+        )
+        site.routes[f"/{name}.html"] = framed(name, f"<p>{f'About {name}. ' * 60}").replace(
+            "<div class=side>", f"{more}<div class=side>"
+        )
+    copy("--markdown")
+    text = parts(tmp_path / "out/weed.md")[1]
+    assert ("| 59 |" in text, text.endswith("A reply\n\nAnother")) == (True, True)
+
+
 def test_select(site, copy, tmp_path):
     assert (copy("--markdown", "--select=p[").status, copy("--select=p").status, site.paths) == (
         2,
@@ -160,6 +185,7 @@ def test_search(site, copy, crawl, tmp_path, form):
         == found('"lie', 'in"')
         == found("lie in")
         == found("-weed* (", "LIE:")
+        == found("-lie", "ＷＥＥＤ")
         == ["/weed.html"]
     )
     assert (

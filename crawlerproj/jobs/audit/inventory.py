@@ -20,9 +20,10 @@ _TYPES |= {
 }
 # `_lines` has the line of each of a page's links, from the row id of the first.
 # `_page` is the same for /a/ and /a/index.html, which are one page to all who link there.
+_PRIVATE_COLUMNS = ("_error", "_redirect", "_digest", "_page", "_lines", "_names_languages")
 _SCHEMA = """
 PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE;
-CREATE TABLE pages ({columns}, _error TEXT, _redirect TEXT, _digest TEXT, _page TEXT, _lines TEXT);
+CREATE TABLE pages ({columns});
 CREATE TABLE links (source TEXT, target TEXT, kind TEXT, text TEXT, nofollow INTEGER);
 CREATE TABLE problems (url TEXT, rule TEXT, detail TEXT, UNIQUE (url, rule));
 """
@@ -43,12 +44,13 @@ _QUERIES = {
         FROM pages p JOIN pages t ON t.url = p.canonical WHERE t.url != p.url AND cause NOT NULL""",
     "bad-hreflang": f"""
         WITH named AS MATERIALIZED (
-            SELECT source, coalesce(t._redirect, t.url) target, t._page
-            FROM links JOIN pages t ON t.url = links.target WHERE kind = 'hreflang')
+            SELECT source, t.url target, t._page FROM links JOIN pages r ON r.url = links.target
+            JOIN pages t ON t.url = coalesce(r._redirect, r.url) WHERE kind = 'hreflang')
         SELECT p.url, t.url || ' does not link back'
         FROM named n JOIN ({_CANONICAL}) p ON p.url = n.source JOIN pages t ON t.url = n.target
         LEFT JOIN named b ON b.source = t.url AND b._page = p._page
-        WHERE t.words NOT NULL AND t._page != p._page AND b.source IS NULL""",
+        WHERE t.words NOT NULL AND t._page != p._page AND b.source IS NULL
+        AND NOT EXISTS (SELECT 1 FROM pages WHERE _names_languages)""",
     "sitemap-conflict": f"""
         SELECT url, 'it ' || ({_CAUSE} END) cause FROM pages t
         WHERE url IN (SELECT target FROM links WHERE kind = 'sitemap') AND cause != 'it fails'""",
@@ -76,8 +78,12 @@ class Inventory:
         self.columns = [*COLUMNS, *extra_columns]
         with tempfile.NamedTemporaryFile(dir=scratch.folder()) as file:
             self.database = sqlite3.connect(file.name)
-        columns = ", ".join(f'"{name}" {_TYPES.get(name, "TEXT")}' for name in self.columns)
-        self.database.executescript(_SCHEMA.format(columns=columns))
+        # A user's column gets its name only when it is saved, since the queries may use that name.
+        self._names = [*COLUMNS, *(f"_{n}" for n in range(len(self.columns) - len(COLUMNS)))]
+        columns = [
+            f"{name} {_TYPES.get(name, 'TEXT')}" for name in (*self._names, *_PRIVATE_COLUMNS)
+        ]
+        self.database.executescript(_SCHEMA.format(columns=", ".join(columns)))
         self.database.create_function("gravity", 1, [*RULES].index)
         self._is_wanted, self._links = is_wanted, 0
 
@@ -86,7 +92,7 @@ class Inventory:
         cells = {**cells, "_page": re.sub(r"(?<=/)index\.(?:html?|php)$", "", cells["url"])}
         if "_lines" in cells:
             cells["_lines"] = " ".join(map(str, [self._links + 1, *cells["_lines"]]))
-        names, marks = ", ".join(f'"{name}"' for name in cells), ", ".join("?" * len(cells))
+        names, marks = ", ".join(cells), ", ".join("?" * len(cells))
         statement = f"INSERT OR IGNORE INTO pages ({names}) VALUES ({marks})"
         return self.database.execute(statement, [*cells.values()]).rowcount > 0
 
@@ -115,8 +121,7 @@ class Inventory:
         return self.database.execute(query, values)
 
     def pages(self) -> Iterator[Any]:
-        names = ", ".join(f'"{name}"' for name in self.columns)
-        return self.rows(f"SELECT {names} FROM pages ORDER BY rowid")
+        return self.rows(f"SELECT {', '.join(self._names)} FROM pages ORDER BY rowid")
 
     def problems(self) -> Iterator[tuple[str, str, str]]:
         return self.rows("SELECT url, rule, detail FROM problems ORDER BY gravity(rule), rowid")
@@ -142,6 +147,9 @@ class Inventory:
         with new_database(path.resolve(), "database") as copy:
             self.database.commit()
             self.database.backup(copy)
-            for name in ("_error", "_redirect", "_digest", "_page", "_lines"):
+            for name in _PRIVATE_COLUMNS:
                 copy.execute(f"ALTER TABLE pages DROP COLUMN {name}")
+            for own, name in zip(self._names, self.columns, strict=True):
+                if own != name:
+                    copy.execute(f'ALTER TABLE pages RENAME COLUMN {own} TO "{name}"')
             copy.execute("CREATE INDEX IF NOT EXISTS links_from ON links (source)")

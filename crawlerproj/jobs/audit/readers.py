@@ -10,6 +10,7 @@ from xxhash import xxh3_128_hexdigest
 
 from crawlerproj.inputs.formats import module_of
 from crawlerproj.inputs.source import Source
+from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.audit import is_hreflang
 from crawlerproj.rules.links import Kind, base_url, checkable, references, select, stub_of
 from crawlerproj.rules.robots_meta import robots_directives
@@ -34,8 +35,8 @@ def read_file(source: Source, format: str) -> dict[str, Any]:
     """For a style sheet or a sitemap. Returns fields of `Content`."""
     try:
         parsed = module_of(format).parse(source)
-    except ValueError:
-        parsed = None
+    except ValueError as error:
+        raise FetchError(Reason.BAD_REPLY, str(error)) from None
     urls = dict.fromkeys(url for url, _ in parsed.links()) if parsed else ()
     return {
         "format": format if parsed else "",
@@ -57,7 +58,10 @@ def read_page(page: Source, robots_headers: list[str], extract: list[str]) -> di
     }
     # Google's own name counts too, since the question is whether the page will be indexed.
     noindex = robots_directives(tree, robots_headers, "googlebot")["noindex"]
-    is_stub = stub_of(tree) is not None and (not tree.body or len(tree.body.text()) < 1000)
+    # A page that refreshes itself to another URL, and says little, is a redirect.
+    stub = page.resolver(page.url).resolve(refresh[0])[0] if (refresh := stub_of(tree)) else None
+    is_stub = stub not in (None, page.url) and len(tree.body.text() if tree.body else "") < 1000
+    found["refresh"] = stub if is_stub else None
     problems = [] if is_stub else [*_problems(tree, found, noindex=noindex)]
     extracted = [_text(tree.css_first(css)) for css in extract]
     hints = read_hints(tree, page.url, page.text, page.resolver)
@@ -122,6 +126,7 @@ def _kind_of_link(node: LexborNode, rel: str) -> tuple[str, str]:
     if "alternate" in rel and (code := node.attrs.get("hreflang")):
         return "hreflang", code
     kinds = {"canonical": "canonical", "stylesheet": "style", "icon": "image", "module": "script"}
+    kinds |= dict.fromkeys(("preload", "manifest"), "media")
     return next((kind for word, kind in kinds.items() if word in rel), "meta"), ""
 
 

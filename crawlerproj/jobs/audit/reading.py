@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from mimetypes import guess_type
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ from crawlerproj.net.receiver import unzipped
 from crawlerproj.outcomes import FetchError, Reason, is_success
 from crawlerproj.parsing.pool import FileResponse, ParserPool
 from crawlerproj.rules.patterns import compile_pattern
+from crawlerproj.rules.robots import MAX_ROBOTS_BYTES, RobotsRules
 from crawlerproj.rules.urls import LinkResolver, join
 from crawlerproj.run.status import Run
 from crawlerproj.sites.built import BuiltSite
@@ -32,7 +33,7 @@ from crawlerproj.sites.directory import Directory, redirect_to
 from crawlerproj.sites.live import DocumentsListed, LiveSite
 from crawlerproj.sites.mount import Mount
 
-_CANONICAL_HEADER = re.compile(r"<([^<>]+)>[^<>]*\brel=\"?canonical", re.IGNORECASE)
+_LINK_HEADER = re.compile(r'<([^<>]+)>[^<>]*?\b(?:rel="?canonical|hreflang="?([\w-]+))', re.I)
 
 
 class Content(NamedTuple):
@@ -44,6 +45,9 @@ class Content(NamedTuple):
 
 
 class AuditedSite(LiveSite):
+    _robots: RobotsRules | None = None
+    """A folder's own. For a live site, a middleware applies them."""
+
     def is_ignored(self, url: str) -> bool:
         spellings = {self.shown(url), self.mount.public(url) if self.mount else url}
         texts = [each.encode(errors="replace") for each in spellings if ".invalid/" not in each]
@@ -58,7 +62,9 @@ class AuditedSite(LiveSite):
 
     def refusal(self, url: str) -> str | None:
         is_ignored = self.arguments.ignore and self.is_ignored(url)
-        return super().refusal(url) or (Reason.IGNORED if is_ignored else None)
+        is_disallowed = self._robots and not self._robots.allows(url)
+        own_reason = Reason.IGNORED if is_ignored else Reason.ROBOTS if is_disallowed else None
+        return super().refusal(url) or own_reason
 
 
 class AuditedFolder(BuiltSite, AuditedSite):
@@ -66,6 +72,16 @@ class AuditedFolder(BuiltSite, AuditedSite):
 
     def starts(self) -> list[str]:
         return [url if self.arguments.start else join(url, ".") for url in super().starts()]
+
+    async def load(self, parser: ParserPool) -> None:
+        """A build whose robots.txt disallows the start is a preview, and is read whole."""
+        await super().load(parser)
+        text = self.directory.start_of(f"{self.mount.origin}/robots.txt", MAX_ROBOTS_BYTES)
+        rules = RobotsRules(text.decode("utf-8-sig", "replace"), "crawlerproj")
+        if self.arguments.robots != "ignore" and rules.allows(self.root):
+            self._robots = rules
+        found = [url for url, format in self.side_documents.items() if format == "sitemap"]
+        self.listed.update(found, map(self.mounted, rules.sitemaps))
 
     def file_of(self, shown: str) -> str:
         is_own = shown.startswith("/")
@@ -114,6 +130,8 @@ class AuditReader:
         if response.url in self._site.listed and is_sitemap(response.body):
             sitemap = response.replace(body=unzipped(response.body, self._given.max_bytes))
             fields = await run(readers.read_file, sitemap, "sitemap")
+            if b"hreflang" in sitemap.body:
+                fields["cells"] = {"_names_languages": True}
             if is_index(sitemap.body):
                 self._site.run.bus.publish(
                     DocumentsListed([self._site.mounted(each[0]) for each in fields["links"]])
@@ -125,14 +143,10 @@ class AuditReader:
             fields = await run(
                 readers.read_page, response, robots, [css for _, css in self._given.extract]
             )
-            stated = _CANONICAL_HEADER.search(
-                b",".join(response.headers.getlist("Link")).decode("latin-1")
-            )
-            if stated and not fields["cells"]["canonical"]:
-                fields["cells"]["canonical"] = url = LinkResolver(response.url).resolve(stated[1])[
-                    0
-                ]
-                fields["links"].append((url, "canonical", "", False, 1))
+            for link in _links_in_headers(response):
+                fields["links"].append(link)
+                if link[1] == "canonical":
+                    fields["cells"]["canonical"] = fields["cells"]["canonical"] or link[0]
         hints, cells = fields.pop("hints", None), cells | fields.pop("cells", {})
         content = Content(cells, **fields)
         links = tuple(dict.fromkeys([link[0] for link in content.links]))
@@ -140,6 +154,13 @@ class AuditReader:
             tuple(url for url in links if "?" not in url) if content.format == "sitemap" else ()
         )
         return Reading(links, content, loaded=listed, content_bytes=200 * len(links), hints=hints)
+
+
+def _links_in_headers(response: Response) -> Iterator[readers.PageLink]:
+    text = b",".join(response.headers.getlist("Link")).decode("latin-1")
+    for written, code in _LINK_HEADER.findall(text):
+        url = LinkResolver(response.url).resolve(written)[0]
+        yield url, "hreflang" if code else "canonical", code, False, 1
 
 
 def _transfer(response: Response) -> dict[str, Any]:

@@ -10,8 +10,6 @@ from crawlerproj.jobs.audit.readers import LOADED_KINDS
 from crawlerproj.jobs.audit.reading import AuditedSite, Content
 from crawlerproj.outcomes import INCONCLUSIVE, SKIPS, Reason
 from crawlerproj.reports.summary import readable_size
-from crawlerproj.rules.audit import COLUMNS
-from crawlerproj.rules.robots import RobotsRules
 
 _LARGE_IMAGE_BYTES = 500 * 1024
 
@@ -23,9 +21,8 @@ def has_failed(visit: Visit[Any]) -> bool:
 
 
 class Recorder:
-    def __init__(self, site: AuditedSite, inventory: Inventory, robots: RobotsRules | None) -> None:
-        """`robots` is a folder's robots.txt, which does not keep us from its files."""
-        self._site, self._inventory, self._robots = site, inventory, robots
+    def __init__(self, site: AuditedSite, inventory: Inventory) -> None:
+        self._site, self._inventory = site, inventory
         self._masked = site.run.secrets.masked
         self.name_of = lru_cache(maxsize=1 << 16)(self._name_of)
 
@@ -45,13 +42,9 @@ class Recorder:
                     url, "redirect-chain", f"{len(visit.redirects)} hops to {final_url}"
                 )
         if has_failed(visit):
-            source = self.name_of(visit.found_on or "")
-            self._add_problem(url, "error-page", f"{visit.reason}, linked from {source}")
+            source = f", linked from {self.name_of(visit.found_on)}" if visit.found_on else ""
+            self._add_problem(url, "error-page", f"{visit.reason}{source}")
         if visit.reading and (content := visit.content):
-            if self._robots and not self._robots.allows(visit.final_url):
-                content = content._replace(
-                    cells={**content.cells, "indexable": False, "_error": Reason.ROBOTS}
-                )
             self._record_content(visit.final_url, cells, content)
         elif not is_moved or site.is_internal(visit.final_url):
             self._add_page(cells)
@@ -60,11 +53,12 @@ class Recorder:
         name_of, page, mount = self.name_of, cells["url"], self._site.mount
         links = [(page, name_of(link[0]), *link[1:4]) for link in content.links]
         cells["_lines"] = [link[4] for link in content.links]
-        cells |= dict(zip(self._inventory.columns[len(COLUMNS) :], content.extracted, strict=False))
+        cells |= {f"_{n}": value for n, value in enumerate(content.extracted)}
         cells |= content.cells
         if content.format == "html":
             cells["_digest"], canonical = cells.pop("digest"), cells["canonical"]
             cells["canonical"] = canonical and name_of(canonical)
+            cells["_redirect"] = cells.pop("refresh") and name_of(content.cells["refresh"])
             cells["links_out"] = len({each[1] for each in links if each[2] == "link"} - {page})
         if not self._add_page(cells):
             return

@@ -2,7 +2,6 @@
 
 import re
 from html import escape
-from typing import Any
 from uuid import uuid4
 
 import anydoc
@@ -30,6 +29,7 @@ _OPTIONS = ConversionOptions(
     escape_asterisks=True,
     escape_underscores=True,
     escape_misc=True,
+    sup_symbol="^",
     preprocessing=PreprocessingOptions(enabled=False),
 )
 # The page's own backslashes are hidden meanwhile, so that those in code stay as they are.
@@ -57,13 +57,17 @@ def to_markdown(page: Source, site: Boilerplate | None, select: str | None) -> C
     tree, links = page.tree, list[Link]()
     title = title_of(tree)
     resolve = page.resolver(base_url(tree, page.url)).resolve
-    body = body_of(tree)
-    parts = selected(tree, select) if select else [body] if body else []
-    if select and not parts:
-        return None
-    is_alone = not select and not (
-        site and body and boilerplate.remove_boilerplate(body, title, site)
-    )
+    if select:
+        if not (parts := selected(tree, select)):
+            return None
+        tree.strip_tags(["script", "style", "svg"])
+    else:
+        parts = [body] if (body := body_of(tree)) else []
+        if body and not (site and boilerplate.remove_boilerplate(body, title, site)):
+            from trafilatura import extract  # Its import takes half a second.
+
+            if extracted := extract(tree.html, include_comments=False):
+                boilerplate.keep_only(body, extracted)
     for node in tree.css("pre a"):
         node.unwrap()
     for node in [each for part in parts for each in part.css("a[href], img, iframe, video, audio")]:
@@ -79,12 +83,6 @@ def to_markdown(page: Source, site: Boilerplate | None, select: str | None) -> C
         else:
             node.unwrap(delete_empty=True)
     html = "".join(part.html or "" for part in parts)
-    if is_alone:
-        from trafilatura import extract  # Its import takes half a second.
-
-        kept: Any = dict.fromkeys(("include_links", "include_formatting", "include_images"), True)
-        html = extract(tree.html, output_format="html", include_comments=False, **kept) or html
-        html = re.sub(r"<pre>([^\n<]*)</pre>", r"<code>\1</code>", html)  # It has one tag for both.
     text = convert(html.replace("\\", _BACKSLASH), _OPTIONS).content or ""
     text = _NEEDLESS_ESCAPE.sub(r"\1\2", text).replace(_BACKSLASH, "\\")
     text = re.sub(rf"{_PLACEHOLDER}(\d+)/", rf"{MARK}\1{MARK}", text.replace(MARK, ""))

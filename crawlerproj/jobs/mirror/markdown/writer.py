@@ -88,7 +88,7 @@ class MarkdownWriter(Writer):
             async for row, page in converted:
                 if page and row.file:
                     # Pages that are only pictures differ only in where their links lead.
-                    text = page[1] + (str(page[2]) if "![" in page[1] else "")
+                    text = page[1] + (str(page[2]) if "![" in page[1] else "") or row.url
                     key = blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
                     row.file = self._files[row.url] = by_text.setdefault(key, row.file)
                 results.append((row, page), len(page[1]) + 200 * len(page[2]) if page else 0)
@@ -131,7 +131,9 @@ class MarkdownWriter(Writer):
             if sizes.get(row.file) is None:
                 url = self._run.secrets.masked(row.url)
                 head = "".join(f"{k}: {_quoted(v)}\n" for k, v in (("url", url), ("title", title)))
-                data = f"---\n{head}---\n\n{text}\n".encode(errors="replace")
+                data = self._run.secrets.masked(f"---\n{head}---\n\n{text}\n").encode(
+                    errors="replace"
+                )
                 self._store.save(url, data, row.file)
                 sizes[row.file] = len(data)
             yield replace(row, bytes=sizes[row.file]), (title, text)
