@@ -15,6 +15,7 @@ BENCHMARKS = {
     for each in (
         peers.docs_over_http,
         peers.docs_from_disk,
+        scale.audit,
         scale.rust_docs,
         scale.style_sheet,
         peers.websearch,
@@ -31,6 +32,7 @@ BENCHMARKS = {
         growth.million_pages,
         growth.ten_million_lines,
         cluster.cluster,
+        cluster.two_nodes,
         calls.calls,
         scale.managers,
         scale.start_up,

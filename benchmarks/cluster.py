@@ -1,4 +1,4 @@
-"""What a page costs the coordinator and a worker of a cluster, in processor time."""
+"""What a page costs the coordinator and a worker of a cluster, and what a second node gains."""
 
 import os
 import subprocess
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks import servers, sites
 from benchmarks.measure import Bench, Command, ours, require
+from benchmarks.peers import DOCS
 from tests.support.ray_cluster import RayCluster, descendants
 
 _TICK = 1 / os.sysconf("SC_CLK_TCK")
@@ -29,6 +30,28 @@ def cluster(bench: Bench) -> Iterator[str]:
             each = {part: (costs[1][part] - costs[0][part]) / 90_000 * 1e6 for part in costs[1]}
             figures = ", ".join(f"{part} {cost:.0f}" for part, cost in each.items())
             yield f"{job[0]} on a cluster, in µs of processor time for each page: {figures}"
+
+
+def two_nodes(bench: Bench) -> Iterator[str]:
+    """Each node is pinned to a core. The coordinator and the server may run on any."""
+    port, hosts, runs = servers.free_port(), [f"127.0.0.{n}" for n in range(2, 34)], []
+    listen = " ".join(f"listen {host}:{port};" for host in hosts)
+    urls = [f"http://{host}:{port}/library/stdtypes.html?{n}" for n in range(20) for host in hosts]
+    for nodes in (1, 2):
+        with (
+            closing(RayCluster(0, *[1] * nodes)) as ray,
+            servers.nginx(DOCS, bench.work, port, listen),
+        ):
+            for raylet, core in zip(ray.raylets[1:], sorted(os.sched_getaffinity(0)), strict=False):
+                for pid in (raylet, *descendants(raylet)):
+                    for thread in Path(f"/proc/{pid}/task").glob("*"):
+                        os.sched_setaffinity(int(thread.name), {core})
+            search = ours("websearch", "-l", "--text", "bytearray", *urls, "--cluster", ray.address)
+            runs += bench.in_turn(("env", *(f"{k}={v}" for k, v in ray.env.items()), *search))
+        require(len(runs[-1].lines) == len(urls), "all pages")
+    one, two = (each.seconds for each in runs)
+    times = f"one node {one:.3g} s, two {two:.3g} s"
+    yield f"websearch of {len(urls)} large pages: {times}; {one / two:.2f} times as fast"
 
 
 def _seconds_by_part(command: Command, ray: RayCluster) -> Counter[str]:

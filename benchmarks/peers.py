@@ -96,9 +96,13 @@ def mirror(bench: Bench) -> Iterator[str]:
     root = generated(bench, 2000)
     yield _mirror(bench, "mirror of 2,000 pages of 50 ms each", servers.scripted(root, 0.05))
     yield _mirror(bench, "mirror of 2,000 pages with no delay", servers.nginx(root, bench.work))
+    root = generated(bench, 10_000)
+    yield _mirror(
+        bench, "mirror of 10,000 pages with no delay", servers.nginx(root, bench.work), 10_000
+    )
 
 
-def _mirror(bench: Bench, work: str, server: AbstractContextManager[str]) -> str:
+def _mirror(bench: Bench, work: str, server: AbstractContextManager[str], pages: int = 2000) -> str:
     folders = bench.work / "ours", bench.work / "theirs"
     with server as url:
         start = f"{url}/index.html"
@@ -107,7 +111,7 @@ def _mirror(bench: Bench, work: str, server: AbstractContextManager[str]) -> str
             ("wget2", "--no-config", "-qr", "-l0", "--max-threads=8", "-P", folders[1], start),
             fresh=folders,
         )
-    require([len([*each.rglob("*.html")]) for each in folders] == [2000, 2000], "all pages")
+    require([len([*each.rglob("*.html")]) for each in folders] == [pages, pages], "all pages")
     return _versus(work, mine, "wget2", peer)
 
 

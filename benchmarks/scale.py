@@ -44,6 +44,19 @@ def many_hosts(bench: Bench) -> Iterator[str]:
             yield f"{job[0]} of 2,500 hosts with a page of 1 MB each: {run}; {largest}"
 
 
+def audit(bench: Bench) -> Iterator[str]:
+    with servers.nginx(DOCS, bench.work) as url:
+        start = f"{url}/index.html"
+        mine, check = bench.in_turn(ours("audit", start), ours("linkcheck", start, "--no-external"))
+    ratio = mine.seconds / check.seconds
+    yield f"audit of the Python docs: {mine}; {ratio:.2f} of linkcheck's time"
+    with servers.nginx(generated(bench, 100_000), bench.work) as url:
+        command = ours("audit", f"{url}/index.html", "--database", bench.work / "audit.db")
+        (large,) = bench.in_turn(command, rounds=1, is_compared=False)
+    require(large.lines[-1].startswith("100,000 pages"), "all pages")
+    yield f"audit of 100,000 pages, with a database: {large}"
+
+
 def rust_docs(bench: Bench) -> Iterator[str]:
     (run,) = bench.in_turn(ours("linkcheck", RUST_DOCS, "--all-pages"))
     pages = len(section(run, "Visited web pages:"))
@@ -58,17 +71,17 @@ def style_sheet(bench: Bench) -> Iterator[str]:
 
 
 def managers(bench: Bench) -> Iterator[str]:
-    """Any component that is not ours, even an empty one, brings in Scrapy's manager."""
+    """What a user's component costs that has every hook, and does nothing in them."""
     with servers.nginx(generated(bench, 2000), bench.work) as url:
         (listing := bench.work / "urls.txt").write_text(f"{url}/index.html\n" * 30_000)
         for name, job in {
             "DOWNLOADER_MIDDLEWARES": ours("probe", listing),
             "ITEM_PIPELINES": ours("websearch", "-d99", "e", f"{url}/index.html"),
         }.items():
-            own, theirs = bench.in_turn(job, (*job, "-s", f'{name}={{"builtins.object": 1}}'))
+            own, theirs = bench.in_turn(job, (*job, "-s", f'{name}={{"benchmarks.idle.Idle": 1}}'))
             require(len(own.lines) == len(theirs.lines), "the same results")
             more = theirs.seconds / own.seconds - 1
-            yield f"{job[3]} with Scrapy's manager of {name}: {theirs}; without: {own}; {more:+.0%}"
+            yield f"{job[3]} with one more of the {name}: {theirs}; without: {own}; {more:+.0%}"
 
 
 def start_up(bench: Bench) -> Iterator[str]:

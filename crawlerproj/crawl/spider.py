@@ -12,6 +12,7 @@ from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, DropItem
 from scrapy.settings import BaseSettings
+from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.log import logformatter_adapter
 from twisted.python.failure import Failure
 
@@ -22,7 +23,7 @@ from crawlerproj.crawl import wiring
 from crawlerproj.errors import RunError
 from crawlerproj.items import Row
 from crawlerproj.net.fetcher import Fetcher
-from crawlerproj.net.internals import are_our_own, signals_heard
+from crawlerproj.net.internals import pipeline_hooks, signals_heard
 from crawlerproj.net.network import network_of
 from crawlerproj.parsing.pool import ParserPool
 from crawlerproj.reports.html.results import Redactor, Results, listed_results
@@ -124,9 +125,7 @@ class JobSpider(Spider, Generic[A]):
         return listed_results(journal)
 
     async def start(self) -> AsyncIterator[Any]:
-        # A plain loop is faster than Scrapy's manager, but serves only our own pipelines.
-        pipelines = self.crawler.engine.scraper.itemproc.middlewares
-        self._own_pipelines = [each.process_item for each in pipelines if are_our_own(pipelines)]
+        self._pipelines = pipeline_hooks(self.crawler)  # A loop is faster than Scrapy's manager.
         self._count, self._heard = self.crawler.stats.inc_value, signals_heard(self.crawler)
         self._work = asyncio.create_task(self._work_and_account())
         await asyncio.shield(self._work)
@@ -139,12 +138,10 @@ class JobSpider(Spider, Generic[A]):
         """Take a row through the item pipelines. Unlike the engine, this keeps rows in order."""
         self.row_in_pipelines = row
         try:
-            if self._own_pipelines:
-                item: Any = row
-                for process in self._own_pipelines:
-                    item = process(item)
-            else:
-                item = await self.crawler.engine.scraper.itemproc.process_item_async(row)
+            item: Any = row
+            for process in self._pipelines:
+                if (item := process(item)) is not row:
+                    item = await ensure_awaitable(item)
         except DropItem as drop:
             if words := self.crawler.logformatter.dropped(row, drop, None, self):
                 logger.log(*logformatter_adapter(words), extra={"spider": self})

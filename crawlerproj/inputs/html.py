@@ -7,7 +7,7 @@ from typing import Any
 from crawlerproj.inputs.parsed import Parsed, Wanted, any_link
 from crawlerproj.inputs.source import Source
 from crawlerproj.rules.editing import Span, html_spans
-from crawlerproj.rules.links import Kind, anchors, base_url, embeds, references, select
+from crawlerproj.rules.links import Kind, anchors, base_url, embeds, references
 from crawlerproj.rules.mentions import IGNORING_ATTRIBUTE, Mention, html_mentions, marked_tree
 from crawlerproj.rules.urls import Link, LinkResolver, has_asset_name
 
@@ -43,8 +43,7 @@ class Html(Parsed):
 
     def anchors(self) -> list[str] | None:
         names = anchors(tree := self.source.tree)
-        if "<use" in self.source.text and tree.tags("script"):
-            uses = (node.attrs for node in select(tree, "use"))
+        if (uses := [node.attrs for node in tree.tags("use")]) and tree.tags("script"):
             hrefs = {use.get("href") or use.get("xlink:href") or "" for use in uses}
             used = {href[1:] for href in hrefs if href.startswith("#")}
             names += [SYMBOL + name for name in sorted(used.difference(names))]

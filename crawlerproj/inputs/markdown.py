@@ -31,7 +31,7 @@ _FRONT_MATTER = re.compile(
     r"(---|\+\+\+)[ \t]*\r?\n(?!\s*\n).*?^(?:\1|\.\.\.)[ \t]*\r?$", re.S | re.M
 )
 _BARE_URL = re.compile(
-    rb"(?:https?://(?<![a-zA-Z]https://)|(?<![^\s*_~(])www\.)[\w\x80-\xff][^\s<|`]*"
+    rb"(?:https?://(?<![a-zA-Z]https://)|www\.(?<![^\s*_~(]www\.))[\w\x80-\xff][^\s<|`]*"
 )
 _OWN_ID = re.compile(r"\{:?[^{}#]{0,80}#([^\s{}]{1,200}+)[^{}]{0,80}\}")
 _LAST_ID = re.compile(rf"{_OWN_ID.pattern}$")
@@ -50,6 +50,10 @@ _DESTINATION = re.compile(
 )
 # A tag that spans several lines of a block quote has the quote's marks within it.
 _QUOTING = re.compile(r"(?<=\n)(?: {0,3}>)+(?=[^\n]*[=>])")
+_CODE = re.compile(r"<code[^>]*>[^<]*</code>")
+_ADDRESS = re.compile(r'<(?:a href|img src)="([^"%&]*)"')
+_HEADING = re.compile(r"<h[1-6]>(.*?)</h[1-6]>", re.DOTALL)
+_TAG = re.compile(r"<[^>]*>")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
@@ -287,8 +291,47 @@ class ParsedMarkdown(Parsed):
         return self._resolve(self._text.written())
 
 
+class _PlainMarkdown(Parsed):
+    """Most files need only their HTML, which is made ten times as fast as the parser's events."""
+
+    def __init__(self, source: Source, html: str, written: list[str]) -> None:
+        headings = [
+            unescape(_TAG.sub("", each)).replace("\n", " ") for each in _HEADING.findall(html)
+        ]
+        super().__init__(source, anchors=[*_slugs(headings, Counter()), "readme"])
+        self._written = written
+
+    def mentions(self, wanted: Wanted = any_link) -> Iterable[Mention]:
+        return (each for each in Markdown(self.source.text).mentions() if wanted(each.written))
+
+    def links(self) -> list[Link]:
+        return self._resolve(self._written)
+
+
 def parse(source: Source) -> Parsed:
-    return ParsedMarkdown(source, _in_its_dialect(source.text, source.content_type))
+    plain = None if "variant=" in source.content_type else _as_plain(source)
+    return plain or ParsedMarkdown(source, _in_its_dialect(source.text, source.content_type))
+
+
+def _as_plain(source: Source) -> _PlainMarkdown | None:
+    """None for a file with HTML, ids, maths, footnotes, bare URLs or unusual destinations."""
+    text = (
+        source.text[front.end() :] if (front := _FRONT_MATTER.match(source.text)) else source.text
+    )
+    html = pyromark.html(text, options=_OPTIONS)
+    # Unless every < comes out escaped, there is HTML.
+    if any(each in text for each in ("[^", "\r", "&lt", "&#")) or text.count("<") != html.count(
+        "&lt;"
+    ):
+        return None
+    if signs := [each for each in ("{", "$", "://", "www.") if each in text]:
+        prose = _TAG.sub("", _CODE.sub("", html))
+        if any(each in prose for each in signs):
+            return None
+    written = _ADDRESS.findall(html)
+    # A link within an image's text has no tag.
+    is_exact = len(written) == html.count("<a ") + html.count("<img ") >= text.count("](")
+    return _PlainMarkdown(source, html, written) if is_exact else None
 
 
 def editable(text: str, content_type: str) -> tuple[list[Mention], list[Span]]:

@@ -6,7 +6,15 @@ from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import read_bom
 
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.rules.links import Kind, checkable, links, parse_html, refresh_url, targets
+from crawlerproj.rules.links import (
+    Kind,
+    base_url,
+    checkable,
+    links,
+    parse_html,
+    refresh_url,
+    targets,
+)
 from crawlerproj.rules.text import HTML_TYPES, decode, media_type
 from crawlerproj.rules.urls import Link, LinkResolver, RouteResolver
 
@@ -43,6 +51,10 @@ class Source:
         encoding, text = self._decoded
         is_exact = encoding == "utf-8" and "\ufffd" not in text and not read_bom(self.body)[1]
         return parse_html(self.body if is_exact else text, self.content_type)
+
+    def page_resolver(self) -> LinkResolver:
+        """For the links of an HTML page, which may have a <base>."""
+        return self.resolver(base_url(self.tree, self.url))
 
     def targets(self, kinds: Kind) -> tuple[str, ...]:
         found = links(self.tree, self.url, kinds, self.resolver)

@@ -46,10 +46,7 @@ class PoliteDownloader(Downloader):
         super().__init__(crawler)
         self.slots = self._network.limiter.hosts  # type: ignore[assignment]
         self._run = run_of(crawler)
-        # Scrapy's slower manager is used only if someone else's middleware is present.
-        are_ours = internals.are_our_own(self.middleware.middlewares)
-        manager = internals.OwnMiddlewares(self.middleware) if are_ours else self.middleware
-        self._through_middlewares = manager.download_async
+        self._through_middlewares = internals.OwnMiddlewares(self.middleware).download_async
         self._signal = partial(internals.send_signal, crawler)
         self._for_engine: set[asyncio.Task[Response | Request]] = set()
         self._run.on_stop(self._cancel)

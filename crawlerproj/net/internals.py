@@ -1,15 +1,18 @@
 """The uses of Scrapy that it does not promise to keep. Each has a test of its own."""
 
 from collections import ChainMap
-from collections.abc import Awaitable, Callable, Container, Iterable
-from typing import Any
+from collections.abc import Awaitable, Callable, Container
+from typing import Any, cast
 
 from pydispatch import dispatcher
 from scrapy.core.downloader.handlers import DownloadHandlers
 from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
 from scrapy.crawler import Crawler
+from scrapy.exceptions import _InvalidOutput
 from scrapy.http import Request, Response
 from scrapy.statscollectors import MemoryStatsCollector
+from scrapy.utils.defer import ensure_awaitable
+from scrapy.utils.python import global_object_name
 from twisted.python.failure import Failure
 
 Headers = dict[bytes, list[bytes]]
@@ -67,19 +70,40 @@ def add_missing_headers(request: Request, defaults: Headers) -> None:
         dict.setdefault(headers, name, values.copy())
 
 
-def are_our_own(components: Iterable[object]) -> bool:
-    """A user's components may lie in `crawlerproj.spiders`."""
-    ours = ("crawlerproj.middlewares.", "crawlerproj.pipelines.", "crawlerproj.cluster.")
-    return all(type(each).__module__.startswith(ours) for each in components)
+def pipeline_hooks(crawler: Crawler) -> list[Callable[[Any], Any]]:
+    """Each takes an item. It returns the item, or something to pass to `ensure_awaitable`."""
+    manager: Any = crawler.engine.scraper.itemproc
+    return [
+        (lambda item, hook=hook: hook(item, crawler.spider))  # type: ignore[misc]
+        if hook in manager._mw_methods_requiring_spider
+        else hook
+        for hook in manager.methods["process_item"]
+    ]
+
+
+def _checked(manager: DownloaderMiddlewareManager, hook: Any, *names: str) -> Callable[..., Any]:
+    """Calls a user's hook as Scrapy would. A user's components may lie in `crawlerproj.spiders`."""
+    if hook.__module__.startswith(("crawlerproj.middlewares.", "crawlerproj.cluster.")):
+        return cast(Callable[..., Any], hook)
+
+    async def call(*values: object) -> Any:
+        result = manager._handle_mw_method(hook, **dict(zip(names, values, strict=True)))
+        if result is not None and not isinstance(result, _MESSAGES):
+            result = await ensure_awaitable(result, _warn=global_object_name(hook))
+        if not (isinstance(result, _MESSAGES) or (result is None and "response" not in names)):
+            raise _InvalidOutput(f"Middleware {hook.__qualname__} must not return {result!r}")
+        return result
+
+    return call
 
 
 class OwnMiddlewares:
-    """Replaces Scrapy's manager for our own middlewares, which need no checks and no Deferreds."""
+    """Replaces Scrapy's manager, whose checks and coroutines our own middlewares do not need."""
 
     def __init__(self, manager: DownloaderMiddlewareManager) -> None:
-        names = ("process_request", "process_response", "process_exception")
         self._on_request, self._on_response, self._on_exception = (
-            [hook for hook in manager.methods[name] if hook] for name in names
+            [_checked(manager, hook, *names) for hook in manager.methods[f"process_{names[-1]}"]]
+            for names in (["request"], ["request", "response"], ["request", "exception"])
         )
 
     async def download_async(

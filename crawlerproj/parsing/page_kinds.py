@@ -6,7 +6,7 @@ from crawlerproj.inputs.source import Source
 from crawlerproj.rules import logins
 from crawlerproj.rules.actions import is_marked
 from crawlerproj.rules.forms import Form, form_tree
-from crawlerproj.rules.links import Kind, base_url, references, stub_of
+from crawlerproj.rules.links import Kind, references, stub_of
 from crawlerproj.rules.text import decode
 from crawlerproj.rules.urls import is_web_url
 
@@ -30,7 +30,7 @@ def login_form(page: Source, fields: dict[str, str]) -> dict[str, Any] | None:
         return None
     form = max(forms, key=lambda each: (len(each.names & fields.keys()), -len(each.names)))
     action, *sent = form.submission(fields, encoding)
-    url = page.resolver(base_url(tree, page.url)).resolve(action)[0] if action else page.url
+    url = page.page_resolver().resolve(action)[0] if action else page.url
     return {"names": form.names, "passwords": form.passwords, "request": (url, *sent)}
 
 
@@ -48,7 +48,7 @@ def is_empty_shell(page: Source) -> bool:
 def loaded_and_marked(page: Source) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The targets that the page loads by itself, and those that only marked links lead to."""
     tree = page.tree
-    resolve = page.resolver(base_url(tree, page.url)).resolve
+    resolve = page.page_resolver().resolve
     loaded = {resolve(written)[0] for _, written in references(tree, Kind.LOADED)}
     plain, marked = set[str](), set[str]()
     for node, written in references(tree, Kind.PAGE):

@@ -73,6 +73,7 @@ _SELF_CLOSED = re.compile(
 _FORMATTING = re.compile(
     rb"<(?=(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)\s)", re.IGNORECASE
 )
+_PLAIN_SPAN = re.compile(r'<span class="[^"<>]*+">([^<>]*+)</span>')
 _MANY_UNCLOSED = 250
 _selector = LexborCSSSelector()  # type: ignore[no-untyped-call]
 
@@ -88,6 +89,11 @@ def parse_html(html: str | bytes, content_type: str = "") -> LexborHTMLParser:
         # The parser reopens every unclosed <font> in each later paragraph, in quadratic memory.
         data = _FORMATTING.sub(b"<x-", data)
     return LexborHTMLParser(data, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def without_plain_spans(html: str) -> str:
+    """Keeps their text. They are half the tree of highlighted code, and no link or anchor."""
+    return "".join(_PLAIN_SPAN.split(html))
 
 
 def select(tree: LexborHTMLParser, query: str) -> list[LexborNode]:
@@ -136,9 +142,9 @@ def references(
                 yield node, link.reference
 
 
-def lazy_references(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, str]]:
+def lazy_references(tree: LexborHTMLParser, html: str) -> Iterator[tuple[LexborNode, str]]:
     """What a script is to load once its element comes into view."""
-    for name in LAZY_SOURCES:
+    for name in filter(html.__contains__, LAZY_SOURCES):
         for node in select(tree, f":is(img, source, video, audio, iframe)[{name}]"):
             value = node.attrs[name] or ""
             for url in filter(None, srcset_urls(value) if name.endswith("srcset") else [value]):

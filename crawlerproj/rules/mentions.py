@@ -12,7 +12,14 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawlerproj.rules.links import LINK_TAGS, Kind, embeds, parse_html, references
+from crawlerproj.rules.links import (
+    LINK_TAGS,
+    Kind,
+    embeds,
+    parse_html,
+    references,
+    without_plain_spans,
+)
 from crawlerproj.rules.text import line_starts
 from crawlerproj.rules.urls import LinkResolver
 
@@ -53,7 +60,8 @@ def marked_tree(
     pieces = (_LINK_TAG_START if only_link_tags else _TAG_START).split(text)
     offsets = [*accumulate(map(len, pieces))][:-1:2]
     pieces[1::2] = [f"{tag} {_MARK}={at} " for tag, at in zip(pieces[1::2], offsets, strict=True)]
-    return parse_html("".join(pieces), content_type)
+    marked = "".join(pieces)
+    return parse_html(without_plain_spans(marked) if only_link_tags else marked, content_type)
 
 
 def offset_of(node: LexborNode) -> int | None:

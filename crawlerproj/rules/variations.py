@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 
-from crawlerproj.rules.links import base_url, select
+from crawlerproj.rules.links import select
 from crawlerproj.rules.mentions import unmarked
 from crawlerproj.rules.robots_meta import robots_directives
 from crawlerproj.rules.urls import LinkResolver, has_asset_name, split_url
@@ -37,6 +37,7 @@ is_pager = re.compile(rf"{_PAGER}=", re.IGNORECASE).match
 _NUMBER = re.compile(r"-?\d+")
 # A time of day or a decimal number is one word, so that a clock brings few new ones.
 _WORD = re.compile(r"\w+(?:[.:,/-]\d\w*)*")
+_IN_HEAD = "meta[name=robots i], link[rel~=canonical i][href]"
 _DEEP = 4
 _FEW = 3
 _MAX_FOLDERS = 12
@@ -63,7 +64,7 @@ def may_multiply(url: str) -> bool:
     """Whether it has a query, or a path such as those of calendars, facets and growing links."""
     if "?" in url or has_asset_name(url):
         return "?" in url
-    return _has_position(path := split_url(url).target) or _is_deep(path)
+    return _has_position(path := url[url.find("/", len("https://")) :]) or _is_deep(path)
 
 
 def _has_position(path: str) -> bool:
@@ -109,32 +110,35 @@ def variation_of(url: str) -> Variation:
 
 
 def read_hints(
-    tree: LexborHTMLParser, url: str, text: str, resolver: Callable[[str], LinkResolver]
+    tree: LexborHTMLParser, url: str, text: str, resolver: Callable[[], LinkResolver]
 ) -> Hints | None:
     """None for an ordinary page. This removes scripts from the tree, so call it last."""
-    is_nofollow, canonical, marked, words = False, "", set[str](), ""
-    named = tree.head and tree.head.css_first("link[rel~=canonical i][href]")
-    has_nofollow = "nofollow" in text or "NOFOLLOW" in text
-    if named or has_nofollow:
-        resolve = resolver(base_url(tree, url)).resolve
-        canonical = resolve(unmarked(named.attrs["href"] or ""))[0] if named else ""
-    if has_nofollow:
-        is_nofollow = robots_directives(tree, (), "robots")["nofollow"]
-        written = _hrefs(tree, "[rel~=nofollow i]")
-        marked = {resolve(each)[0] for each in written}
-        # A link that the page also has without the mark is not marked.
-        if len(written) > _FEW or any(text.count(each) != 1 for each in written):
-            marked -= {resolve(each)[0] for each in _hrefs(tree, ":not([rel~=nofollow i])")}
+    is_nofollow, canonical, written, words = False, "", set[str](), ""
+    links = select(tree, "a[rel~=nofollow i][href]") if "nofollow" in text else []
+    for node in links + (tree.head.css(_IN_HEAD) if tree.head else []):
+        if node.tag == "meta":
+            is_nofollow = robots_directives(tree, (), "robots")["nofollow"]
+        elif node.tag == "a":
+            written.add(unmarked(node.attrs["href"] or ""))
+        elif not canonical:
+            canonical = resolver().resolve(unmarked(node.attrs["href"] or ""))[0]
+    if not (is_nofollow or canonical or written or may_multiply(url)):
+        return None
+    resolve, own = resolver().resolve, split_url(url).origin.text
+    marked = {each: link for each in written if (link := resolve(each)[0]).startswith(own)}
+    nofollow = set(marked.values())
+    # A link that the page also has without the mark is not marked.
+    if len(marked) > _FEW or any(text.count(each) != 1 for each in marked):
+        plain = (
+            node.attrs["href"] or "" for node in select(tree, "a[href]:not([rel~=nofollow i])")
+        )
+        nofollow -= {resolve(unmarked(each))[0] for each in set(plain)}
     if "?" in url or _has_position(split_url(url).target):
         tree.strip_tags(["script", "style", "template"])
         visible = tree.root.text(separator=" ") if tree.root else ""
         words = " ".join(sorted(set(_WORD.findall(visible.lower()))))
     # A staging site names its pages on the public host.
-    if canonical.split("/", 3)[3:] == url.split("/", 3)[3:]:
+    if canonical.split("/", 3)[3:] == url.split("/", 3)[3:] or not canonical.startswith("http"):
         canonical = ""
-    is_ordinary = not (is_nofollow or canonical or marked or may_multiply(url))
-    return None if is_ordinary else (is_nofollow, canonical, tuple(sorted(marked)), words)
-
-
-def _hrefs(tree: LexborHTMLParser, condition: str) -> set[str]:
-    return {unmarked(node.attrs["href"] or "") for node in select(tree, f"a[href]{condition}")}
+    is_ordinary = not (is_nofollow or canonical or nofollow or may_multiply(url))
+    return None if is_ordinary else (is_nofollow, canonical, tuple(sorted(nofollow)), words)

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crawlerproj.inputs import markdown
 from crawlerproj.inputs.markdown import Markdown
 from crawlerproj.inputs.notebook import Notebook
+from crawlerproj.inputs.source import Source
 
 
 @pytest.mark.parametrize(
@@ -104,3 +106,52 @@ def test_a_notebook_places_the_same_links_in_its_json(text, is_ascii):
     mentions = [*Notebook(notebook).mentions()]
     assert [each.written for each in mentions] == Markdown(text).written()
     assert all(notebook[each.start] in "[!<h" for each in mentions)
+
+
+PIECES = [
+    "# ",
+    "## ",
+    "\n",
+    "\n\n",
+    "[a](b)",
+    "[",
+    "]",
+    "(c d)",
+    "![i](j)",
+    "!",
+    "`",
+    "*",
+    "_",
+    " ",
+    "x",
+    "é",
+    "<",
+    ">",
+    "&amp;",
+    "\\",
+    "$",
+    "{#i}",
+]
+PIECES += [
+    "[r]",
+    "\n[r]: s\n",
+    "http://h.test/",
+    "www.",
+    "](#f)",
+    "](%20)",
+    "\n===\n",
+    "    ",
+    "> ",
+    "- ",
+    "|",
+    "---\n",
+    '"',
+]
+
+
+@settings(derandomize=True, max_examples=1500, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_the_quick_way_through_html_agrees_with_the_parsers_events(text):
+    source = Source("http://a.test/d/e.md", "text/markdown", text.encode())
+    quick, full = markdown.parse(source), markdown.ParsedMarkdown(source, Markdown(source.text))
+    assert (quick.links(), quick.anchors()) == (full.links(), full.anchors())

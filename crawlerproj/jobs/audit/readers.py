@@ -12,7 +12,7 @@ from crawlerproj.inputs.formats import module_of
 from crawlerproj.inputs.source import Source
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.audit import is_hreflang
-from crawlerproj.rules.links import Kind, base_url, checkable, references, select, stub_of
+from crawlerproj.rules.links import Kind, checkable, references, select, stub_of
 from crawlerproj.rules.robots_meta import robots_directives
 from crawlerproj.rules.variations import read_hints
 
@@ -64,7 +64,7 @@ def read_page(page: Source, robots_headers: list[str], extract: list[str]) -> di
     found["refresh"] = stub if is_stub else None
     problems = [] if is_stub else [*_problems(tree, found, noindex=noindex)]
     extracted = [_text(tree.css_first(css)) for css in extract]
-    hints = read_hints(tree, page.url, page.text, page.resolver)
+    hints = read_hints(tree, page.url, page.text, page.page_resolver)
     tree.strip_tags(["script", "style", "template"])
     words = tree.body.text(separator=" ").split() if tree.body else []
     # Pages that are mostly pictures differ in those.
@@ -84,7 +84,7 @@ def read_page(page: Source, robots_headers: list[str], extract: list[str]) -> di
 
 def _links(page: Source) -> list[PageLink]:
     """One for each target and kind."""
-    resolve = page.resolver(base_url(page.tree, page.url)).resolve
+    resolve = page.page_resolver().resolve
     found: dict[tuple[str, str], PageLink] = {}
     seen, source, at, line = set[str](), page.text, 0, 1
     for node, written in references(page.tree, Kind.ALL):

@@ -12,7 +12,15 @@ from crawlerproj.inputs.formats import module_of
 from crawlerproj.inputs.parsed import Parsed
 from crawlerproj.inputs.source import Source
 from crawlerproj.jobs.linkcheck.missing import FOR_SALE
-from crawlerproj.rules.links import anchors, checkable, has_anchor, stub_of, targets
+from crawlerproj.rules.links import (
+    anchors,
+    checkable,
+    has_anchor,
+    parse_html,
+    stub_of,
+    targets,
+    without_plain_spans,
+)
 from crawlerproj.rules.logins import is_login_page
 from crawlerproj.rules.mentions import occurrences_of, shows_a_mark
 from crawlerproj.rules.urls import written_origin
@@ -22,6 +30,7 @@ Link = tuple[str, str]
 """A target and a fragment."""
 Contents = tuple[tuple[str, ...], list[Link], dict[str, Any], bytes]
 """The targets, the links with an anchor to check, a Document's other fields, and its body."""
+_LARGE_PAGE = 50_000
 _LARGEST_PARKING_PAGE = 100_000
 # GitHub and similar sites put this before the ids in a user's text, and a script removes it.
 _USER_CONTENT = "user-content-"
@@ -52,6 +61,8 @@ def contents(
         return None
     if places_outside := places_outside and role == Role.FOLLOWED and format == "html":
         parsed.use_one_tree()
+    elif format == "html" and len(source.body) > _LARGE_PAGE:
+        source.tree = parse_html(without_plain_spans(source.text), source.content_type)
     names, fields = parsed.anchors(), dict[str, Any]()
     links = parsed.links() if role == Role.FOLLOWED else []
     if places_outside:
@@ -91,7 +102,7 @@ def contents(
         if link[1] and not (link[0] == url and (link[1] in own or has_anchor(link[1], own)))
     ]
     if format == "html" and role == Role.FOLLOWED and not source.path:
-        fields["hints"] = read_hints(source.tree, url, source.text, source.resolver)
+        fields["hints"] = read_hints(source.tree, url, source.text, parsed.resolver)
     packed = b""
     if source.path:
         fields["path"] = source.path

@@ -24,7 +24,15 @@ from crawlerproj.rules.editing import (
     spans_in_tag,
     spelling,
 )
-from crawlerproj.rules.links import Kind, base_url, checkable, lazy_references, references, targets
+from crawlerproj.rules.links import (
+    Kind,
+    base_url,
+    checkable,
+    lazy_references,
+    references,
+    select,
+    targets,
+)
 from crawlerproj.rules.mentions import marked_tree, offset_of, unmarked
 from crawlerproj.rules.robots_meta import robots_directives
 from crawlerproj.rules.text import ExactText
@@ -43,7 +51,7 @@ def read_page(page: Source, robots_headers: list[str], agent: str | None) -> dic
     base = existing_base(page.body, page.content_type, page.url)
     directives = robots_directives(page.tree, robots_headers, agent)
     links = page.targets(Kind.PAGE)
-    hints = read_hints(page.tree, page.url, page.text, page.resolver)
+    hints = read_hints(page.tree, page.url, page.text, page.page_resolver)
     return {"links": links, "base": base, "hints": hints, **directives}
 
 
@@ -66,30 +74,34 @@ def plan_links(source: Source, robots_headers: list[str], agent: str | None) -> 
         resolved = _resolve(source.resolver(source.url), written, exact)
         plan = marshal.dumps((resolved, {}, [], []))
         return {"loaded": _targets(resolved, written), "plan": plan}
-    tree = marked_tree(exact.text, source.content_type)
+    for only_link_tags in (True, False):
+        tree = marked_tree(exact.text, source.content_type, only_link_tags=only_link_tags)
+        lazy = [*lazy_references(tree, exact.text)]
+        found = [*references(tree, Kind.ALL), *lazy]
+        offsets = [offset_of(node) for node, _ in found]
+        if None not in offsets:
+            break
     tags: defaultdict[str, list[int]] = defaultdict(list)
-    lazy = [*lazy_references(tree)]
-    found = [*references(tree, Kind.ALL), *lazy]
-    for node, reference in found:
-        if (offset := offset_of(node)) is not None:
+    for offset, (_, reference) in zip(offsets, found, strict=True):
+        if offset is not None:
             tags[reference].append(offset)
     places = {unmarked(written): offsets for written, offsets in tags.items()}
-    resolved = _resolve(source.resolver(base_url(tree, source.url)), places, exact)
+    resolved = _resolve(resolver := source.resolver(base_url(tree, source.url)), places, exact)
     loading = [*references(tree, Kind.LOADED), *lazy]
     loaded = [unmarked(each) for _, each in loading]
     loads = {offset_of(node) for node, _ in loading}
     linked = [written for written, offsets in places.items() if not loads.issuperset(offsets)]
     frames = [unmarked(each) for node, each in found if node.tag in _EMBED_A_PAGE]
     # These tags lose attributes in the copy.
-    guarded = [offset_of(node) for node in tree.css("[integrity], [crossorigin]")]
-    bases = [offset_of(node) for node in tree.css("base[href]")]
+    guarded = [offset_of(node) for node in select(tree, ":is([integrity], [crossorigin])")]
+    bases = [offset_of(node) for node in tree.tags("base") if "href" in node.attrs]
     return {
         "links": _targets(resolved, linked),
         "loaded": _targets(resolved, loaded + frames),
         "frames": _targets(resolved, frames),
         "plan": marshal.dumps((resolved, places, guarded, bases)),
         **robots_directives(tree, robots_headers, agent),
-        "hints": read_hints(tree, source.url, exact.text, source.resolver),
+        "hints": read_hints(tree, source.url, exact.text, lambda: resolver),
     }
 
 

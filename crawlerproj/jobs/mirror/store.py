@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import FileIO
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -154,10 +155,10 @@ class PageStore:
                 if not self.saved:
                     Path(partial).unlink(missing_ok=True)
                     self._index_file = self._index.open("wb", buffering=0)
-                with open(partial, "xb") as file:  # noqa: PTH123
-                    file.write(data)
+                with open(partial, "xb", buffering=0) as file:  # noqa: PTH123
+                    _write_all(file, data)
                 self._make_folders(name)
-                if os.path.lexists(path):
+                if os.access(path, os.F_OK, follow_symlinks=False):
                     raise _in_the_way(Path(path))
                 self._append_to_index(self._entry(url, data, name))
                 os.rename(partial, path)  # noqa: PTH104
@@ -198,8 +199,7 @@ class PageStore:
     def _append_to_index(self, line: bytes) -> None:
         size = self._index_file.tell()
         try:
-            while line:
-                line = line[self._index_file.write(line) :]
+            _write_all(self._index_file, line)
         except OSError:
             with suppress(OSError):
                 self._index_file.truncate(self._index_file.seek(size))
@@ -211,6 +211,11 @@ class PageStore:
             yield
         except OSError as error:
             raise RunError(f"cannot write {Path(path)}: {describe(error)}") from None
+
+
+def _write_all(file: FileIO, data: bytes) -> None:
+    while data:
+        data = data[file.write(data) :]
 
 
 def _in_the_way(path: Path | str) -> RunError:

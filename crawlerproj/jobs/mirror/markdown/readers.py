@@ -12,7 +12,7 @@ from crawlerproj.inputs.formats import FORMATS, document_format, module_of
 from crawlerproj.inputs.source import Source
 from crawlerproj.rules import boilerplate
 from crawlerproj.rules.boilerplate import Boilerplate, Measure, body_of, texts_of, title_of
-from crawlerproj.rules.links import base_url, parse_html
+from crawlerproj.rules.links import parse_html
 from crawlerproj.rules.selection import selected
 from crawlerproj.rules.urls import Link
 
@@ -56,7 +56,7 @@ def to_markdown(page: Source, site: Boilerplate | None, select: str | None) -> C
         page.tree, site, select = parse_html(_html_of(page, format)), (set(), set(), set()), None
     tree, links = page.tree, list[Link]()
     title = title_of(tree)
-    resolve = page.resolver(base_url(tree, page.url)).resolve
+    resolve = page.page_resolver().resolve
     if select:
         if not (parts := selected(tree, select)):
             return None
