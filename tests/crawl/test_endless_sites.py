@@ -42,7 +42,7 @@ class HtmlFetcher(Fetcher):
             return Answer(hop.url, 404, "http-404")
         page = Source(hop.url, "text/html", html.encode())
         links = page.targets(Kind.ALL)
-        hints = read_hints(page.tree, page.url, page.text, page.resolver)
+        hints = read_hints(page.tree, page.url, page.text, page.page_resolver)
         return Answer(hop.url, 200, reading=Reading(links, hints=hints))
 
 
