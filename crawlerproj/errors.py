@@ -48,9 +48,9 @@ def require_extra(feature: str, extra: str, *modules: str) -> None:
         raise RunError(f"{feature} needs the {extra} extra; {advice}")
 
 
-def describe(error: OSError) -> str:
-    """The system's words for an error, without its number and path."""
-    return error.strerror or str(error)
+def describe(error: BaseException) -> str:
+    """The words of an error. For an OSError they are the system's, without its number and path."""
+    return getattr(error, "strerror", None) or str(error)
 
 
 def reopen_closed_stderr() -> None:

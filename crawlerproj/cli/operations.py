@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
-from importlib.util import find_spec
 from typing import cast
 from urllib.parse import urlsplit
 
@@ -16,7 +15,7 @@ from crawlerproj.arguments.declare import Option, unknown
 from crawlerproj.arguments.settings import FOR_ANY_SPIDER
 from crawlerproj.arguments.shared import Arguments, CrawlArguments
 from crawlerproj.cli.options import COMMANDS, CommandParser, added_spiders, read_command_line
-from crawlerproj.errors import ArgumentError, Exit, RunError, print_error
+from crawlerproj.errors import ArgumentError, Exit, RunError, print_error, require_extra
 from crawlerproj.rules.credential_names import is_credential_name
 
 _TARGET_HELP = "the NAME of a [deploy:NAME] in scrapy.cfg, or a URL (default: the node in [deploy])"
@@ -34,7 +33,7 @@ def deploy(words: Sequence[str]) -> int:
     parser = CommandParser("deploy", [COMMANDS["deploy"]], ["", "north south"])
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=_TARGET_HELP)
     names = parser.parse_args(words).targets or ["default"]
-    _require_deploy_extra()
+    require_extra("deploy", "deploy", "scrapyd_client")
 
     from crawlerproj.scrapyd.egg import build_egg
     from crawlerproj.scrapyd.node import Node, find_target
@@ -71,7 +70,7 @@ def schedule(words: Sequence[str]) -> int:
             raise ArgumentError("--target goes before the spider's name") from None
         print_error(spider, error)
         return declared.bad_argument_status
-    _require_deploy_extra()
+    require_extra("schedule", "deploy", "scrapyd_client")
 
     from crawlerproj.scrapyd.remote_job import RemoteJob, fields_for
 
@@ -99,19 +98,13 @@ def watch(words: Sequence[str]) -> int:
     plan = Plan(load_config(given.config))
     jobs = plan.chosen(given.names)
     if plan.targets:
-        _require_deploy_extra()
+        require_extra("watch.targets", "deploy", "scrapyd_client")
         from crawlerproj.scrapyd.node import find_target
 
         for target in plan.targets:
             find_target(target)
     watcher = Watcher(plan)
     return watcher.accept(jobs) if given.accept else watcher.run(jobs, given.set)
-
-
-def _require_deploy_extra() -> None:
-    if find_spec("scrapyd_client") is None:
-        advice = "in the clone, run: pip install '.[deploy]'"
-        raise RunError(f"scrapyd-client is not installed; {advice}")
 
 
 def _other_arguments(name: str) -> type[Arguments]:

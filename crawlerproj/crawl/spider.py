@@ -5,7 +5,6 @@ import logging
 import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, closing
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from scrapy import Request, Spider, signals
@@ -20,7 +19,7 @@ from crawlerproj.arguments.config import with_config
 from crawlerproj.arguments.settings import given_in
 from crawlerproj.arguments.shared import Arguments, CrawlArguments
 from crawlerproj.crawl import wiring
-from crawlerproj.errors import RunError
+from crawlerproj.errors import RunError, require_extra
 from crawlerproj.items import Row
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.internals import pipeline_hooks, signals_heard
@@ -209,5 +208,4 @@ def _check_window(arguments: Arguments) -> None:
         raise RunError("interactive cannot steer a cluster")
     if not (os.isatty(0) and os.isatty(2)) or os.environ.get("TERM") == "dumb":
         raise RunError("interactive needs a terminal on standard input and standard error")
-    if find_spec("textual") is None:
-        raise RunError("interactive needs Textual; in the clone, run: pip install '.[ui]'")
+    require_extra("interactive", "ui", "textual")

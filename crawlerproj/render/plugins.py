@@ -9,7 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
-from crawlerproj.errors import RunError
+from crawlerproj.errors import require_extra
 
 
 class SplashRequests:
@@ -42,12 +42,9 @@ def browser_provider(settings: BaseSettings) -> Any:
 
     The plugin's download handler is no use here, since it lets the browser download the page.
     """
-    try:
-        from scrapy_playwright.handler import DEFAULT_BROWSER_PROVIDER, Config
-    except ImportError:
-        raise RunError(
-            "render=browser needs the browser extra; in the clone, run: pip install '.[browser]'"
-        ) from None
+    require_extra("render=browser", "browser", "scrapy_playwright", "playwright")
+    from scrapy_playwright.handler import DEFAULT_BROWSER_PROVIDER, Config
+
     config = Config.from_settings(settings)
     # Only a Chromium that we launch can be kept off the network.
     config.browser_type_name, config.cdp_url, config.connect_url = "chromium", None, None

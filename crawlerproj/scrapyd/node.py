@@ -17,7 +17,7 @@ from scrapyd_client.utils import get_config
 
 import crawlerproj
 from crawlerproj.arguments.declare import unknown
-from crawlerproj.errors import ArgumentError, RunError
+from crawlerproj.errors import ArgumentError, RunError, describe
 
 _REPLY_SECONDS = 120
 _CHUNK_BYTES = 64 * 1024
@@ -218,4 +218,4 @@ def _deploy_sections() -> dict[str, dict[str, str]]:
 def _first_cause(error: BaseException) -> str:
     while cause := error.__cause__ or error.__context__:
         error = cause
-    return getattr(error, "strerror", None) or str(error)
+    return describe(error)

@@ -8,7 +8,7 @@ from itertools import product
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
-from crawlerproj.errors import RunError
+from crawlerproj.errors import RunError, require_extra
 from crawlerproj.escaping import printable
 from crawlerproj.watch.differences import Item
 from crawlerproj.watch.state import Message
@@ -37,11 +37,9 @@ class Notifier:
         self._refused: list[tuple[_Target, Message]] = []
         if not urls:
             return
-        try:
-            from apprise import Apprise, OverflowMode
-        except ImportError:
-            advice = "in the clone, run: pip install '.[notify]'"
-            raise RunError(f"notify needs Apprise; {advice}") from None
+        require_extra("notify", "notify", "apprise")
+        from apprise import Apprise, OverflowMode
+
         # Its log, and that of the libraries below it, would repeat the URLs.
         logging.disable(logging.CRITICAL)
         for number, url in enumerate(urls, 1):

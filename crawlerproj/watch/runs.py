@@ -64,7 +64,7 @@ class JobRun:
             self.folder.mkdir(parents=True)
             (self._schedule if self.node else self._spawn)(config, options)
         except (RunError, OSError) as error:
-            self.error = describe(error) if isinstance(error, OSError) else str(error)
+            self.error = describe(error)
 
     def has_ended(self) -> bool:
         if self._remote is None:
@@ -75,7 +75,7 @@ class JobRun:
             self._remote.download(self.folder)
             self.state.running = ""
         except (RunError, OSError) as error:
-            self.error = describe(error) if isinstance(error, OSError) else str(error)
+            self.error = describe(error)
         return True
 
     def rows(self) -> list[Any]:
