@@ -1,9 +1,7 @@
 """Compares a night with the one before, and words the difference."""
 
-import json
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from crawlerproj.errors import Exit
@@ -23,20 +21,46 @@ News = tuple[str, list[Item]]
 """The title and the items of a message. An empty title means that there is nothing to tell."""
 _GONE_LINK = (*GONE, Reason.MISSING_FILE, Reason.SOFT_404)
 _LEFT_OUT = (*UNWANTED, Reason.IGNORED, Reason.SCHEME, Reason.LOGOUT, Reason.ACTION, Reason.TRAP)
+# A host that answers everything with 503 is dropped at its robots.txt, so that reason counts.
+_NO_FAILURE = {None, *SKIPS} - {Reason.ROBOTS}
 # The state stores a finding as one line, with this between its target and its source.
 _LINKED_FROM = ", linked from "
 
 
 def conclude(run: JobRun) -> News:
     """Fills in the night from the run's files, and updates the state."""
-    job, state, night, folder = run.job, run.state, run.night, run.folder
-    summary = _summary(folder, run.error)
+    job, state, night, rows = run.job, run.state, run.night, run.rows()
+    cause = _note_ending(run, rows)
+    last = state.nights[-1] if state.nights else None
+    # A page that was told as unread is not told again when it is back.
+    was_stopped = last and last.is_trouble and state.has_begun and last.look != "unread"
+    state.nights.append(night)
+    # Pages need no baseline, so a site on which one always fails is still compared.
+    can_compare = state.has_begun or (rows and not job.comparison.uses_baseline)
+    title, items = "", list[Item]()
+    if not night.is_trouble or (night.status == Exit.INCOMPLETE and can_compare):
+        compare = _compare_links if job.comparison.uses_baseline else _compare_pages
+        title, items = compare(job, state, night, rows)
+        if night.look == "fine" and not state.has_begun:
+            night.look = "baseline"
+        state.has_begun = True
+    if night.is_trouble:
+        night.headline = f"{night.label}: {cause[:300]}"
+        is_news = title or last is None or last.label != night.label
+        return _joined(night.label, title) if is_news else "", [Item("", cause), *items]
+    if was_stopped and not title:
+        return "mended: it runs again", [Item("", night.headline)]
+    return title, items
+
+
+def _note_ending(run: JobRun, rows: list[Any]) -> str:
+    """Notes the night's status and figures. Returns the cause of its trouble, if it had any."""
+    job, state, night, summary = run.job, run.state, run.night, run.summary()
     night.status, night.seconds = summary["exit_status"], summary.get("seconds", 0)
     night.pages = summary.get("pages", summary.get("outcomes", {}).get("fetched"))
-    night.has_report = (report := folder / layout.REPORT).exists() and report.stat().st_size > 0
+    night.has_report = (report := run.folder / layout.REPORT).exists() and report.stat().st_size > 0
     reasons = [each.removeprefix("incomplete: ") for each in summary.get("incomplete", ())]
-    cause = summary["error"] or "; ".join(reasons)
-    rows = run.rows()
+    cause: str = summary["error"] or "; ".join(reasons)
     if job.comparison.first_row and rows and rows[0]["error"]:
         night.status = max(night.status, Exit.FAILED)
         cause = f"{job.comparison.first_row} gave {rows[0]['error']}"
@@ -45,78 +69,68 @@ def conclude(run: JobRun) -> News:
         night.status, cause = Exit.INCOMPLETE, f"the selector '{job.select}' matched on no page"
     if (name := own_baseline(state.baseline)) and re.search(f"the baseline .*{name}", cause):
         state.damage = f"{name} could not be read"
-    last = state.nights[-1] if state.nights else None
-    # A page that was told as unread is not told again when it is back.
-    was_stopped = last and last.is_trouble and state.has_begun and last.look != "unread"
-    state.nights.append(night)
     # A site that has only lost pages makes a run incomplete, but the user may accept that.
     has_only_shrunk = bool(reasons) and all("update_baseline" in each for each in reasons)
     state.candidate = run.feed if has_only_shrunk or not night.is_trouble else ""
-    title, items = "", list[Item]()
-    if not night.is_trouble or (night.status == Exit.INCOMPLETE and state.has_begun):
-        compare = _compare_links if job.comparison.uses_baseline else _compare_pages
-        title, items = compare(job, state, night, rows)
-        if night.look == "fine" and not state.has_begun:
-            night.look = "baseline"
-        state.has_begun = True
-    if not night.is_trouble:
-        if was_stopped and not title:
-            return "mended: it runs again", [Item("", night.headline)]
-        return title, items
-
     if has_only_shrunk:
-        cause = cause.replace("update_baseline=true", f"'crawlerproj watch --accept {job.name}'")
-    if not cause:
-        cause = "it was interrupted" if night.status == Exit.INTERRUPTED else _last_message(folder)
-    night.headline = f"{night.label}: {cause[:300]}"
-    is_news = title or last is None or last.label != night.label
-    return f"{night.label}, {title}".strip(", ") if is_news else "", [Item("", cause), *items]
+        return cause.replace("update_baseline=true", f"'crawlerproj watch --accept {job.name}'")
+    if cause or not night.is_trouble:
+        return cause
+    return "it was interrupted" if night.status == Exit.INTERRUPTED else run.last_message()
 
 
 def _compare_links(job: Job, state: State, night: Night, rows: list[Row]) -> News:
     fail_on = getattr(job.arguments, "fail_on", BROKEN)
-    spares_outside = getattr(job.arguments, "warn_external", False)
-    failing = (row for row in rows if row["change"] == "new" and row["verdict"] in fail_on)
-    lines = (_link_line(row) for row in failing if not (spares_outside and _is_outside(job, row)))
+    failing = [row for row in rows if row["change"] == "new" and row["verdict"] in fail_on]
+    if getattr(job.arguments, "warn_external", False):
+        failing = [row for row in failing if not _is_outside(job, row)]
     # The baseline does not recognise a link whose timestamp has changed, so that is done here.
     stamped = {steady_url(line) for line in state.known} - {*state.known}
-    new = {line: None for line in job.watched(lines) if steady_url(line) not in stamped}
+    lines = [it for it in job.watched(map(_link_line, failing)) if steady_url(it) not in stamped]
     if night.is_trouble:  # What such a night found is real, but what seems gone may be unread.
-        return _reopened(state, night, [*state.open, *new])
-    # A link that is left out on purpose is no longer watched.
-    unchecked = [row for row in rows if row["verdict"] in ("unsure", "skipped")]
-    unchecked = [row for row in unchecked if row["reason"] not in _LEFT_OUT]
-    doubted = {(_page(row["url"]), row["source"] or "") for row in unchecked}
-    pages = {row["url"] for row in rows if row["verdict"] == "ok" and not row["change"]}
-    missed = [row for row in rows if row["verdict"] == "broken"] + unchecked
-    missed = [row for row in missed if not _is_outside(job, row)]
-    holes = {_page(row["url"]): row["reason"] in _GONE_LINK for row in missed}
-    new_holes = {_page(row["url"]) for row in missed if row["change"] != "known"} - {*state.holes}
-    is_any_unseen = False
-    for line in state.open:  # A finding that could not be checked again stays open.
-        target, _, source = line.partition(_LINKED_FROM)
-        source = source or target.partition(" [")[0]
-        # A finding on a page that was not read is closed, unless a failure may be the cause.
-        is_unseen = source not in pages and not holes.get(source, not new_holes)
-        if line not in new and (is_unseen or (_page(target), source) in doubted):
-            new[line], is_any_unseen = None, True
-    if not is_any_unseen:
-        state.holes = [*holes]
+        return _reopened(state, night, [*state.open, *lines])
+    opened = dict.fromkeys([*lines, *_not_rechecked(job, state, rows, {*lines})])
+    news = _reopened(state, night, [*opened])
     # A known link that was fixed leaves the baseline, so that it is news if it breaks again.
     unsure = [row for row in rows if row["verdict"] == "unsure"]
     has_doubts = any(row["change"] == "known" or not _is_outside(job, row) for row in unsure)
     has_fixed = any(row["change"] == "fixed" for row in rows)
-    if not state.baseline or (has_fixed and not (new or has_doubts)):
+    if not state.baseline or (has_fixed and not (opened or has_doubts)):
         state.baseline = state.candidate
     found = (row for row in rows if row["verdict"] in (*BROKEN, *fail_on))
-    news = _reopened(state, night, [*new])
-    state.known = [line for line in dict.fromkeys(map(_link_line, found)) if line not in new]
+    state.known = [line for line in dict.fromkeys(map(_link_line, found)) if line not in opened]
     night.findings = len(state.known) + len(state.open)
-    # Without the arguments, which only a node can read, the run itself knows best what fails.
-    night.status = Exit.FINDING if new else Exit.DONE if job.arguments else night.status
-    opening = counted(len(state.open), "open finding") if new else "nothing new"
+    if opened:
+        night.status = Exit.FINDING
+    elif job.arguments:  # If only a node can read them, the run itself knows best what fails.
+        night.status = Exit.DONE
+    opening = counted(len(state.open), "open finding") if opened else "nothing new"
     night.headline = f"{opening}, {len(state.known):,} known"
     return news
+
+
+def _not_rechecked(job: Job, state: State, rows: list[Row], found: set[str]) -> list[str]:
+    """The open findings that could not be checked again. If there are none, notes the holes."""
+    # A link that is left out on purpose is no longer watched.
+    unchecked = [row for row in rows if row["verdict"] in ("unsure", "skipped")]
+    unchecked = [row for row in unchecked if row["reason"] not in _LEFT_OUT]
+    doubted = {(_page(row["url"]), row["source"] or "") for row in unchecked}
+    read = {row["url"] for row in rows if row["verdict"] == "ok" and not row["change"]}
+    holes = [row for row in rows if row["verdict"] == "broken"] + unchecked
+    holes = [row for row in holes if not _is_outside(job, row)]
+    is_gone = {_page(row["url"]): row["reason"] in _GONE_LINK for row in holes}
+    new_holes = {_page(row["url"]) for row in holes if row["change"] != "known"} - {*state.holes}
+    left = []
+    for line in state.open:
+        target, _, source = line.partition(_LINKED_FROM)
+        source = source or target.partition(" [")[0]
+        # A page that was not met counts as gone, unless a new failure may hide it.
+        is_settled = source in read or is_gone.get(source, not new_holes)
+        if line not in found and (not is_settled or (_page(target), source) in doubted):
+            left.append(line)
+    if not left:
+        state.holes = [*is_gone]
+    return left
 
 
 def _reopened(state: State, night: Night, lines: list[str]) -> News:
@@ -128,8 +142,8 @@ def _reopened(state: State, night: Night, lines: list[str]) -> News:
 def _compare_pages(job: Job, state: State, night: Night, rows: list[Any]) -> News:
     listed = (Page(row["url"], row["url"], row.get("found_on"), row["error"]) for row in rows)
     pages = [Page(*row) for row in rows] if job.has_text else [*listed]
-    difference = Difference(job, state.pages if state.has_begun else {}, pages, night.is_trouble)
-    failed = [f"{it.url} ({it.error})" for it in pages if it.error and it.error not in SKIPS]
+    difference = Difference(job, state.pages, pages, night.is_trouble)
+    failed = [f"{it.url} ({it.error})" for it in pages if it.error not in _NO_FAILURE]
     found = job.watched(difference.unread if job.follows_links else failed)
     if night.is_trouble:  # A page that was not met tonight may be as unread as before.
         met = {page.url for page in pages}
@@ -171,20 +185,3 @@ def _is_outside(job: Job, row: Row) -> bool:
     with suppress(ValueError):
         return has_scheme(row["url"]) and host_of(row["url"]) not in (job.hosts or ())
     return False
-
-
-def _summary(folder: Path, error: str) -> Row:
-    with suppress(OSError, ValueError):
-        if not error:
-            summary: Row = json.loads((folder / layout.SUMMARY).read_bytes())
-            # Any error is a failure, although rurls exits 1 for a bad argument.
-            return summary | {"exit_status": Exit.FAILED} if summary["error"] else summary
-    return {"exit_status": Exit.FAILED, "error": error or _last_message(folder, "error: ")}
-
-
-def _last_message(folder: Path, mark: str = ": ") -> str:
-    with suppress(OSError):
-        for line in reversed((folder / layout.LOG_COPY).read_text(errors="replace").splitlines()):
-            if mark in line:
-                return line.partition(mark)[2]
-    return "it was killed"

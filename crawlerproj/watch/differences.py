@@ -29,29 +29,25 @@ class Difference:
     def __init__(self, job: Job, before: dict[str, Page], tonight: list[Page], has_gaps: bool):
         self._job, self.pages, self.unread = job, dict[str, Page](), list[str]()
         self._found: defaultdict[tuple[str, ...], dict[str, Item]] = defaultdict(dict)
-        now = {page.url: page for page in reversed(tonight)}
+        """For each distinct change, its item on each page."""
+        self._held: set[str | None] = set()
+        """The pages that keep their text, since they were not read."""
+        now: dict[str, Page] = {}
+        for page in tonight:
+            now.setdefault(page.url, page)
         absent = {url: page for url, page in before.items() if url not in now}
         aliases = {steady_url(page.asked or url): page for url, page in absent.items()}
-        had, has, held = {*map(steady_url, before)}, {*map(steady_url, now)}, set[str | None]()
-        for page in (each for each in tonight if now[each.url] is each):
-            old = before.get(page.url) or aliases.get(steady_url(page.asked))
-            absent.pop(old.url if old else "", None)
-            has_failed = job.follows_links and page.error not in (None, *GONE)
-            if old and (page.error in _NOT_TRIED or (has_failed and not old.error)):
-                self.unread += [] if page.error in _NOT_TRIED else [f"{old.url} ({page.error})"]
-                self.pages[old.url] = old
-                held.add(old.url)
+        # A timestamp in its URL makes no page appear or go.
+        had, has = {*map(steady_url, before)}, {*map(steady_url, now)}
+        for url, page in now.items():
+            if old := before.get(url) or aliases.get(steady_url(page.asked)):
+                absent.pop(old.url, None)
+                self._meet_again(old, page)
             elif page.error not in _NOT_TRIED:
-                page = self._with_lines(page)
-                # A timestamp makes no new page, and a state of format 1 has no text.
-                is_known = old.read or not job.comparison.compares_text if old else False
-                if is_known or not (old or steady_url(page.url) in had):
-                    page = self._compare(old or Page(page.url), page)
-                self.pages[page.url] = page._replace(again=((), ()))
+                self._remember(None if steady_url(url) in had else Page(url), page)
         for url, old in absent.items():
-            if has_gaps or old.found_on in held or (held and not old.asked):
-                self.pages[url] = old
-                held.add(url)
+            if has_gaps or old.found_on in self._held or (self._held and not old.asked):
+                self._hold(old)
             elif steady_url(url) not in has:
                 self._compare(old, Page(url))
 
@@ -85,23 +81,43 @@ class Difference:
         yield from (Item("appeared", line) for line in came if line not in gone)
         yield from (Item("went", line) for line in gone if line not in came)
 
-    def _with_lines(self, page: Page) -> Page:
-        """Where there is no text to compare, the error is compared."""
-        error, how = page.error not in (None, EMPTY) and page.error, self._job.comparison
-        if how.text_column or (how.compares_text and not error):
-            return page
-        return page._replace(text=[f"({error})" if error else ""])
+    def _meet_again(self, old: Page, new: Page) -> None:
+        if new.error in _NOT_TRIED:
+            self._hold(old)
+        elif self._job.follows_links and new.error not in (None, *GONE) and not old.error:
+            self.unread.append(f"{old.url} ({new.error})")
+            self._hold(old)
+        else:
+            lacks_text = self._job.comparison.compares_text and not old.read  # As in format 1.
+            self._remember(None if lacks_text else old, new)
 
-    def _compare(self, old: Page, new: Page) -> Page:
-        """Notes the changes, and returns the page to remember."""
-        kind = "changed" if new.text and (old.error or not new.error) else "went"
-        kind = "appeared" if not old.text or (old.error and new.text and not new.error) else kind
-        remembered = new._replace(text=old.text, frame=old.frame, read=old.read)
-        parts = zip(("text", "frame"), (old.text, old.frame), (new.text, new.frame), new.again)  # noqa: B905
-        for part, *texts in [*parts][: 2 if kind == "changed" else 1]:
+    def _hold(self, old: Page) -> None:
+        self.pages[old.url] = old
+        self._held.add(old.url)
+
+    def _remember(self, old: Page | None, new: Page) -> None:
+        """Compares it with `old`, if there is one. Where there is no text, the error stands in."""
+        how, has_failed = self._job.comparison, new.error not in (None, EMPTY)
+        if not how.text_column and (has_failed or not how.compares_text):
+            new = new._replace(text=[f"({new.error})" if has_failed else ""])
+        if old and not self._compare(old, new) and old.text:
+            new = new._replace(text=old.text, frame=old.frame, read=old.read)
+        self.pages[new.url] = new._replace(again=((), ()))
+
+    def _compare(self, old: Page, new: Page) -> bool:
+        """Notes the changes, and returns whether there are any."""
+        parts = {"text": (old.text, new.text, new.again[0])}
+        if not old.text or (old.error and new.text and not new.error):
+            kind = "appeared"
+        elif not new.text or (new.error and not old.error):
+            kind = "went"
+        else:
+            kind, parts["frame"] = "changed", (old.frame, new.frame, new.again[1])
+        has_changed = False
+        for part, texts in parts.items():
             was, now, again = map(self._job.watched, texts)
             for gone, came in changes(was, now, again, (old.read, new.read)):
                 lines = map(steady, (*gone, "" if kind == "changed" else new.url, *came))
                 self._found[part, *lines][new.url] = Item(kind, new.url, gone, came)
-                remembered = new
-        return remembered if old.text else new
+                has_changed = True
+        return has_changed

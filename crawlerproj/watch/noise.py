@@ -49,7 +49,7 @@ def changes(
 
     `times` say when the first two were read.
     """
-    later = {
+    twins = {  # What stands in a line's place a moment later, or nothing.
         line: others[min(place, len(others) - 1)] if others else ""
         for lines, others in _hunks(new, again or new)
         for place, line in enumerate(lines)
@@ -58,9 +58,9 @@ def changes(
     for gone, lines in _hunks(old, new):
         came: list[str] = []
         for line in lines:
-            twin = later.get(line, line)
+            twin = twins.get(line, line)
             same = [each for each in gone[:_NEAR] if _is_same(each, line, twin, times)]
-            if same:
+            if same:  # Of several, the one in this line's own place is its earlier form.
                 gone.remove(same[: len(came) + 1][-1])
             elif twin:
                 came.append(line)

@@ -46,16 +46,11 @@ class Notifier:
             if not (service := Apprise.instantiate(url)):
                 raise RunError(f"URL {number} of watch.notify is not one that Apprise can use")
             name = f"notify's URL {number} ({url.partition(':')[0][:20].lower()})"
-            lists = {k: v for k in _RECIPIENTS if type(v := vars(service).get(k)) is list}
-            # Apprise gives one result for all of a URL's recipients, so each gets its own copy.
-            for alone in [{k: [each]} for k in lists for each in lists[k]] or [{}]:
-                single = copy(service)
-                vars(single).update(
-                    {k: [] for k in lists} | alone, overflow_mode=OverflowMode.TRUNCATE
-                )
-                whole, own = (sha256(it.encode()).hexdigest()[:8] for it in (url, f"{url}{alone}"))
-                is_plain = url.lower().startswith(_SHOW_PLAIN_TEXT)
-                self._targets.append(_Target(name, Apprise(single), is_plain, (whole, own)))
+            is_plain = url.lower().startswith(_SHOW_PLAIN_TEXT)
+            service.overflow_mode = OverflowMode.TRUNCATE
+            for recipient, single in _for_each_recipient(service):
+                keys = _hash(url), _hash(url + recipient)
+                self._targets.append(_Target(name, Apprise(single), is_plain, keys))
 
     def send(self, unsent: list[Message]) -> Iterator[str]:
         """Removes from the list what every target has received. Yields a line for each failure."""
@@ -85,6 +80,18 @@ def first_lines(items: list[Item]) -> Iterator[str]:
                     yield f"{sign} {line}"[:_LONGEST_LINE]
         if same[_FIRST_FEW:]:
             yield f"and {len(same) - _FIRST_FEW:,} more"
+
+
+def _for_each_recipient(service: Any) -> Iterator[tuple[str, Any]]:
+    """Apprise gives one result for all of a URL's recipients, so each gets its own copy."""
+    lists = {name: it for name in _RECIPIENTS if type(it := vars(service).get(name)) is list}
+    for alone in [{name: [each]} for name in lists for each in lists[name]] or [{}]:
+        vars(single := copy(service)).update({name: [] for name in lists} | alone)
+        yield str(alone), single
+
+
+def _hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:8]
 
 
 def _deliver(message: Message, target: _Target) -> bool:

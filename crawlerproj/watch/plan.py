@@ -79,13 +79,11 @@ class Plan:
         self._config = config
         table = {name: each.default for name, each in _KEYS.items()} | config.table.get("watch", {})
         config.check_keys(table, _KEYS, "watch.", ["jobs"])
-        entries = entries_of(table, _KEYS, "watch.")
-        given = {name: each.option.parse(config.text(each)) for name, each in entries.items()}
+        given = self._parsed(table, _KEYS, "watch.")
         self.directory: Path = given["directory"]
         is_default = config.name in ("crawlerproj.toml", "pyproject.toml")
-        self.command = "crawlerproj watch" + (
-            "" if is_default else f" --config {quote(config.name)}"
-        )
+        named = "" if is_default else f" --config {quote(config.name)}"
+        self.command = f"crawlerproj watch{named}"
         self.targets: list[str] = given["targets"]
         self._keep: int = given["keep"]
         self.notify = [config.expanded("watch.notify", url) for url in given["notify"]]
@@ -101,17 +99,23 @@ class Plan:
                 raise unknown("job", name, self.jobs)
         return [self.jobs[name] for name in dict.fromkeys(names or self.jobs)]
 
-    def _job(self, name: str, given: Table) -> Job:
+    def _spider_of(self, name: str, given: Table) -> str:
+        """Checks the job's name and keys too."""
         config, key = self._config, f"watch.jobs.{name}"
         if not re.fullmatch(r"\w[\w.-]{0,99}", name):
             raise config.error(key, "needs a name of letters, digits, dots and dashes")
         if not isinstance(spider := given.get("spider"), str):
             raise config.error(key, f"needs a spider: {', '.join(BY_SPIDER)}")
-        if not (declared := BY_SPIDER.get(spider)):
+        if spider not in BY_SPIDER:
             raise config.error(f"{key}.spider", f"is an {unknown('spider', spider, BY_SPIDER)}")
-        config.check_keys(given, declared.options() | _JOB_KEYS, f"{key}.", ["spider"])
+        config.check_keys(given, BY_SPIDER[spider].options() | _JOB_KEYS, f"{key}.", ["spider"])
         for taken in given.keys() & _SET_BY_WATCH:
             raise config.error(f"{key}.{taken}", "is not for a job; watch takes care of it")
+        return spider
+
+    def _job(self, name: str, given: Table) -> Job:
+        config, key, spider = self._config, f"watch.jobs.{name}", self._spider_of(name, given)
+        declared = BY_SPIDER[spider]
         entries = config.entries(declared, {*given, *_NOT_INHERITED})
         entries |= entries_of(given, declared.options(), f"{key}.")
         texts = {each: self._text(entry) for each, entry in entries.items()}
@@ -120,10 +124,8 @@ class Plan:
             # Such a mirror saves whole pages, and would refuse the argument.
             entries.pop("select", None)
             texts.pop("select", None)
-        own = entries_of(given, _JOB_KEYS, f"{key}.").values()
-        ignored = [
-            compile_pattern(it) for each in own for it in each.option.parse(config.text(each))
-        ]
+        patterns = self._parsed(given, _JOB_KEYS, f"{key}.").get("ignore_lines", ())
+        ignored = [*map(compile_pattern, patterns)]
         arguments = None
         try:
             if None not in (texts.get(each, "") for each in ("files", "login_data")):
@@ -137,6 +139,10 @@ class Plan:
         rules, hosts = config.hosts(self._value), self._start_hosts(name, arguments)
         folder = self.directory / "jobs" / name
         return Job(name, spider, folder, how, table, rules, arguments, hosts, select, ignored)
+
+    def _parsed(self, table: Table, options: dict[str, Option], place: str) -> Table:
+        entries = entries_of(table, options, place).values()
+        return {each.name: each.option.parse(self._config.text(each)) for each in entries}
 
     def _text(self, entry: Entry) -> str | None:
         """The checked value, or None if only a node can read it."""

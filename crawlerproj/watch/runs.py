@@ -80,9 +80,27 @@ class JobRun:
 
     def rows(self) -> list[Any]:
         """What the run found: its findings, its pages, or else the rows of its feed."""
+        if self.error:
+            return []
         is_apart = self.job.comparison.findings_setting and not self.node
         rows = rows_of(Path(self.feed) if is_apart else self.folder / layout.FEED)
         return [it["watched"] for it in rows if "watched" in it] if self._is_extended else [*rows]
+
+    def summary(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError):
+            if not self.error:
+                summary: dict[str, Any] = json.loads((self.folder / layout.SUMMARY).read_bytes())
+                # Any error is a failure, although rurls exits 1 for a bad argument.
+                return summary | {"exit_status": Exit.FAILED} if summary["error"] else summary
+        return {"exit_status": Exit.FAILED, "error": self.error or self.last_message("error: ")}
+
+    def last_message(self, mark: str = ": ") -> str:
+        with suppress(OSError):
+            log = (self.folder / layout.LOG_COPY).read_text(errors="replace")
+            for line in reversed(log.splitlines()):
+                if mark in line:
+                    return line.partition(mark)[2]
+        return "it was killed"
 
     def cancel(self) -> None:
         if self._process is not None:
@@ -92,7 +110,7 @@ class JobRun:
                 self._remote.cancel()
 
     def _spawn(self, config: str, options: dict[str, list[str]]) -> None:
-        self.state.save(self.job.folder)
+        self.state.save(self.job)
         # The config goes by standard input, since it may hold a secret.
         command = [sys.executable, "-P", "-m", "crawlerproj", self.job.spider, "--config=-"]
         command += [word for flag in _OUTPUTS for word in (flag, str(self.folder / _OUTPUTS[flag]))]
@@ -117,7 +135,7 @@ class JobRun:
         # A watch that was killed has left its job running, and that job holds the archive's lock.
         remote.end_other(self.state.running)
         self.state.running = remote.name
-        self.state.save(self.job.folder)
+        self.state.save(self.job)
         remote.start(fields_for({"config": config}, options))
         self._remote = remote
 

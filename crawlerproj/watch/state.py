@@ -79,7 +79,7 @@ class State:
     candidate: str = ""
     """The feed of the last night, if it can become the baseline."""
     has_begun: bool = False
-    """A complete night has given it something to compare with."""
+    """A night has given it something to compare with."""
     damage: str = ""
     """Why it must start afresh."""
     open: dict[str, str] = field(default_factory=dict)
@@ -115,9 +115,8 @@ class State:
             return cls(damage=f"{_FILE} is damaged")
         if not state.node and (name := own_baseline(state.baseline)):
             state.baseline = str(path := job.folder / name)  # The folder may have been moved.
-            state.damage = f"{name} is {'damaged' if path.exists() else 'missing'}"
-            with suppress(ValueError, OSError):
-                state.damage = "" if sum(1 for _ in rows_of(path)) else state.damage
+            if not _has_rows(path):
+                state.damage = f"{name} is {'damaged' if path.exists() else 'missing'}"
         return state
 
     def start_afresh(self, identity: str, node: str) -> None:
@@ -132,15 +131,16 @@ class State:
         new = [line for key, line in tonight.items() if key not in before]
         return new, [line for key, line in before.items() if key not in tonight]
 
-    def save(self, folder: Path) -> None:
-        check_writable(folder / _FILE, "state")
-        write_whole(folder / _FILE, json.dumps(self, default=vars).encode(), "state")
+    def save(self, job: Job) -> None:
+        check_writable(job.folder / _FILE, "state")
+        write_whole(job.folder / _FILE, json.dumps(self, default=vars).encode(), "state")
 
-    def trim(self, folder: Path, keep: int) -> None:
-        """Save it, without the nights and reports beyond the last `keep`."""
+    def save_trimmed(self, job: Job) -> None:
+        """Without the nights and reports beyond the job's last `keep`."""
+        keep = int(job.table["keep"])
         del self.nights[:-keep], self.changes[:-keep]
-        self.save(folder)
-        for old in sorted((folder / "nights").glob("[0-9]*"))[:-keep]:
+        self.save(job)
+        for old in sorted((job.folder / "nights").glob("[0-9]*"))[:-keep]:
             shutil.rmtree(old, ignore_errors=True)
 
 
@@ -159,12 +159,14 @@ def _upgraded(stored: dict[str, Any], job: Job) -> dict[str, Any]:
             pages[url] = Page(url, error=error, text=[*pages.get(url, Page(url)).text, line])
     for night in stored["nights"]:
         night["look"] = "changed" if " appeared, " in night["headline"] else "fine"
-    return stored | {
-        "format": FORMAT,
-        "has_begun": rows is not None,
-        "open": opened,
-        "pages": pages,
-    }
+    stored.update(format=FORMAT, has_begun=rows is not None, open=opened, pages=pages)
+    return stored
+
+
+def _has_rows(path: Path) -> bool:
+    with suppress(ValueError, OSError):
+        return sum(1 for _ in rows_of(path)) > 0  # Any line may be the damaged one.
+    return False
 
 
 def rows_of(path: Path) -> Iterator[Any]:

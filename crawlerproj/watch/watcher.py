@@ -6,7 +6,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import TextIO
 
 from crawlerproj.errors import Exit, RunError, most_severe
@@ -31,24 +31,20 @@ class Watcher:
         self._plan, self._notifier, self._is_interrupted = plan, Notifier(plan.notify), False
         check_writable(plan.directory / PAGE, "page")
         lock(plan.directory, f"another watch is using {plan.directory}")
-        self._states, self._errors = dict[str, State](), dict[str, str]()
-        for name, job in plan.jobs.items():
-            try:
-                self._states[name] = State.load(job)
-            except RunError as error:
-                self._states[name], self._errors[name] = State(), str(error)
+        self._states, self._errors = {name: State() for name in plan.jobs}, dict[str, str]()
+        for job in plan.jobs.values():
+            with self._keeping_error(job):
+                self._states[job.name] = State.load(job)
 
     def run(self, jobs: list[Job], settings: list[str]) -> int:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._interrupt)
         for job in self._plan.jobs.values():
-            self._send_unsent(job)
+            with self._keeping_error(job):
+                self._send_unsent(job)
         waiting = [*self._assign([job for job in jobs if job.name not in self._errors])]
-        running, statuses = list[JobRun](), list[int]()
-        for name in self._errors.keys() & {job.name for job in jobs}:
-            statuses.append(Exit.FAILED)
-            _say(f"{name}: could not run: {self._errors[name]}")
-            self._send([Message(now(), f"{name}: could not run", [self._errors[name]])])
+        running: list[JobRun] = []
+        statuses = [self._tell_error(job) for job in jobs if job.name in self._errors]
         write_page(self._plan, self._states, self._errors)
         while waiting or running:
             if self._is_interrupted and Exit.INTERRUPTED not in statuses:
@@ -71,6 +67,8 @@ class Watcher:
         """The open findings of each job become known ones. Nothing is crawled."""
         for job in jobs:
             state = self._states[job.name]
+            if job.name in self._errors:
+                raise RunError(self._errors[job.name])
             if state.damage or (job.comparison.uses_baseline and not state.candidate):
                 raise RunError(f"the last run of {job.name} was not complete; run it first")
         for job in jobs:
@@ -85,7 +83,7 @@ class Watcher:
             night.headline += f"; {title}"
             state.changes.append(Message(now(), f"{job.name}: {title}", lines[:5]))
             state.known, state.open = state.known + lines, {}
-            state.trim(job.folder, int(job.table["keep"]))
+            state.save_trimmed(job)
             _say(f"{job.name}: {title}")
         write_page(self._plan, self._states, self._errors)
         return Exit.DONE
@@ -126,17 +124,31 @@ class Watcher:
             for line in lines:
                 if line not in night.headline:
                     _say(f"  {line}")
-        try:
-            if night.has_changes:
+        with suppress(OSError):
+            (run.folder / layout.FEED).unlink()
+        with self._keeping_error(job):
+            if title:
                 write_changes(run.folder, f"{job.name}: {title}", items)
-            run.state.trim(job.folder, int(job.table["keep"]))
-            (run.folder / layout.FEED).unlink(missing_ok=True)
-            write_page(self._plan, self._states, self._errors)
+            run.state.save_trimmed(job)
             self._send_unsent(job)
+        with self._keeping_error(job):
+            write_page(self._plan, self._states, self._errors)
+        return self._tell_error(job) if job.name in self._errors else night.status
+
+    @contextmanager
+    def _keeping_error(self, job: Job) -> Iterator[None]:
+        """A job whose files cannot be read or written stops no other."""
+        try:
+            yield
         except RunError as error:
-            _say(f"crawlerproj watch: error: {error}", sys.stderr)
-            return Exit.FAILED
-        return night.status
+            self._errors.setdefault(job.name, str(error))
+
+    def _tell_error(self, job: Job) -> int:
+        """The message cannot be stored, so every run sends it anew."""
+        title, error = f"{job.name}: could not run", self._errors[job.name]
+        _say(f"{title}: {error}", sys.stderr)
+        self._send([Message(now(), title, [error])])
+        return Exit.FAILED
 
     def _record(self, state: State, message: Message) -> None:
         state.changes.append(message)
@@ -146,7 +158,7 @@ class Watcher:
     def _send_unsent(self, job: Job) -> None:
         if (state := self._states[job.name]).unsent:
             self._send(state.unsent)
-            state.save(job.folder)
+            state.save(job)
 
     def _send(self, messages: list[Message]) -> None:
         for failure in self._notifier.send(messages):

@@ -121,7 +121,7 @@ def test_titles_count_the_night_and_the_page_lists_what_is_open(serve, watch, sp
     assert watch() == (0, [])
     for path in paths[:8]:
         del site.routes[path]
-    assert watch() == (1, ["docs: 8 new findings"])
+    assert (watch(), "not sent" in index_of(watch)) == ((1, ["docs: 8 new findings"]), False)
     site.routes["/0"] = Reply("x", type="text/plain")
     assert watch() == (1, ["docs: 1 mended"])
     del site.routes["/8"]
@@ -152,6 +152,31 @@ def test_a_failing_probe_and_a_damaged_state_need_attention(serve, watch):
     assert watch(*"abc") == (0, [f"{name}: starts afresh" for name in "abc"])
     assert len([*jobs.glob("*/nights/*/report.html")]) == 8
     assert (watch("--accept", "up"), "Nothing new" in index_of(watch)) == ((0, []), True)
+
+
+def test_a_probed_host_that_refuses_even_its_robots_txt_needs_attention(serve, watch):
+    busy = Reply(status=503)
+    watch.configure(job("up", "probe", serve({"*": busy, "/robots.txt": busy})))
+    assert (watch(), "<title>1 of 1 needs attention" in index_of(watch)) == ((0, []), True)
+
+
+def test_a_site_that_is_never_read_whole_is_still_compared(serve, watch):
+    site = serve({"/": page("/a", text="Low tide"), "/a": Reply(status=500)})
+    watch.configure(job("copy", "mirror", site))
+    assert watch() == (3, ["copy: incomplete"])
+    site.routes["/"] = page("/a", text="Buy pills")
+    assert watch() == (3, ["copy: incomplete, 1 page changed"])
+
+
+def test_a_job_whose_files_are_unusable_says_so(serve, watch):
+    site = serve({"/": "x"})
+    watch.configure(job("a", "linkcheck", site) + job("b", "linkcheck", site))
+    jobs = watch.folder / "var/watch/jobs"
+    (jobs / "a").mkdir(parents=True)
+    (jobs / "a/nights").write_text("")
+    assert watch() == (2, ["a: could not run"])
+    (jobs / "b/findings-a.jsonl").write_text('{"no": "finding"}\n')
+    assert [watch("b"), watch("b")[0]] == [(2, ["b: could not run"]), 0]
 
 
 def test_the_state_of_format_1_keeps_its_baselines_history_and_messages(serve, watch):
