@@ -85,16 +85,16 @@ class Login:
             pairs = [*store.items(), *_MEMBER.findall(" ".join(store.values()))]
             found = (Cookie("", "", name, value) for name, value in pairs)
             self._publish(NewSecrets(cookie_secrets(found, is_of_a_login=False)))
-        private = re.compile(
-            "|".join(f'"(?:{spellings(each)})"' for each in self._passwords) or "$^"
-        )
-        kept = [{k: v for k, v in each.items() if not private.search(f'"{v}"')} for each in stores]
+        quoted = "|".join(f'"(?:{spellings(each)})"' for each in self._passwords)
+        is_private = re.compile(quoted or "(?!)").search
+        kept = [{k: v for k, v in each.items() if not is_private(f'"{v}"')} for each in stores]
         if any(kept):
             self._publish(StorageSet(split_url(url).origin.text, kept))
 
     def mask(self, passwords: Iterable[str]) -> None:
         """These are the names of the form's password fields."""
         self._passwords.update(self.fields[name] for name in self.fields.keys() & passwords)
+        # A page in windows-1252 sends a password in another spelling.
         legacy = (quote_plus(each, "*", "cp1252", "xmlcharrefreplace") for each in self._passwords)
         self._publish(NewSecrets([*self._passwords, *legacy]))
 
@@ -151,9 +151,8 @@ class Login:
             lines = (await tab.render(await browser.running())).html.splitlines()
         finally:
             await browser.close()
-        return tab.page.replace(
-            body="<p>".join(["", *lines]).encode(errors="replace")
-        ), tab.redirects
+        shown = "<p>".join(["", *lines])  # `_REFUSAL` looks for words near the start of an element.
+        return tab.page.replace(body=shown.encode(errors="replace")), tab.redirects
 
     async def _asks_again(self, page: Response) -> bool:
         """Whether it has the login form. One with several password fields is another form."""
@@ -175,12 +174,13 @@ class Login:
             response = await self.download(request.replace(body=body, headers=headers))
             if (redirect := redirect_of(response)) is None:
                 return response, redirects
-            await address_policy_of(self._crawler).check_step(url, url := redirect.url)
+            await address_policy_of(self._crawler).check_step(url, redirect.url)
+            url = redirect.url
             if redirect.status not in (307, 308):
                 method, body, headers = "GET", b"", None
-            is_sent = body or self._passwords & {v for _, v in parse_qsl(url.partition("?")[2])}
+            has_form = body or self._passwords & {v for _, v in parse_qsl(url.partition("?")[2])}
             there = split_url(url).origin
             is_upgrade = (here.scheme, there.scheme, there.host) == ("http", "https", here.host)
-            if is_sent and there != here and not is_upgrade:
+            if has_form and there != here and not is_upgrade:
                 raise FetchError(Reason.BAD_REDIRECT, "the form would be sent to another host")
         raise FetchError(Reason.REDIRECT_LOOP)

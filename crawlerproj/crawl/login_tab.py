@@ -13,6 +13,7 @@ from crawlerproj.render.cache import Result
 from crawlerproj.render.engine import CrawlContext, Document, Rendered, script
 from crawlerproj.render.loader import HELD_BACK, ResourceLoader
 from crawlerproj.render.tab import Tab
+from crawlerproj.rules.credential_names import is_password_name
 from crawlerproj.rules.text import decode
 from crawlerproj.rules.urls import split_url
 
@@ -95,14 +96,24 @@ class LoginTab(Tab):
                 await self._settle(page, extends=True)
                 if not await form.evaluate("(form, values) => form.submit(values)", fields):
                     await page.keyboard.press("Enter")
-            elif not (passwords if self._has_sent_password else names or not self._typed):
+            elif not (failure := self._unfinished(names, passwords)):
                 self._login.keep_storage(page.url, await page.evaluate("__crawlerproj.storage()"))
                 return Rendered(await page.evaluate("document.documentElement.innerText"))
             elif (waits := waits + 1) > _WAITS_FOR_AN_EFFECT:
-                raise ValueError(self._login.form_failure(self._typed))
+                raise ValueError(failure)
             await asyncio.sleep(0.1)
             await self._settle(page, extends=True)
         return Rendered(destination="")
+
+    def _unfinished(self, names: list[str], passwords: list[str]) -> str:
+        """Why the login is not over, on a page that shows these of the user's fields."""
+        if self._has_sent_password:
+            return self._login.form_failure(self._typed) if passwords else ""
+        if names or not self._typed:
+            return self._login.form_failure(self._typed)
+        # A site that does not know the name may end there, and its start may be open to all.
+        unused = min(filter(is_password_name, self._login.fields.keys() - self._typed), default="")
+        return unused and f"no form asked for {unused}"
 
     async def _take_cookies(self) -> None:
         """Those that scripts have set join the session."""
@@ -110,7 +121,6 @@ class LoginTab(Tab):
             if (pair := (each["name"], each["value"])) not in self._known_cookies:
                 self._known_cookies.add(pair)
                 domain = f"; Domain={each['domain']}" if each["domain"][0] == "." else ""
-                header = (
-                    f"{'='.join(pair)}; Path={each['path']}{domain}" + "; Secure" * each["secure"]
-                )
+                secure = "; Secure" if each["secure"] else ""
+                header = f"{'='.join(pair)}; Path={each['path']}{domain}{secure}"
                 self._login.take_cookies(self.page.url, [header.encode()])

@@ -112,3 +112,11 @@ def test_a_form_for_another_origin_is_not_sent(serve, crawl, in_browser, tmp_pat
     site = serve({"/login": f"<form method=post action={elsewhere.url}>{FIELDS}<button></form>"})
     result = log_in(crawl, site, tmp_path, *in_browser)
     assert (result.status, elsewhere.url in result.stderr, elsewhere.asked) == (2, True, [])
+
+
+def test_a_login_that_never_asks_for_the_password_fails(serve, crawl, in_browser, tmp_path):
+    form = "<form method=post action=/name><input name=user><button></form>"
+    unknown = Reply("We know no such reader.", headers={"Set-Cookie": "guest=1"})
+    site = serve({"/login": form, "/name": unknown, "/": "needle"})
+    result = log_in(crawl, site, tmp_path, *in_browser)
+    assert (result.status, "no form asked for pin" in result.stderr) == (2, True)
