@@ -203,14 +203,10 @@ def load_config(name: str | None) -> Config:
 def _wrong_type(value: object, option: Option) -> str:
     is_switch, is_number = option.is_switch, option.metavar in _NUMERIC_METAVARS
     wanted = "true or false" if is_switch else "a number or a string" if is_number else "a string"
-    if option.separator and isinstance(value, list | dict):
-        if isinstance(value, dict) and option.parse is not values.headers:
-            return f"must be {wanted}, or a list of them"
-        items = value.values() if isinstance(value, dict) else value
-        fits = all(
-            type(each) is str or (type(each) is int and (is_number or value is not items))
-            for each in items
-        )
+    if option.separator and isinstance(value, list):
+        fits = all(type(each) is str or (is_number and type(each) is int) for each in value)
+    elif option.parse is values.headers and isinstance(value, dict):
+        fits = all(type(each) in (str, int) for each in value.values())
     else:
         fits = type(value) in ((bool,) if is_switch else (str, int, float) if is_number else (str,))
     return "" if fits else f"must be {wanted}" + (", or a list of them" if option.separator else "")

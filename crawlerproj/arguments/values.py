@@ -90,9 +90,8 @@ def names(*known: str) -> Callable[[str], frozenset[str]]:
         if found != {"none"} and (strange := sorted(found - set(known))):
             from difflib import get_close_matches
 
-            near = "".join(
-                f"; did you mean '{each}'?" for each in get_close_matches(strange[0], known, 1)
-            )
+            nearest = get_close_matches(strange[0], known, 1)
+            near = f"; did you mean '{nearest[0]}'?" if nearest else ""
             raise ValueError(f"holds '{strange[0]}', which is not one of {', '.join(known)}{near}")
         return found - {"none"}
 
@@ -103,9 +102,8 @@ def statuses(text: str) -> frozenset[int]:
     found: set[int] = set()
     for word in text.replace(",", " ").split():
         if not (match := re.fullmatch(r"([1-9][0-9]{2})(?:(?:-|\.\.=?)([1-9][0-9]{2}))?", word)):
-            raise ValueError(
-                f"holds '{word}', which is no status such as 403 or range such as 500-504"
-            )
+            wanted = "status such as 403 or range such as 500-504"
+            raise ValueError(f"holds '{word}', which is no {wanted}")
         found.update(range(int(match[1]), int(match[2] or match[1]) + 1))
     return frozenset(found)
 

@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 from crawlerproj.arguments import BY_SPIDER
@@ -61,9 +62,8 @@ def complete() -> None:
 
     commands = (parser := argparse.ArgumentParser()).add_subparsers()
     for name, declared in BY_SPIDER.items():
-        commands.add_parser(
-            name, parents=[_parser(declared)], add_help=False, help=declared.purpose
-        )
+        parents = [_parser(declared)]
+        commands.add_parser(name, parents=parents, add_help=False, help=declared.purpose)
     for name, purpose in COMMANDS.items():
         commands.add_parser(name, help=purpose).add_argument("words", nargs="*")
     argcomplete.autocomplete(parser, print_suppressed=True, always_complete_options=False)
@@ -147,32 +147,22 @@ def _parser(declared: type[Arguments]) -> argparse.ArgumentParser:
     usage = declared.usage or " ".join(positional).upper()
     parser = CommandParser(declared.spider, about, declared.examples, f"[options] {usage}")
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
-    shared, shared_names = (
-        parser.add_argument_group("shared options", "--no- before its name turns any switch off"),
-        CrawlArguments.options(),
+    shared = parser.add_argument_group(
+        "shared options", "--no- before its name turns any switch off"
     )
+    shared_names = CrawlArguments.options()
     for name, option in options.items():
         group = shared if name in shared_names else parser
-        flag = flag_of(name)
+        add, flags = partial(group.add_argument, dest=name), (*option.flags, flag_of(name))
         text = argparse.SUPPRESS if name in positional else _help(option)
-        if not option.is_switch:
-            metavar = option.metavar or name.upper()
-            group.add_argument(
-                *option.flags, flag, dest=name, action="append", metavar=metavar, help=text
-            )
-            continue
-        # Help shows the one form that changes something.
-        is_on = option.default == "true"
-        for flags, value in (((*option.flags, flag), "true"), ((f"--no-{flag[2:]}",), "false")):
-            is_shown = is_on == (value == "false")
-            shown = f"do not {text}" if is_on else text
-            group.add_argument(
-                *flags,
-                dest=name,
-                action="append_const",
-                const=value,
-                help=shown if is_shown else argparse.SUPPRESS,
-            )
+        if option.is_switch:
+            # Help shows the one form that changes something.
+            is_on, hidden = option.default == "true", argparse.SUPPRESS
+            on, off = (hidden, f"do not {text}") if is_on else (text, hidden)
+            add(*flags, action="append_const", const="true", help=on)
+            add(flag_of(f"no_{name}"), action="append_const", const="false", help=off)
+        else:
+            add(*flags, action="append", metavar=option.metavar or name.upper(), help=text)
     scrapy = parser.add_argument_group("as in Scrapy")
     scrapy.add_argument(
         "-a", dest="assignments", action="append", metavar="NAME=VALUE", help="set any argument"

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from itertools import islice
 from typing import Generic, TypeVar
@@ -54,9 +54,8 @@ async def in_order(
 
     async with AsyncExitStack() as stack:
         stack.callback(count_the_rest)
-        dispatcher = await stack.enter_async_context(
-            aclosing(Dispatcher(crawler, fill, extra_tasks))
-        )
+        dispatcher = Dispatcher(crawler, fill, extra_tasks)
+        stack.push_async_callback(dispatcher.aclose)
         while True:
             has_room = len(window) < _WINDOW and not run.stopped
             batch = list(islice(items, _BATCH)) if has_room else []

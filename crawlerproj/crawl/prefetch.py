@@ -218,6 +218,6 @@ class Prefetcher:
 
 
 def _same_host(url: str | None, other: str | None) -> bool:
-    return (
-        url is None or other is None or split_url(url).origin.host == split_url(other).origin.host
-    )
+    if url is None or other is None:
+        return True
+    return split_url(url).origin.host == split_url(other).origin.host

@@ -93,9 +93,8 @@ class RedirectFollower:
             while True:
                 reason = self._actions.reason_to_skip(fetch.entry, chain) if self._actions else ""
                 hop = Hop(chain.url, chain.cookie, owner, depth, reason)
-                answer = await (
-                    self._get_with_cookies(hop) if hop.cookie else self.answers.get(hop)
-                )
+                get = self._get_with_cookies if hop.cookie else self.answers.get
+                answer = await get(hop)
                 if answer.redirect is None:
                     break
                 status = answer.status
@@ -124,9 +123,8 @@ class RedirectFollower:
 
     def _submit(self, fetch: Fetch, *, first: bool = False) -> None:
         submit = partial(self.dispatcher.submit, fetch.host, fetch, first=first)
-        if not (
-            self._cookies.pending and fetch.entry[1] and self._cookies.hold(fetch.host, submit)
-        ):
+        may_wait = self._cookies.pending and fetch.entry[1]  # Links wait for the starts' cookies.
+        if not (may_wait and self._cookies.hold(fetch.host, submit)):
             submit()
 
     async def _get_with_cookies(self, hop: Hop) -> Answer:

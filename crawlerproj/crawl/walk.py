@@ -211,10 +211,8 @@ async def walking(
     max_depth = min(given.max_depth, crawler.settings.getint("DEPTH_LIMIT") or sys.maxsize)
     # A replay has no connection to keep busy, and an action is judged only at its page's visit.
     follows_early = given.replay is None and actions is None
-    max_pages, avoids_traps = (
-        given.max_pages or sys.maxsize,
-        not getattr(given, "follow_traps", True),
-    )
+    max_pages = given.max_pages or sys.maxsize
+    avoids_traps = not getattr(given, "follow_traps", True)
     limits = Limits(max_pages, max_depth, follows_early, stops_at_gap, avoids_traps)
     completeness = Completeness(run, credentials, site.starts(), site.shown)
     walk = Walk(crawler, site, fetcher, limits, completeness, actions)
@@ -224,9 +222,8 @@ async def walking(
         from crawlerproj.crawl.login import Login
 
         start = next(iter(given.start_urls and site.starts()), given.login)
-        await run.unless_stopped(
-            Login(crawler, given.login, dict(given.login_data), start).perform()
-        )
+        login = Login(crawler, given.login, dict(given.login_data), start)
+        await run.unless_stopped(login.perform())
     async with aclosing(walk):
         yield walk
     completeness.conclude()

@@ -18,6 +18,7 @@ _DEFAULTS = {
     "FEED_EXPORT_ENCODING": "utf-8",
     "FEED_URI_PARAMS": "crawlerproj.feeds.extension.uri_params",
 }
+_JSON_LINES = ("jsonlines", "jsonl", "jl")
 _COMPONENTS: dict[str, dict[str, Any]] = {
     "ITEM_PIPELINES": {
         "crawlerproj.pipelines.export.MaskSecrets": -1,
@@ -32,9 +33,7 @@ _COMPONENTS: dict[str, dict[str, Any]] = {
     },
     "FEED_EXPORTERS": {
         "json": "crawlerproj.feeds.exporters.JsonExporter",
-        **dict.fromkeys(
-            ("jsonlines", "jsonl", "jl"), "crawlerproj.feeds.exporters.JsonLinesExporter"
-        ),
+        **dict.fromkeys(_JSON_LINES, "crawlerproj.feeds.exporters.JsonLinesExporter"),
         "csv": "crawlerproj.feeds.exporters.CsvExporter",
         "xml": "crawlerproj.feeds.exporters.XmlExporter",
     },
@@ -77,14 +76,16 @@ class Project:
     """The add-on that gives any spider our feeds, summary and exit statuses."""
 
     def update_settings(self, settings: BaseSettings) -> None:
-        _add_outputs(settings)
+        add_defaults(settings, _DEFAULTS)
+        for name, components in _COMPONENTS.items():
+            add_components(settings, name, components)
 
 
 def wire_job(settings: BaseSettings, defaults: Mapping[str, Any]) -> None:
     """A job brings all its components along, so it runs in any project."""
     settings.setdict(_BASES_OF_A_JOB, priority="spider")
     add_defaults(settings, {**_DEFAULTS_OF_A_JOB, **defaults})
-    _add_outputs(settings)
+    Project().update_settings(settings)
     settings.setdefault_in_component_priority_dict("ADDONS", Guards, 0)
 
 
@@ -102,9 +103,3 @@ def write_arguments(settings: BaseSettings, arguments: Arguments, spider_class: 
     if arguments.verify_tls and arguments.needs_the_network:
         check_trusted_certificates()
     arguments.override("headers", guards_in(settings).headers)
-
-
-def _add_outputs(settings: BaseSettings) -> None:
-    add_defaults(settings, _DEFAULTS)
-    for name, components in _COMPONENTS.items():
-        add_components(settings, name, components)

@@ -163,7 +163,8 @@ class ResourceLoader:
             if self._filter.rejects(chain.url):
                 raise FetchError(Reason.EXCLUDED)
             target = self._crawl.site.locate_resource(self._page.url, chain.url)
-            await address_policy_of(self._crawl.crawler).check_step(referrer, referrer := target)
+            await address_policy_of(self._crawl.crawler).check_step(referrer, target)
+            referrer = target
             request = self._request(Hop(target, chain.cookie), asked, is_read, wanted)
             result, took = await self._cache.get(request, for_script=True)
             seconds += took

@@ -17,15 +17,8 @@ from crawlerproj.errors import RunError
 from crawlerproj.net.handler import HttpHandler
 from crawlerproj.net.tasks import Deadline
 from crawlerproj.outcomes import FetchError, Reason
-from crawlerproj.render.engine import (
-    CrawlContext,
-    Document,
-    Rendered,
-    outcome,
-    prelude,
-    script,
-    unreadable,
-)
+from crawlerproj.render import engine
+from crawlerproj.render.engine import CrawlContext, Document, Rendered, prelude, script, unreadable
 from crawlerproj.render.loader import ResourceLoader, ScriptRequest
 from crawlerproj.render.plugins import SplashRequests
 from crawlerproj.rules.text import decode
@@ -103,7 +96,8 @@ class Splash:
             await fetched.add(urls, keys)
         else:
             raise FetchError(Reason.RENDER, f"it still asks for more after {MAX_ROUNDS} rounds")
-        html, destination, _ = outcome(html, answer.get("destination"), crawl.arguments.max_bytes)
+        most = crawl.arguments.max_bytes
+        html, destination, _ = engine.outcome(html, answer.get("destination"), most)
         # WebKit stops parsing at a navigation, even at one that leads nowhere.
         if destination is None and answer.get("has_navigated") and _END not in html:
             raise FetchError(Reason.RENDER, "a script reloads or leaves it while it loads")

@@ -12,6 +12,8 @@ from crawlerproj.outcomes import outcome_of
 from crawlerproj.run.records import Tally
 from crawlerproj.run.status import Run, run_of
 
+_REFRESH_SECONDS = 0.2
+
 
 def summarize(run: Run) -> dict[str, Any]:
     summary = summary_of(run.name, run.exit_status, run.error, run.started, run.seconds, run.tally)
@@ -51,9 +53,6 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 def readable_size(size: int) -> str:
     return f"{size / 1024**2:,.1f} MB" if size >= 1024**2 else f"{size / 1024:.1f} KB"
-
-
-_REFRESH_SECONDS = 0.2
 
 
 class Progress:

@@ -51,6 +51,7 @@ def parse_set_cookie(url: str, header: bytes) -> tuple[Cookie, bool] | None:
         path = target.partition("?")[0].rpartition("/")[0] or "/"
     flags = bool(domain), "secure" in given, "httponly" in given
     cookie, host = Cookie(domain or origin.host, path, name, value, *flags), origin.host
+    # A host may name a domain above itself, but no public suffix.
     if cookie.domain != host and not (
         cookie.is_for_host(host) and f".{domain}".endswith(f".{registrable_domain(host)}")
     ):

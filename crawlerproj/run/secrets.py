@@ -115,9 +115,8 @@ class Secrets:
     def _compile(self) -> None:
         if self.pattern is None:
             self._mask_the_log()
-        self.pattern = re.compile(
-            "|".join([*map(spellings, self.values), *self._stand_ins]) or "(?!)"
-        )
+        patterns = [*map(spellings, self.values), *self._stand_ins]
+        self.pattern = re.compile("|".join(patterns) or "(?!)")
 
     def _mask_the_log(self) -> None:
         make_record = logging.getLogRecordFactory()

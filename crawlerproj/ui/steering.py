@@ -26,8 +26,6 @@ _DELAYS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 30)
 class Steering(Fetcher[Hop, Answer]):
     """It stands between the walk and the fetcher, so that it can call off what is queued."""
 
-    _site: Site
-
     def __init__(
         self, crawler: Crawler, arguments: CrawlArguments, fetcher: Fetcher[Hop, Answer]
     ) -> None:
@@ -37,6 +35,7 @@ class Steering(Fetcher[Hop, Answer]):
         """As they are shown, with the pages that they redirect to."""
         self.left_out = GrowingFilter((), ())
         self.answers = 0
+        self._site: Site
         self._fetcher, self._is_finishing = fetcher, False
         self._under_way: dict[asyncio.Timeout, Hop] = {}
         if arguments.comparison.text_column:

@@ -32,9 +32,8 @@ def terminal_lent(run: Run) -> Iterator[None]:
     with ExitStack() as stack:
         out = stack.enter_context(scratch.new_file())
         err = out if os.path.sameopenfile(1, 2) else stack.enter_context(scratch.new_file())
-        screen = stack.enter_context(
-            TextIOWrapper(BufferedWriter(_Screen(os.dup(2), "w")), "utf-8")
-        )
+        terminal = BufferedWriter(_Screen(os.dup(2), "w"))
+        screen = stack.enter_context(TextIOWrapper(terminal, "utf-8"))
         stdout, streams = os.dup(1), {"__stdout__": sys.__stdout__, "__stderr__": sys.__stderr__}
         os.dup2(out.fileno(), 1)
         os.dup2(err.fileno(), 2)

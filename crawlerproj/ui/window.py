@@ -25,6 +25,7 @@ from crawlerproj.ui.terminal import terminal_lent
 
 _REFRESH_SECONDS = 0.5
 _COUNTS_WIDTH = 32
+_TITLES = {"site": "Site (space opens a branch)", "hosts": "Hosts", "findings": "Latest findings"}
 
 
 class Window(App[None]):
@@ -65,8 +66,7 @@ class Window(App[None]):
         # Textual would swallow what the crawl prints, and start the crawl's tasks eagerly.
         sys.stdout, sys.stderr, task_factory = self._borrowed
         asyncio.get_running_loop().set_task_factory(task_factory)
-        titles = {"site": "Site (space opens a branch)", "hosts": "Hosts"}
-        for name, title in {**titles, "findings": "Latest findings"}.items():
+        for name, title in _TITLES.items():
             self.query_one(f"#{name}").border_title = title
         self._site.show_root, self._site.guide_depth = False, 2
         self.set_interval(_REFRESH_SECONDS, self._draw)

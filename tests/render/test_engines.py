@@ -40,8 +40,11 @@ def test_a_splash_that_dies_in_mid_run_breaks_no_link(serve, crawl):
 
 
 def test_a_missing_extra_is_one_line(serve, crawl, tmp_path):
-    (tmp_path / "scrapy_playwright.py").write_text("raise ImportError")  # Hides the real one.
-    result = crawl("linkcheck", serve().url, "--render=browser")
+    (tmp_path / "plain.py").write_text(
+        "import sys\nsys.modules['scrapy_playwright'] = None\n"
+        "from crawlerproj.cli.main import main\nsys.exit(main())"
+    )
+    result = crawl.program("plain", "linkcheck", serve().url, "--render=browser", fork=False)
     assert_one_error(result, "pip install '.[browser]'")
 
 
