@@ -209,8 +209,6 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
                 run.say(why)
             else:
                 completeness.require_most(0, hosts, why)
-        lacking = self._judge.unarchived_documents
-        completeness.require_most(0, lacking, f"the archive lacks {lacking:,} of the documents")
         index.suggest(self._site.lookalikes)
         lonely = ((url, Finding(Verdict.ORPHAN, None)) for url in orphans or ())
         others = chain(index.unlinked_findings(), removed, lonely)

@@ -47,10 +47,8 @@ class WebsearchSpider(SiteSpider[WebsearchArguments, bool]):
     async def work(self, fetcher: Fetcher[Hop, Answer]) -> None:
         await super().work(fetcher)
         run, select = self.run, self.arguments.select
-        documents = counted(len(self._passed_over), "document")
-        if self._passed_over and self.arguments.documents:
-            run.mark_incomplete(f"incomplete: the archive lacks {documents}")
-        elif self._passed_over:
+        if self._passed_over:
+            documents = counted(len(self._passed_over), "document")
             run.say(f"passed over {documents}, which documents=true would search")
         if select and not (self._has_selected or run.stopped or run.reached_nothing):
             run.mark_incomplete(f"incomplete: the selector '{select}' matched on no page")
@@ -79,8 +77,8 @@ class WebsearchSpider(SiteSpider[WebsearchArguments, bool]):
 
     async def visited(self, visit: Visit[bool]) -> None:
         self._has_selected |= bool(visit.content)
-        unread = Reason.NOT_ARCHIVED if self.arguments.documents else Reason.CONTENT_TYPE
-        if visit.reason == unread and document_format(visit.final_url, visit.detail):
+        is_passed_over = visit.reason == Reason.CONTENT_TYPE and not self.arguments.documents
+        if is_passed_over and document_format(visit.final_url, visit.detail):
             self._passed_over.add(visit.final_url)
         if visit.reading is not None and visit.reading.body:
             self._found = True
@@ -97,9 +95,9 @@ class WebsearchSpider(SiteSpider[WebsearchArguments, bool]):
 
     def _lines(self, text: str) -> Iterable[tuple[int | None, str | None]]:
         given = self.arguments
-        return (
-            [(None, None)] if given.list_urls else self._matcher.select(text, invert=given.invert)
-        )
+        if given.list_urls:
+            return [(None, None)]
+        return self._matcher.select(text, invert=given.invert)
 
     def _format(self, url: str, media_type: str) -> str | None:
         return document_format(url, media_type) if self.arguments.documents else None

@@ -10,6 +10,7 @@ from typing import Any
 
 from crawlerproj.crawl.records import PageKind, Visit
 from crawlerproj.errors import Exit
+from crawlerproj.inputs.formats import document_format
 from crawlerproj.net.credentials import StartCredentials
 from crawlerproj.outcomes import SKIPS, TRANSIENT, Reason
 from crawlerproj.reports.summary import counted
@@ -48,7 +49,9 @@ class Completeness:
         credentials: StartCredentials,
         starts: Iterable[str],
         shown: Callable[[str], str] = str,
+        reads_documents: bool = False,
     ) -> None:
+        self._reads_documents = reads_documents
         self._run, self.starts, self._shown = run, set(starts), shown
         self.has_credentials = credentials.has_credentials
         self._has_session = credentials.has_session
@@ -111,8 +114,7 @@ class Completeness:
         elif visit.reason in _REFUSALS and visit.is_conclusive:
             if not is_plainly_no_page(visit.final_url):
                 self._note("refused", f"{visit.url} ({visit.reason})")
-        # A replay that lacks an image is not incomplete, since few archives hold them all.
-        elif not (visit.reason == Reason.NOT_ARCHIVED and is_plainly_no_page(visit.final_url)):
+        elif visit.reason != Reason.NOT_ARCHIVED or self._must_be_archived(visit.final_url):
             self._note("unread", f"{self._shown(visit.url)} ({visit.reason})")
 
     def is_sent_home(self, visit: Visit[Any]) -> bool:
@@ -198,6 +200,11 @@ class Completeness:
                     self._commonest_landing = count, visit.final_url.partition("?")[0]
                 is_own_page &= count == 1
         self._pages += is_own_page
+
+    def _must_be_archived(self, url: str) -> bool:
+        """A replay may lack a file that the job does not read, since few archives hold them all."""
+        is_read = self._reads_documents and document_format(url, "") is not None
+        return is_read or not is_plainly_no_page(url)
 
     def _note(self, kind: str, example: str) -> None:
         self._counts[kind] += 1

@@ -214,7 +214,8 @@ async def walking(
     max_pages = given.max_pages or sys.maxsize
     avoids_traps = not getattr(given, "follow_traps", True)
     limits = Limits(max_pages, max_depth, follows_early, stops_at_gap, avoids_traps)
-    completeness = Completeness(run, credentials, site.starts(), site.shown)
+    reads_documents = bool(getattr(given, "documents", False))
+    completeness = Completeness(run, credentials, site.starts(), site.shown, reads_documents)
     walk = Walk(crawler, site, fetcher, limits, completeness, actions)
     if walk.steering:
         walk.steering.begin(site)

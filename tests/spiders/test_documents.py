@@ -104,10 +104,12 @@ def test_documents_that_were_passed_over_are_counted_and_missed_in_a_replay(serv
     result = crawl("websearch", "-d1", "cat", site.url, "--archive", "warc")
     line = "websearch: passed over 2 documents, which documents=true would search\n"
     assert (result.status, result.stdout, result.stderr) == (1, "", line)
-    for command in (("websearch", "-d1", "cat"), ("linkcheck",)):
+    for command in (("websearch", "-d1", "cat"), ("linkcheck",), ("mirror", "-d", "copy", "-u")):
         result = crawl(*command, site.url, "--documents", "--replay", "warc")
-        assert result.status == 3
-        assert "incomplete: the archive lacks 2 " in result.stderr
+        why = f"2 URLs of the site stayed unread, first {site.url}/a.pdf (not-archived)"
+        assert (result.status, result.stderr.count("incomplete:")) == (3, 1)
+        assert why in result.stderr
+    assert crawl("linkcheck", site.url, "--replay", "warc").status == 0
 
 
 def test_encrypted_and_scanned_documents_are_said_and_fail_nothing(serve, crawl):

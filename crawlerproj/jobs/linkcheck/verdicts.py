@@ -7,7 +7,6 @@ from typing import Any
 from crawlerproj.crawl.completeness import MANY, Completeness
 from crawlerproj.crawl.records import PageKind, Reading, Visit
 from crawlerproj.findings.finding import CATCH_ALL, Finding, Verdict
-from crawlerproj.inputs.formats import document_format
 from crawlerproj.jobs.linkcheck.index import LinkIndex
 from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING, is_dead_end, is_listing_for
 from crawlerproj.jobs.linkcheck.policy import Policy
@@ -92,7 +91,6 @@ class Judge:
         self._built = site if isinstance(site, BuiltSite) else None
         self._max_depth = site.arguments.max_depth
         self.unchecked = Unchecked(site.run)
-        self.unarchived_documents = 0
 
     def record(self, visit: Visit[Document]) -> Visit[Document]:
         """Returns the visit as it is to be followed."""
@@ -120,8 +118,6 @@ class Judge:
             site.run.leave_unchecked(visit.reason, visit.reason != Reason.NEEDS_BUILD)
         if not is_own:
             self.unchecked.note_outside(visit)
-        elif visit.reason == Reason.NOT_ARCHIVED and site.arguments.documents:
-            self.unarchived_documents += bool(document_format(url, ""))
         if visit.page_kind is PageKind.CATCH_ALL and not embedded.may_be(visit.url):
             self.unchecked.note_catch_all(site.shown(visit.url))
         return visit
