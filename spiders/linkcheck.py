@@ -7,6 +7,7 @@ from itertools import chain, filterfalse
 from typing import Any
 
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
+from crawlerproj.crawl.completeness import Completeness
 from crawlerproj.crawl.fetcher import LocalFetcher
 from crawlerproj.crawl.records import Answer, Visit
 from crawlerproj.crawl.spider import JobSpider
@@ -33,6 +34,7 @@ from crawlerproj.reports.html.results import Redactor, Results
 from crawlerproj.rules.urls import join
 from crawlerproj.run.records import Journal
 from crawlerproj.sites.built import BuiltSite
+from crawlerproj.sites.live import Inventory
 from crawlerproj.sites.sitemaps import Sitemaps
 from crawlerproj.store.queue import Queue
 
@@ -212,9 +214,8 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
         index.suggest(self._site.lookalikes)
         lonely = ((url, Finding(Verdict.ORPHAN, None)) for url in orphans or ())
         others = chain(index.unlinked_findings(), removed, lonely)
-        async with aclosing(
-            self._rows.rows(index, self._pages, others, walk.traps.is_view)
-        ) as batches:
+        batches = self._rows.rows(index, self._pages, others, walk.traps.is_view)
+        async with aclosing(batches):
             async for rows in batches:
                 await self.emit_all(map(counted, rows), to_the_end=True)
         inventory = self._site.inventory(self._pages)
@@ -225,9 +226,13 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
             return
         for remark in (*inventory.remarks, *self._policy.remarks(), *unchecked.remarks()):
             run.say(remark)
-        await self.emit_all(
-            map(counted, self._rows.fixed(index, knows_orphans=orphans is not None))
-        )
+        fixed = self._rows.fixed(index, knows_orphans=orphans is not None)
+        await self.emit_all(map(counted, fixed))
+        self._conclude(completeness, inventory)
+
+    def _conclude(self, completeness: Completeness, inventory: Inventory) -> None:
+        """Decide whether the site was checked. Only then may the baseline change."""
+        run = self.run
         is_only_a_shell = bool(completeness.shell) and len(self._pages) == 1
         read, unread = inventory.readable, inventory.unreadable
         why = f"{unread:,} of {read + unread:,} documents were not read; {inventory.remedy}"

@@ -27,6 +27,7 @@ from crawlerproj.run.records import Journal
 
 # noindex pages do not count towards COUNT, so a calendar of them needs a limit of its own.
 _MIN_NOINDEX_LIMIT = 1000
+_TEXT_LIBRARIES = (*DOCUMENT_LIBRARIES, "html_to_markdown", "trafilatura")
 
 
 class MirrorSpider(JobSpider[MirrorArguments]):
@@ -60,25 +61,12 @@ class MirrorSpider(JobSpider[MirrorArguments]):
         archive = recording.identity if (recording := recording_of(self.crawler)) else None
         self._writer_class: type[Writer] = BrowsableWriter if given.browsable else NumberedWriter
         if given.markdown or given.documents:
-            require_extra(
-                "markdown" if given.markdown else "documents",
-                "text",
-                *DOCUMENT_LIBRARIES,
-                "html_to_markdown",
-                "trafilatura",
-            )
+            require_extra("markdown" if given.markdown else "documents", "text", *_TEXT_LIBRARIES)
         if given.markdown:
             from crawlerproj.jobs.mirror.markdown.writer import MarkdownWriter
 
             self._writer_class, self.row_class = MarkdownWriter, TextRow
-        count = given.max_pages if self._writer_class is NumberedWriter else None
-        self._store = PageStore(
-            given.directory,
-            count,
-            overwrite=given.overwrite,
-            archive=archive,
-            is_markdown=given.markdown,
-        )
+        self._store = PageStore(given, archive)
         self._has_start = self._has_page = False
         self._start_directive = ""
         """Names the start's noindex or nofollow, which may be why nothing else is saved."""

@@ -13,7 +13,7 @@ from crawlerproj.crawl.records import Answer, Reading
 from crawlerproj.crawl.spider import JobSpider
 from crawlerproj.feeds.extension import Feeds
 from crawlerproj.files import write_whole
-from crawlerproj.jobs.mirror.writer import in_turn
+from crawlerproj.jobs.rereading import in_turn, response_of
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.redirects import Hop
 from crawlerproj.outcomes import FetchError, is_unwanted
@@ -94,8 +94,7 @@ class Mirror(_Watched, mirror.MirrorSpider):  # type: ignore[misc]
         content: Any = reading.content
         if not content.page or content.noindex:
             return page
-        headers = {"Content-Type": content.content_type.encode("latin-1")}
-        response = Response(page.url, headers=headers, body=reading.body)
+        response = response_of(page.url, content.content_type, reading.body)
         lines = await self.parser.run(page_text, response, self.settings["WATCH_SELECT"])
         return page._replace(text=lines[0], frame=lines[1]) if lines else page._replace(error=EMPTY)
 

@@ -52,12 +52,9 @@ class Anchors:
             if document.role is Role.FOLLOWED and SYMBOL in document.anchors:
                 for name in re.findall(f"{SYMBOL}([^\0]*)", document.anchors):
                     self._first_with_symbol.setdefault(name, visit.final_url)
-            has_links = document.fragment_links or document.ignored or document.placed
-            self.pages[visit.final_url] = (
-                document._replace(fragment_links=(), ignored=(), placed=())
-                if has_links
-                else document
-            )
+            if document.fragment_links or document.ignored or document.placed:
+                document = document._replace(fragment_links=(), ignored=(), placed=())
+            self.pages[visit.final_url] = document
 
     def end_of(self, url: str) -> str | None:
         end = self._ends_at.get(url)
@@ -114,10 +111,8 @@ class Anchors:
                 continue
             near = lookalikes.of(needed_anchor(link[1]) or "")
             suggestion = near and f"#{near.replace(' ', '%20')}"
-            yield (
-                link,
-                Finding(verdict, MISSING_ANCHOR, None, suggestion, not is_outside, is_outside),
-            )
+            finding = Finding(verdict, MISSING_ANCHOR, suggestion=suggestion, is_outside=is_outside)
+            yield link, finding._replace(is_safe=not is_outside)
 
 
 def _is_in_pdf(fragment: str, names: set[str]) -> bool:

@@ -2,9 +2,9 @@
 
 import asyncio
 import marshal
-from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import aclosing
+from itertools import compress
 from typing import NamedTuple
 
 from scrapy.http import Response
@@ -15,6 +15,7 @@ from crawlerproj.jobs.linkcheck.anchors import MISSING_SYMBOL, Anchors, Embedded
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.readers import Link, Role
 from crawlerproj.jobs.linkcheck.reading import Document, LinkReader
+from crawlerproj.jobs.rereading import in_turn
 from crawlerproj.outcomes import Reason, is_unwanted
 from crawlerproj.rules.mentions import Occurrence
 from crawlerproj.store import scratch
@@ -53,6 +54,7 @@ class LinkIndex:
         self.embedded = EmbeddedFiles(anchors)
         self.only_caught = HashedSet()
         """The URLs that only the site's catch-all page answers."""
+        self._wrong_types: Table[Finding] = Table()
         self._lists_unwanted = lists_unwanted
         self._sources: Queue[_Source] = Queue()
         self._has_anchors_to_check = False
@@ -126,82 +128,60 @@ class LinkIndex:
         self, reader: LinkReader, policy: Policy, is_view: Callable[[str], bool]
     ) -> AsyncIterator[Placed]:
         """Each source that has a finding, in order. Views come last, and repeat no finding."""
-        reported, views = HashedSet(), Queue[_Source]()
-
-        def pages() -> Iterator[_Source]:
-            for source in (
-                self._sources if self._with_findings or self._has_anchors_to_check else ()
-            ):
-                if is_view(source[0]):
-                    views.append(source, len(source[1]) + len(source[3]))
-                else:
-                    yield source
-            yield from views
-
-        async with aclosing(self._placed(pages(), reader, policy)) as all_placed:
-            async for placed in all_placed:
-                page, findings = placed.source.url, placed.findings
-                # A link to a page's own anchor is the same link in each of its views.
-                keys = [
-                    f"{each.target * (each.target != page)}#{each.fragment}" for each, _ in findings
-                ]
-                if is_view(page):
-                    new = set(reported.lacking(keys))
-                    findings = [
-                        each for each, key in zip(findings, keys, strict=True) if key in new
-                    ]
-                for key in keys:
-                    reported.add(key)
-                yield placed._replace(findings=findings)
-
-    async def _placed(
-        self, all_sources: Iterable[_Source], reader: LinkReader, policy: Policy
-    ) -> AsyncGenerator[Placed, None]:
-        placing: deque[asyncio.Task[Placed]] = deque()
-        wrong_types: Table[Finding] = Table()
+        reported = HashedSet()
         for url, finding in self.embedded.findings():
-            wrong_types[url] = finding
+            self._wrong_types[url] = finding
             self._with_findings.add(url)
+        for sources, by_anchor in self._batches(self._views_last(is_view)):
+            work = (self._place(reader, policy, *each) for each in self._faulty(sources, by_anchor))
+            async with aclosing(in_turn(work, _PLACED_AT_ONCE)) as all_placed:
+                async for placed in all_placed:
+                    yield _unrepeated(placed, reported, is_view=is_view(placed.source.url))
+            await asyncio.sleep(0)  # A batch without findings has not let Ctrl-C through.
 
-        async def place(source: _Source, to_targets: set[str], of_anchors: _ByAnchor) -> Placed:
-            url, _, document, body = source
-            page, to_anchors = reader.reopened(url, document, body), set(of_anchors)
-            to_anchors.update(document.ignored if self._lists_unwanted else ())
-            by_rule = set(policy.ignored_among(url, document.ignored) if document.ignored else ())
-            found = [Occurrence(*each) for each in document.placed if each[0] in to_targets]
-            findings = []
-            if to_anchors or not found or len({each.target for each in found}) < len(to_targets):
-                found = await reader.occurrences(document.format, page, to_targets, to_anchors)
-            for each in found:
-                if each.is_ignored or each[:2] in by_rule:
-                    findings.append((each, _IGNORED))
-                elif (
-                    (each.is_embedded or document.format == "css")
-                    and each.target != url
-                    and (finding := wrong_types.get(each.target))
-                ) or (finding := of_anchors.get(each[:2]) or self._finding_with(each[:2])):
-                    findings.append((each, finding))
-                    if finding == MISSING_SYMBOL:
-                        del of_anchors[each[:2]]  # Its other uses on the page say nothing new.
-            return Placed(page, document.format, findings)
+    def _views_last(self, is_view: Callable[[str], bool]) -> Iterator[_Source]:
+        views: Queue[_Source] = Queue()
+        for source in self._sources if self._with_findings or self._has_anchors_to_check else ():
+            url, targets, _, body = source
+            if is_view(url):
+                views.append(source, len(targets) + len(body))
+            else:
+                yield source
+        yield from views
 
-        try:
-            for sources, by_anchor in self._batches(all_sources):
-                for source in sources:
-                    _, targets, document, _ = source
-                    to_targets = self._with_findings.among(marshal.loads(targets))
-                    unmet = by_anchor.keys() & document.fragment_links
-                    if to_targets or unmet or (self._lists_unwanted and document.ignored):
-                        of_anchors = {link: by_anchor[link] for link in unmet}
-                        placing.append(asyncio.create_task(place(source, to_targets, of_anchors)))
-                    if len(placing) == _PLACED_AT_ONCE:
-                        yield await placing.popleft()
-                await asyncio.sleep(0)
-            while placing:
-                yield await placing.popleft()
-        finally:
-            for task in placing:
-                task.cancel()
+    def _faulty(
+        self, sources: list[_Source], by_anchor: _ByAnchor
+    ) -> Iterator[tuple[_Source, set[str], _ByAnchor]]:
+        """Those with something to report, each with its faulty targets and anchors."""
+        for source in sources:
+            _, targets, document, _ = source
+            to_targets = self._with_findings.among(marshal.loads(targets))
+            unmet = by_anchor.keys() & document.fragment_links
+            if to_targets or unmet or (self._lists_unwanted and document.ignored):
+                yield source, to_targets, {link: by_anchor[link] for link in unmet}
+
+    async def _place(
+        self, reader: LinkReader, policy: Policy, source: _Source, urls: set[str], unmet: _ByAnchor
+    ) -> Placed:
+        url, _, document, body = source
+        page, to_anchors = reader.reopened(url, document, body), set(unmet)
+        to_anchors.update(document.ignored if self._lists_unwanted else ())
+        by_rule = set(policy.ignored_among(url, document.ignored) if document.ignored else ())
+        found = [Occurrence(*each) for each in document.placed if each[0] in urls]
+        if to_anchors or not found or len({each.target for each in found}) < len(urls):
+            found = await reader.occurrences(document.format, page, urls, to_anchors)
+        findings = []
+        for each in found:
+            link, finding = each[:2], None
+            if each.is_ignored or link in by_rule:
+                finding = _IGNORED
+            elif (each.is_embedded or document.format == "css") and each.target != url:
+                finding = self._wrong_types.get(each.target)
+            if finding := finding or unmet.get(link) or self._finding_with(link):
+                findings.append((each, finding))
+            if finding == MISSING_SYMBOL:
+                del unmet[link]  # Its other uses on the page say nothing new.
+        return Placed(page, document.format, findings)
 
     def _batches(self, all_sources: Iterable[_Source]) -> Iterator[tuple[list[_Source], _ByAnchor]]:
         """The sources, a few at a time, with the findings about the anchors that they ask for."""
@@ -243,3 +223,14 @@ class LinkIndex:
         if finding and fragment and finding.suggestion and "#" not in finding.suggestion:
             return finding._replace(suggestion=f"{finding.suggestion}#{fragment}")
         return finding
+
+
+def _unrepeated(placed: Placed, reported: HashedSet, *, is_view: bool) -> Placed:
+    """Adds its links to `reported`. A view loses the findings that were there already."""
+    page = placed.source.url
+    # A link to a page's own anchor is the same link in each of its views.
+    keys = [f"{'' if it.target == page else it.target}#{it.fragment}" for it, _ in placed.findings]
+    new = {key for key in keys if reported.add(key)}
+    if not is_view:
+        return placed
+    return placed._replace(findings=[*compress(placed.findings, map(new.__contains__, keys))])

@@ -77,19 +77,11 @@ def contents(
         fields["ignored"] = tuple({each[:2]: None for each in placed if each.is_ignored})
         wanted = {each[:2] for each in placed if not each.is_ignored}
         links = [link for link in links if link in wanted]
-    if parsed.embedded and (
-        embedded := checkable(map(parsed.resolved.__getitem__, parsed.embedded))
-    ):
-        fields["embedded"] = tuple(url for url in targets(embedded) if url != source.url)
-    if format == "html" and not _is_markup(source.text):
-        fields["is_mislabelled"] = True
-    if format == "html" and (stub := stub_of(source.tree)):
-        fields["leads_to"], fields["keeps_fragment"] = (
-            parsed.resolver().resolve(stub[0])[0],
-            stub[1],
-        )
-    elif format == "html" and (refreshes := source.refresh_links()):
-        fields["leads_to"] = refreshes[0][0]
+    if parsed.embedded:
+        embedded = targets(checkable(map(parsed.resolved.__getitem__, parsed.embedded)))
+        fields["embedded"] = tuple(url for url in embedded if url != source.url)
+    if format == "html":
+        fields |= _stand_in_fields(parsed)
     if names is not None and role == Role.OUTSIDE:
         names += [name.removeprefix(_USER_CONTENT) for name in names if _USER_CONTENT in name]
         fields["is_wall"] = format == "html" and _is_wall(source)
@@ -128,6 +120,18 @@ def _occurrences(
         return to_targets is None or link[0] in to_targets or link in to_anchors
 
     return [*map(tuple, occurrences_of(parsed.mentions(is_wanted), parsed.text, resolver))]
+
+
+def _stand_in_fields(page: Parsed) -> dict[str, Any]:
+    """The fields of a Document that show it to be something else than the page that it seems."""
+    source = page.source
+    fields: dict[str, Any] = {} if _is_markup(source.text) else {"is_mislabelled": True}
+    if stub := stub_of(source.tree):
+        written, fields["keeps_fragment"] = stub
+        fields["leads_to"] = page.resolver().resolve(written)[0]
+    elif refreshes := source.refresh_links():
+        fields["leads_to"] = refreshes[0][0]
+    return fields
 
 
 def _is_wall(page: Source) -> bool:

@@ -18,6 +18,7 @@ from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.readers import Link, Role
 from crawlerproj.jobs.linkcheck.soft_404 import Meaning, Soft404Detector
+from crawlerproj.jobs.rereading import response_of
 from crawlerproj.net.messages import Need, content_type, media_type_of
 from crawlerproj.net.receiver import unzipped
 from crawlerproj.outcomes import FetchError, Reason
@@ -130,10 +131,8 @@ class LinkReader:
         if resolve := self._dialect_resolver(response):
             links = [*map(resolve, wanted)]
             fields["ignored"] = tuple(resolve(link[0]) for link in fields.get("ignored", ()))
-            wanted, links = (
-                targets(links),
-                [link for link in links if link[1] or policy.ignores_some],
-            )
+            wanted = targets(links)
+            links = [link for link in links if link[1] or policy.ignores_some]
         if policy.ignores_some:
             ignored = dict.fromkeys(policy.ignored_among(response.url, links))
             links = [link for link in links if link not in ignored]
@@ -152,10 +151,8 @@ class LinkReader:
     def reopened(self, url: str, document: Document, body: bytes) -> Response:
         if document.path:
             return FileResponse(url, document.content_type, document.path)
-        headers = {"Content-Type": document.content_type.encode("latin-1")}
-        return Response(
-            url, headers=headers, body=isal_zlib.decompress(body) if document.is_packed else body
-        )
+        plain = isal_zlib.decompress(body) if document.is_packed else body
+        return response_of(url, document.content_type, plain)
 
     async def occurrences(
         self, format: str, source: Response, to_targets: set[str] | None, to_anchors: set[Link]
@@ -167,10 +164,8 @@ class LinkReader:
         except FetchError:
             found = []  # This parse takes more than the first.
         if resolve:
-            found = [(*resolve(each[0]), *each[2:]) for each in found]
-            found = [
-                each for each in found if each[0] in (to_targets or ()) or each[:2] in to_anchors
-            ]
+            resolved = ((*resolve(each[0]), *each[2:]) for each in found)
+            found = [it for it in resolved if it[0] in (to_targets or ()) or it[:2] in to_anchors]
         placed = [*map(Occurrence._make, found)]
         # A link without a position, such as one in a Refresh header, is still reported.
         lacking = to_anchors.difference(map(_LINK, placed))

@@ -27,9 +27,8 @@ class RowBuilder:
         self, site: LiveSite, policy: Policy, reader: LinkReader, parser: ParserPool
     ) -> None:
         """Raises RunError for an input that cannot be read."""
-        self._given, self._run = cast(LinkcheckArguments, site.arguments), site.run
-        given = self._given
-        self._site, self._policy, self._reader = site, policy, reader
+        self._given = given = cast(LinkcheckArguments, site.arguments)
+        self._site, self._run, self._policy, self._reader = site, site.run, policy, reader
         self._sources = self._fixer = self._baseline = None
         # Most runs need none of these, and do not wait for their imports.
         if given.sources:
@@ -118,7 +117,7 @@ class LinkCounts:
     def __init__(self, run: Run, priorities: Priorities) -> None:
         self._run, self._priorities = run, priorities
         self._pages = 0
-        self._unbuilt = HashedSet()
+        self._needing_a_build = HashedSet()
         """These are counted by their rows, since an anchor has no visit."""
         self._verdicts: Counter[str] = Counter()
         self._changes: Counter[str] = Counter()
@@ -131,7 +130,7 @@ class LinkCounts:
                 self._priorities.add(row)
         if row.verdict is not Verdict.OK and not row.is_left_out:
             self._verdicts[row.verdict] += 1
-        if row.reason == Reason.NEEDS_BUILD and self._unbuilt.add(row.url):
+        if row.reason == Reason.NEEDS_BUILD and self._needing_a_build.add(row.url):
             self._run.leave_unchecked(row.reason)
         if row.change:
             self._changes[row.change] += 1

@@ -136,9 +136,8 @@ class Judge:
         return finding is None or finding.verdict is Verdict.BROKEN
 
     def _page_kind(self, visit: Visit[Document], document: Document | None) -> PageKind | None:
-        if (document and document.is_catch_all) or (
-            self._built and self._built.is_rewritten(visit)
-        ):
+        is_catch_all = document and document.is_catch_all
+        if is_catch_all or (self._built and self._built.is_rewritten(visit)):
             return PageKind.CATCH_ALL
         if document and document.leads_to and not visit.page_kind:
             is_live = not self._site.is_on_disk(visit.url)

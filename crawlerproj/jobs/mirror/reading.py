@@ -95,9 +95,8 @@ class PageParser:
         site.run.bus.subscribe(PagesDone, self._end_pages)
 
     def wants(self, url: str, media_type: str) -> bool:
-        return (
-            media_type in HTML_TYPES or self._given.browsable or self._is_document(url, media_type)
-        )
+        is_page = media_type in HTML_TYPES
+        return is_page or self._given.browsable or self._is_document(url, media_type)
 
     async def parse(self, response: Response) -> Reading[Content]:
         format = BY_MEDIA_TYPE.get(media_type_of(response))

@@ -1,10 +1,6 @@
 """Turns visits into files and rows. Each kind of copy has its own writer."""
 
-import asyncio
-from collections import deque
-from collections.abc import AsyncGenerator, Coroutine, Iterable
 from dataclasses import replace
-from typing import Any, TypeVar
 
 from crawlerproj.arguments.mirror import MirrorArguments
 from crawlerproj.crawl.completeness import Completeness
@@ -21,24 +17,6 @@ from crawlerproj.net.redirects import Hop
 from crawlerproj.outcomes import Reason
 from crawlerproj.rules.text import media_type
 from crawlerproj.store.queue import Queue
-
-T = TypeVar("T")
-_AT_ONCE = 16
-
-
-async def in_turn(work: Iterable[Coroutine[Any, Any, T]]) -> AsyncGenerator[T, None]:
-    """Does several at once, and gives their results in order."""
-    tasks: deque[asyncio.Task[T]] = deque()
-    try:
-        for each in work:
-            tasks.append(asyncio.create_task(each))
-            if len(tasks) == _AT_ONCE:
-                yield await tasks.popleft()
-        while tasks:
-            yield await tasks.popleft()
-    finally:
-        for task in tasks:
-            task.cancel()
 
 
 class Writer:
@@ -73,6 +51,9 @@ class Writer:
 
     async def finish(self, fetcher: Fetcher[Hop, Answer]) -> None:
         """Call this after the last page."""
+        is_cut_refresh = self._store.earlier_urls and self._run.stopped
+        if self._run.error is None and not is_cut_refresh:
+            await self._write_files()
         if self._refresh.conclude(overwrite=self._spider.arguments.overwrite):
             await self._spider.emit_all(self._held, to_the_end=True)
         else:
@@ -80,6 +61,9 @@ class Writer:
 
     async def emit_failures(self) -> None:
         await self._spider.emit_all((row for row in self._held if row.error), to_the_end=True)
+
+    async def _write_files(self) -> None:
+        """For a copy whose files cannot be written until every page has its name."""
 
     async def _report_failure(self, visit: Visit[Content]) -> None:
         await self.add_row(replace(row_of(visit), url=visit.url, error=visit.reason))

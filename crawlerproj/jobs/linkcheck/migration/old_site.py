@@ -1,6 +1,5 @@
 """Reads the pages of an earlier site: from its folder, an archive, a sitemap or a list of URLs."""
 
-import asyncio
 import csv
 import gzip
 import re
@@ -9,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +20,7 @@ from crawlerproj.errors import RunError
 from crawlerproj.inputs.sitemap import is_index, locations
 from crawlerproj.jobs.linkcheck.missing import MADE_UP_NAME
 from crawlerproj.jobs.linkcheck.readers import outline
+from crawlerproj.jobs.rereading import in_turn
 from crawlerproj.outcomes import FetchError
 from crawlerproj.parsing.pool import ParserPool
 from crawlerproj.rules.text import split_lines
@@ -29,7 +29,6 @@ from crawlerproj.sites.directory import Directory
 from crawlerproj.sites.live import LiveSite
 from crawlerproj.sites.mount import Mount
 
-_READ_AT_ONCE = 16
 _MIN_PAGES_FOR_A_THEME = 5
 _PLAINLY_A_URL = re.compile(r"(?:https?:)?/.*|[^\s#]+(?:/\S*|\.html?(?:[?#]\S*)?)", re.IGNORECASE)
 _MAY_BE_A_PATH = re.compile(r"[^\s#]\S*|[^#].*\.[A-Za-z]\w{1,4}")
@@ -109,9 +108,8 @@ async def _outlined(
             site.run.say(f"the anchors of the old {page.path} are left out: {error}")
         return page, others
 
-    found = []
-    while not site.run.stopped and (batch := [*islice(responses, _READ_AT_ONCE)]):
-        found += await asyncio.gather(*map(read, batch))
+    unless_stopped = takewhile(lambda _: not site.run.stopped, responses)
+    found = [each async for each in in_turn(map(read, unless_stopped))]
     # An id that nearly every page has belongs to the theme.
     uses = Counter(name for _, others in found for name in others)
     most = max(_MIN_PAGES_FOR_A_THEME, 0.8 * sum(bool(page.marks) for page, _ in found))

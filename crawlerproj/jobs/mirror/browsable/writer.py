@@ -8,8 +8,6 @@ from itertools import starmap
 from typing import Any
 from urllib.parse import quote
 
-from scrapy.http import Response
-
 from crawlerproj.arguments.shared import CrawlArguments
 from crawlerproj.crawl.location import Site
 from crawlerproj.crawl.prefetch import Limits
@@ -20,7 +18,8 @@ from crawlerproj.jobs.mirror.browsable.names import HOME, Names
 from crawlerproj.jobs.mirror.readers import plan_links, relink
 from crawlerproj.jobs.mirror.reading import Content, Page, PagesDone
 from crawlerproj.jobs.mirror.rows import SavedRow, row_of
-from crawlerproj.jobs.mirror.writer import Writer, in_turn
+from crawlerproj.jobs.mirror.writer import Writer
+from crawlerproj.jobs.rereading import in_turn, response_of
 from crawlerproj.net.actions import action_policy_of
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.redirects import Hop
@@ -98,12 +97,6 @@ class BrowsableWriter(Writer):
     async def finish(self, fetcher: Fetcher[Hop, Answer]) -> None:
         self._run.bus.publish(PagesDone())
         await self._fetch_assets(_UnlessSaved(fetcher, self._files))
-        if self._run.error is None and not (self._store.earlier_urls and self._run.stopped):
-            await self._write_files()
-            first = next((row for row, _ in self._assets), None)
-            if first is not None and first.file != HOME:
-                home = _HOME_PAGE.format(escape(quote(first.file or "")))
-                self._store.save(self._run.secrets.masked(first.url), home.encode(), HOME)
         await super().finish(fetcher)
 
     async def emit_failures(self) -> None:
@@ -161,6 +154,10 @@ class BrowsableWriter(Writer):
                     sizes[row.file] = len(body)
                     self._store.save(self._run.secrets.masked(row.url), body, row.file)
                 await super().add_row(replace(row, bytes=sizes.get(row.file)))
+        first = next((row for row, _ in self._assets), None)
+        if first is not None and first.file != HOME:
+            home = _HOME_PAGE.format(escape(quote(first.file or "")))
+            self._store.save(self._run.secrets.masked(first.url), home.encode(), HOME)
 
     async def _relink(
         self, row: SavedRow, file: tuple[Content, bytes] | None
@@ -170,8 +167,6 @@ class BrowsableWriter(Writer):
         content, body = file
         urls = filter(self._files.__contains__, content.links + content.loaded)
         files = {url: self._files[url] for url in urls}
-        headers = {"Content-Type": content.content_type.encode("latin-1")}
-        source = Response(row.url, headers=headers, body=body)
-        return row, await self._spider.parser.run(
-            relink, source, content.plan, row.file or "", files
-        )
+        source = response_of(row.url, content.content_type, body)
+        body = await self._spider.parser.run(relink, source, content.plan, row.file or "", files)
+        return row, body

@@ -7,6 +7,7 @@ from uuid import uuid4
 import anydoc
 import pyromark
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.inputs.formats import FORMATS, document_format, module_of
 from crawlerproj.inputs.source import Source
@@ -14,14 +15,15 @@ from crawlerproj.rules import boilerplate
 from crawlerproj.rules.boilerplate import Boilerplate, Measure, body_of, texts_of, title_of
 from crawlerproj.rules.links import parse_html
 from crawlerproj.rules.selection import selected
-from crawlerproj.rules.urls import Link
+from crawlerproj.rules.urls import Link, LinkResolver
 
 # Whether a link stays absolute is known only when every page has its name.
 MARK = "\0"
 """The number of each link stands between two of these."""
 _PLACEHOLDER = f"https://{uuid4().hex}.invalid/"
 _KEPT_SCHEMES = ("http://", "https://", "mailto:", "tel:", "ftp:")
-_ADDRESSES = {"a": "href", "img": "src"}
+_PERMALINK_SIGNS = ("¶", "#", "§", "🔗", "")
+_NO_BOILERPLATE: Boilerplate = (set(), set(), set())
 _OPTIONS = ConversionOptions(
     extract_metadata=False,
     compact_tables=True,
@@ -53,40 +55,51 @@ def measure(page: Source, shared: set[str]) -> list[Measure]:
 def to_markdown(page: Source, site: Boilerplate | None, select: str | None) -> Converted | None:
     """None if `select` matches nothing. Without `site`, the page is judged alone."""
     if format := document_format(page.url, page.media_type):
-        page.tree, site, select = parse_html(_html_of(page, format)), (set(), set(), set()), None
-    tree, links = page.tree, list[Link]()
-    title = title_of(tree)
-    resolve = page.page_resolver().resolve
-    if select:
-        if not (parts := selected(tree, select)):
-            return None
+        page.tree, site, select = parse_html(_html_of(page, format)), _NO_BOILERPLATE, None
+    tree, title, resolver = page.tree, title_of(page.tree), page.page_resolver()
+    if not select:
+        parts = _main_content(tree, title, site)
+    elif parts := selected(tree, select):
         tree.strip_tags(["script", "style", "svg"])
     else:
-        parts = [body] if (body := body_of(tree)) else []
-        if body and not (site and boilerplate.remove_boilerplate(body, title, site)):
-            from trafilatura import extract  # Its import takes half a second.
-
-            if extracted := extract(tree.html, include_comments=False):
-                boilerplate.keep_only(body, extracted)
+        return None
     for node in tree.css("pre a"):
         node.unwrap()
+    links = _take_links(parts, resolver)
+    html = "".join(part.html or "" for part in parts)
+    text = convert(html.replace("\\", _BACKSLASH), _OPTIONS).content or ""
+    text = _NEEDLESS_ESCAPE.sub(r"\1\2", text).replace(_BACKSLASH, "\\")
+    text = re.sub(rf"{_PLACEHOLDER}(\d+)/", rf"{MARK}\1{MARK}", text.replace(MARK, ""))
+    return title, text.strip(), links
+
+
+def _main_content(tree: LexborHTMLParser, title: str, site: Boilerplate | None) -> list[LexborNode]:
+    if not (body := body_of(tree)):
+        return []
+    if not (site and boilerplate.remove_boilerplate(body, title, site)):
+        from trafilatura import extract  # Its import takes half a second.
+
+        if extracted := extract(tree.html, include_comments=False):
+            boilerplate.keep_only(body, extracted)
+    return [body]
+
+
+def _take_links(parts: list[LexborNode], resolver: LinkResolver) -> list[Link]:
+    """Puts a numbered placeholder where each link was."""
+    links: list[Link] = []
     for node in [each for part in parts for each in part.css("a[href], img, iframe, video, audio")]:
-        name, attributes = _ADDRESSES.get(node.tag or "", "src"), node.attrs
+        name, attributes = "href" if node.tag == "a" else "src", node.attrs
         written = attributes.get("data-src") or attributes.get(name) or ""
-        if written[:1] == "#" and node.text(strip=True) in ("¶", "#", "§", "🔗", ""):
-            node.decompose(recursive=False)  # It is the permalink beside a heading.
-        elif written and (link := resolve(written))[0].startswith(_KEPT_SCHEMES):
+        if written.startswith("#") and node.text(strip=True) in _PERMALINK_SIGNS:
+            node.decompose(recursive=False)
+        elif written and (link := resolver.resolve(written))[0].startswith(_KEPT_SCHEMES):
             attributes[name] = f"{_PLACEHOLDER}{len(links)}/"
             links.append(link)
             if "title" in attributes:
                 del attributes["title"]
         else:
             node.unwrap(delete_empty=True)
-    html = "".join(part.html or "" for part in parts)
-    text = convert(html.replace("\\", _BACKSLASH), _OPTIONS).content or ""
-    text = _NEEDLESS_ESCAPE.sub(r"\1\2", text).replace(_BACKSLASH, "\\")
-    text = re.sub(rf"{_PLACEHOLDER}(\d+)/", rf"{MARK}\1{MARK}", text.replace(MARK, ""))
-    return title, text.strip(), links
+    return links
 
 
 def _html_of(document: Source, format: str) -> str:

@@ -1,7 +1,6 @@
 """Gathers the pages, learns each host's boilerplate, and writes Markdown when the crawl ends."""
 
 import json
-from collections.abc import Iterator
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from hashlib import blake2b
@@ -11,15 +10,14 @@ from urllib.parse import quote
 
 from scrapy.http import Response
 
-from crawlerproj.crawl.records import Answer, Visit
+from crawlerproj.crawl.records import Visit
 from crawlerproj.jobs.mirror.browsable.names import Names
 from crawlerproj.jobs.mirror.markdown import readers
 from crawlerproj.jobs.mirror.readers import path_to
 from crawlerproj.jobs.mirror.reading import Content, Page
 from crawlerproj.jobs.mirror.rows import SavedRow, TextRow
-from crawlerproj.jobs.mirror.writer import Writer, in_turn
-from crawlerproj.net.fetcher import Fetcher
-from crawlerproj.net.redirects import Hop
+from crawlerproj.jobs.mirror.writer import Writer
+from crawlerproj.jobs.rereading import in_turn, response_of
 from crawlerproj.outcomes import FetchError
 from crawlerproj.rules import boilerplate
 from crawlerproj.rules.text import HTML_TYPES, media_type
@@ -48,10 +46,7 @@ class MarkdownWriter(Writer):
         self._names = self._names or Names(page.url, ".md")
         self._bodies[page.url] = page.content_type, page.body
         if (kind := media_type(page.content_type)) in HTML_TYPES:
-            count, sample = self._samples.get(host := _host(page.url)) or (0, [])
-            place = count if count < boilerplate.MOST_PAGES else self._chance.randint(0, count)
-            sample[place : place + 1] = [page.url] if place < boilerplate.MOST_PAGES else []
-            self._samples[host] = count + 1, sample
+            self._add_to_sample(page.url)
         return self._names.give(self._run.secrets.masked(page.url), kind, page.body)[0], None
 
     async def add_row(self, row: SavedRow) -> None:
@@ -62,15 +57,28 @@ class MarkdownWriter(Writer):
             self._final_urls[visit.url] = visit.final_url
         await super().record(visit)
 
-    async def finish(self, fetcher: Fetcher[Hop, Answer]) -> None:
-        if self._run.error is None and not (self._store.earlier_urls and self._run.stopped):
-            for row, text in self._write(await self._convert_all()):
-                await super().add_row(TextRow(*row.column_values(), *text))
-        await super().finish(fetcher)
-
     async def emit_failures(self) -> None:
         failures = (TextRow(*row.column_values()) for row in self._rows if row.error)
         await self._spider.emit_all(failures, to_the_end=True)
+
+    def _add_to_sample(self, url: str) -> None:
+        """This is reservoir sampling, so each page of a host has the same chance."""
+        count, sample = self._samples.get(host := _host(url)) or (0, [])
+        if count < boilerplate.MOST_PAGES:
+            sample.append(url)
+        elif (place := self._chance.randint(0, count)) < boilerplate.MOST_PAGES:
+            sample[place] = url
+        self._samples[host] = count + 1, sample
+
+    async def _write_files(self) -> None:
+        sizes: Table[int] = Table()
+        for row, page in await self._convert_all():
+            full = TextRow(*row.column_values())
+            if page and row.file:
+                full.title, full.text = page[0], self._with_targets(page, row.file)
+                full.bytes = sizes.get(row.file) or self._save_file(full)
+                sizes[row.file] = full.bytes
+            await super().add_row(full)
 
     async def _convert_all(self) -> Queue[_Result]:
         """Of pages with the same text, all get the first one's file."""
@@ -87,10 +95,8 @@ class MarkdownWriter(Writer):
         async with aclosing(in_turn(work)) as converted:
             async for row, page in converted:
                 if page and row.file:
-                    # Pages that are only pictures differ only in where their links lead.
-                    text = page[1] + (str(page[2]) if "![" in page[1] else "") or row.url
-                    key = blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
-                    row.file = self._files[row.url] = by_text.setdefault(key, row.file)
+                    row.file = by_text.setdefault(_digest(page, row.url), row.file)
+                    self._files[row.url] = row.file
                 results.append((row, page), len(page[1]) + 200 * len(page[2]) if page else 0)
         if select and self._names and next(self._files.items(), None) is None:
             self._run.mark_incomplete(f"the selector '{select}' matched on no page")
@@ -118,25 +124,19 @@ class MarkdownWriter(Writer):
             return replace(row, file=None, error=error.reason), None
         return replace(row, file=page and row.file), page
 
-    def _write(self, results: Queue[_Result]) -> Iterator[tuple[SavedRow, tuple[str, ...]]]:
-        sizes: Table[int] = Table()
-        for row, page in results:
-            if page is None or row.file is None:
-                yield row, ()
-                continue
-            title, text, links = page
-            pieces = text.split(readers.MARK)
-            pieces[1::2] = [self._target(links[int(each)], row.file) for each in pieces[1::2]]
-            text = "".join(pieces)
-            if sizes.get(row.file) is None:
-                url = self._run.secrets.masked(row.url)
-                head = "".join(f"{k}: {_quoted(v)}\n" for k, v in (("url", url), ("title", title)))
-                data = self._run.secrets.masked(f"---\n{head}---\n\n{text}\n").encode(
-                    errors="replace"
-                )
-                self._store.save(url, data, row.file)
-                sizes[row.file] = len(data)
-            yield replace(row, bytes=sizes[row.file]), (title, text)
+    def _save_file(self, row: TextRow) -> int:
+        """Returns its size."""
+        masked = self._run.secrets.masked
+        head = f"url: {_quoted(masked(row.url))}\ntitle: {_quoted(row.title or '')}"
+        data = masked(f"---\n{head}\n---\n\n{row.text}\n").encode(errors="replace")
+        self._store.save(masked(row.url), data, row.file)
+        return len(data)
+
+    def _with_targets(self, page: readers.Converted, own_file: str) -> str:
+        _, text, links = page
+        pieces = text.split(readers.MARK)
+        pieces[1::2] = [self._target(links[int(number)], own_file) for number in pieces[1::2]]
+        return "".join(pieces)
 
     def _target(self, link: Link, own_file: str) -> str:
         url, fragment = link
@@ -145,8 +145,14 @@ class MarkdownWriter(Writer):
         return (url + f"#{fragment}" * bool(fragment)).translate(_UNSAFE_IN_A_LINK)
 
     def _response(self, url: str) -> Response:
-        content_type, body = self._bodies[url]
-        return Response(url, headers={"Content-Type": content_type.encode("latin-1")}, body=body)
+        return response_of(url, *self._bodies[url])
+
+
+def _digest(page: readers.Converted, url: str) -> str:
+    """Pages of pictures differ only in where their links lead. Empty pages share no file."""
+    _, text, links = page
+    content = f"{text}{links}" if "![" in text else text or url
+    return blake2b(content.encode(errors="replace"), digest_size=16).hexdigest()
 
 
 def _host(url: str) -> str:
