@@ -20,23 +20,16 @@ from crawlerproj.feeds.storages import refuse_clash
 from crawlerproj.files import check_writable, write_whole
 from crawlerproj.findings.baseline import Baseline
 from crawlerproj.findings.finding import LinkRow, Verdict
-from crawlerproj.findings.printer import Check, printer_class
 from crawlerproj.findings.priorities import Priorities
 from crawlerproj.inputs.formats import type_by_name
 from crawlerproj.jobs.audit.inventory import Inventory
-from crawlerproj.jobs.audit.outputs import (
-    RULES,
-    PageRow,
-    ProblemPrinter,
-    TextPrinter,
-    write_sitemap,
-)
+from crawlerproj.jobs.audit.outputs import RULES, PageRow, ProblemPrinter, write_sitemap
 from crawlerproj.jobs.audit.reading import AuditedFolder, AuditReader, Content, site_for
 from crawlerproj.jobs.audit.recorder import Recorder, has_failed
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.handler import CertificateSeen
 from crawlerproj.net.redirects import Hop
-from crawlerproj.outcomes import SKIPS, UNREACHED, Reason
+from crawlerproj.outcomes import UNREACHED, Reason
 from crawlerproj.reports.html.results import Redactor, Results
 from crawlerproj.rules.audit import COLUMNS
 from crawlerproj.rules.text import HTML_TYPES
@@ -75,15 +68,16 @@ class AuditSpider(JobSpider[AuditArguments]):
         self._baseline = given.baseline and Baseline(
             given.baseline, run.secrets, RULES, updates=given.update_baseline
         )
-        printer = TextPrinter if given.format == "text" else printer_class(given.format)
-        self._findings = printer(run, Check("audit", "Site audit", RULES, self._site.file_of))
+        self._printer = ProblemPrinter(run, given.format, self._site.file_of)
+        self._findings = self._printer.findings
         self._sitemaps = Sitemaps(self.crawler, is_expected=False)
         self._priorities = Priorities(self._site.file_of)
-        self._unseen_rows: Queue[LinkRow] = Queue()
-        self._unseen, self._home = HashedSet(), ""
+        self._recorder = Recorder(self._site, self._inventory)
+        self._home = ""
+        """Where the start has led."""
 
     def printer(self) -> ProblemPrinter:
-        return ProblemPrinter(self._findings)
+        return self._printer
 
     def summary_lines(self) -> list[str]:
         return [*self._priorities.lines()]
@@ -91,8 +85,7 @@ class AuditSpider(JobSpider[AuditArguments]):
     def results(self, journal: Journal, redactor: Redactor) -> Results:
         from crawlerproj.jobs.audit.report import audit_results
 
-        ends = self._certificates.get(written_origin(self._home), "") if self._home else ""
-        return audit_results(self._inventory, self._findings, redactor, ends)
+        return audit_results(self._inventory, self._findings, redactor, self._certificate_end())
 
     async def work(self, fetcher: Fetcher[Hop, Answer]) -> None:
         given, run, site = self.arguments, self.run, self._site
@@ -105,7 +98,10 @@ class AuditSpider(JobSpider[AuditArguments]):
                     await self._conclude(walk)
             if run.report_limit(given.max_pages):
                 walk.advise_on_limit()
-            self._write_files()
+            if given.database and run.has_results:
+                self._inventory.save(given.database)
+            if given.sitemap:
+                self._write_sitemap(given.sitemap)
         except sqlite3.OperationalError as error:
             raise scratch.unwritable(error) from None
 
@@ -115,7 +111,6 @@ class AuditSpider(JobSpider[AuditArguments]):
             listed = sorted(site.listed)
         else:
             await self.run.unless_stopped(self._sitemaps.find(site.starts()[0]))
-        self._recorder = Recorder(site, self._inventory)
         await walk.begin()
         async for visit in walk.visits(is_last=False):
             self._record(walk, visit, visit.depth)
@@ -144,54 +139,29 @@ class AuditSpider(JobSpider[AuditArguments]):
         if content and is_page and limit is not None and (depth is None or depth > limit):
             # As in linkcheck, a link of the last level is checked, and its page is not.
             cells = {name: content.cells[name] for name in ("type", "bytes", "seconds")}
-            visit, is_page = visit._replace(reading=Reading((), Content(cells, format=""))), False
+            visit, is_page = visit._replace(reading=Reading((), Content(cells))), False
             self.run.leave_unchecked(Reason.DEPTH)
-        if visit.reason not in (Reason.OUT_OF_SCOPE, Reason.SCHEME) or visit.redirects:
-            if visit.reason != Reason.BAD_URL or visit.redirects:
-                self._recorder.record(visit, depth)
-            if visit.reason and not has_failed(visit):
-                self.run.leave_unchecked(visit.reason, visit.reason != Reason.OUT_OF_SCOPE)
-                self._unseen.add(name := self._recorder.name_of(visit.url))
-                verdict = Verdict.SKIPPED if visit.reason in SKIPS else Verdict.UNSURE
-                self._unseen_rows.append(LinkRow(name, verdict, visit.reason, visit.status))
+        self._recorder.record(visit, depth)
         if is_page:
             self._findings.add(LinkRow(site.shown(visit.final_url), Verdict.OK))
         walk.completeness.add(visit, is_page=is_page, is_reported=has_failed(visit))
         walk.follow(visit, counts=is_page)
 
     async def _conclude(self, walk: Walk) -> None:
-        run, inventory = self.run, self._inventory
-        if ends := self._certificates.get(written_origin(self._home)):
+        run, inventory, completeness = self.run, self._inventory, walk.completeness
+        if ends := self._certificate_end():
             date = datetime.fromtimestamp(cert_time_to_seconds(ends), UTC)
             if date - run.started < _CERTIFICATE_NOTICE:
                 inventory.add_problem(self._home, "certificate", f"it ends on {date:%Y-%m-%d}")
         inventory.conclude(is_whole=run.is_whole)
         await self.emit_all(map(self._row, inventory.pages()), to_the_end=True)
-        pages, is_complete = (
-            len(self._findings.pages),
-            run.is_whole and walk.completeness.is_complete,
-        )
-        walk.completeness.require_most(
-            0, bool(walk.completeness.shell) and pages == 1, "only the shell of an app was read"
-        )
-        findings = Queue(
-            self._compared(self._site.shown(self._home), pages, is_complete=is_complete)
-        )
-        for row in findings:
-            source, line, links = inventory.place_of(row.url, row.verdict, row.reason or "")
-            self._findings.add(placed := replace(row, source=source, line=line))
-            if row.fails:
-                run.raise_exit_status(Exit.FINDING)
-                self._priorities.add(placed, links)
-        if path := self.settings[FINDINGS_SETTING]:
-            read = (LinkRow(url, Verdict.OK) for url in self._findings.pages)
-            rows = chain(read, self._unseen_rows, findings)
-            lines = (json.dumps(row.cells()).encode() + b"\n" for row in rows)
-            write_whole(Path(path), lines, "findings")
+        home, pages = self._site.shown(self._home), len(self._findings.pages)
+        is_complete = run.is_whole and completeness.is_complete
+        if completeness.shell and pages == 1:
+            completeness.require_most(0, 1, "only the shell of an app was read")
+        self._report(Queue(self._compared(home, pages, is_complete=is_complete)))
         if self._baseline and is_complete:
-            self._baseline.conclude(
-                self._site.shown(self._home), pages, walk.completeness.require_most
-            )
+            self._baseline.conclude(home, pages, completeness.require_most)
 
     def _compared(self, home: str, pages: int, *, is_complete: bool) -> Iterator[LinkRow]:
         if baseline := self._baseline:
@@ -200,20 +170,33 @@ class AuditSpider(JobSpider[AuditArguments]):
             row = LinkRow(url, rule, detail or None, is_failing=rule in self.arguments.fail_on)
             yield baseline.compared(row) if baseline else row
         if baseline and is_complete:
-            yield from baseline.fixed(lambda url: url not in self._unseen, knows_orphans=True)
+            unseen = HashedSet(row.url for row in self._recorder.unseen)
+            yield from baseline.fixed(lambda url: url not in unseen, knows_orphans=True)
 
-    def _write_files(self) -> None:
-        given, run, site = self.arguments, self.run, self._site
-        if given.database and run.has_results:
-            self._inventory.save(given.database)
-        if given.sitemap and run.is_whole and run.has_results and not run.unchecked[Reason.DEPTH]:
-            root = site.mount.public(site.root) if site.mount else join(self._home, "/")
-            urls = (
-                root + url[1:] if site.mount else url for url in self._inventory.canonical_urls()
-            )
-            write_sitemap(given.sitemap, (url for url in urls if MASK not in url), root)
-        elif given.sitemap:
+    def _report(self, findings: Queue[LinkRow]) -> None:
+        for row in findings:
+            source, line, links = self._inventory.place_of(row.url, row.verdict, row.reason or "")
+            self._findings.add(placed := replace(row, source=source, line=line))
+            if row.fails:
+                self.run.raise_exit_status(Exit.FINDING)
+                self._priorities.add(placed, links)
+        if path := self.settings[FINDINGS_SETTING]:
+            read = (LinkRow(url, Verdict.OK) for url in self._findings.pages)
+            rows = chain(read, self._recorder.unseen, findings)
+            lines = (json.dumps(row.cells()).encode() + b"\n" for row in rows)
+            write_whole(Path(path), lines, "findings")
+
+    def _write_sitemap(self, path: Path) -> None:
+        run, mount, urls = self.run, self._site.mount, self._inventory.canonical_urls()
+        if not (run.is_whole and run.has_results) or run.unchecked[Reason.DEPTH]:
             run.say("the sitemap is not written, since it would lack pages")
+            return
+        root = mount.public(self._site.root) if mount else join(self._home, "/")
+        public = (root + url[1:] for url in urls) if mount else urls
+        write_sitemap(path, (url for url in public if MASK not in url), root)
+
+    def _certificate_end(self) -> str:
+        return self._certificates.get(written_origin(self._home), "") if self._home else ""
 
     def _row(self, values: Sequence[Any]) -> PageRow:
         row = PageRow(*values[: len(COLUMNS)])

@@ -11,13 +11,8 @@ from crawlerproj.files import new_database
 from crawlerproj.rules.audit import COLUMNS, RULES
 from crawlerproj.store import scratch
 
-_TYPES = dict.fromkeys(("status", "bytes", "depth", "indexable", "words"), "INTEGER")
-_TYPES |= {
-    "url": "TEXT PRIMARY KEY",
-    "seconds": "REAL",
-    "links_in": "INTEGER",
-    "links_out": "INTEGER",
-}
+_INTEGERS = ("status", "bytes", "depth", "indexable", "words", "links_in", "links_out")
+_TYPES = {"url": "TEXT PRIMARY KEY", "seconds": "REAL", **dict.fromkeys(_INTEGERS, "INTEGER")}
 # `_lines` has the line of each of a page's links, from the row id of the first.
 # `_page` is the same for /a/ and /a/index.html, which are one page to all who link there.
 _PRIVATE_COLUMNS = ("_error", "_redirect", "_digest", "_page", "_lines", "_names_languages")
@@ -80,10 +75,8 @@ class Inventory:
             self.database = sqlite3.connect(file.name)
         # A user's column gets its name only when it is saved, since the queries may use that name.
         self._names = [*COLUMNS, *(f"_{n}" for n in range(len(self.columns) - len(COLUMNS)))]
-        columns = [
-            f"{name} {_TYPES.get(name, 'TEXT')}" for name in (*self._names, *_PRIVATE_COLUMNS)
-        ]
-        self.database.executescript(_SCHEMA.format(columns=", ".join(columns)))
+        typed = (f"{name} {_TYPES.get(name, 'TEXT')}" for name in (*self._names, *_PRIVATE_COLUMNS))
+        self.database.executescript(_SCHEMA.format(columns=", ".join(typed)))
         self.database.create_function("gravity", 1, [*RULES].index)
         self._is_wanted, self._links = is_wanted, 0
 
@@ -113,8 +106,9 @@ class Inventory:
         """A crawl that was cut short may not have read all the sitemaps."""
         self.database.execute("CREATE INDEX links_to ON links (target, source, kind)")
         for rule, query in _QUERIES.items():
-            for url, detail in self.rows(query) if is_whole or rule != "not-in-sitemap" else ():
-                self.add_problem(url, rule, detail)
+            if is_whole or rule != "not-in-sitemap":
+                for url, detail in self.rows(query):
+                    self.add_problem(url, rule, detail)
         self.database.executescript(_TOTALS)
 
     def rows(self, query: str, *values: object) -> Iterator[Any]:

@@ -1,7 +1,7 @@
 """audit's row, its text, and the sitemap that it writes."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -10,11 +10,12 @@ from urllib.parse import quote
 from xml.sax.saxutils import escape
 
 from crawlerproj.files import write_whole
-from crawlerproj.findings.printer import FindingPrinter, Rule
+from crawlerproj.findings.printer import Check, FindingPrinter, Rule, printer_class
 from crawlerproj.items import Row
 from crawlerproj.reports.printer import Printer
 from crawlerproj.reports.summary import counted
 from crawlerproj.rules import audit
+from crawlerproj.run.status import Run
 
 RULES = {name: Rule(name, *rule) for name, rule in audit.RULES.items()}
 _FIRST_FEW = 5
@@ -48,15 +49,16 @@ class PageRow(Row):
 class ProblemPrinter(Printer[PageRow]):
     """The rows are the inventory. The text is about the findings, which go to another printer."""
 
-    def __init__(self, findings: FindingPrinter) -> None:
-        super().__init__(findings.console)
-        self._findings = findings
+    def __init__(self, run: Run, format: str, file_of: Callable[[str], str]) -> None:
+        super().__init__(run.console)
+        printer = TextPrinter if format == "text" else printer_class(format)
+        self.findings = printer(run, Check("audit", "Site audit", RULES, file_of))
 
     def add(self, row: PageRow) -> None:
         pass
 
     def finish(self) -> None:
-        self._findings.finish()
+        self.findings.finish()
 
 
 class TextPrinter(FindingPrinter):
@@ -85,13 +87,12 @@ def write_sitemap(path: Path, urls: Iterator[str], folder_url: str) -> None:
     if not second:
         write_whole(path, _xml("urlset", "url", first), "sitemap")
         return
-    names = []
+    parts = []
     for number, batch in enumerate(chain([first, second], batches), 1):
-        names.append(name := f"{path.stem}-{number}{path.suffix}")
-        write_whole(path.with_name(name), _xml("urlset", "url", batch), "sitemap")
-    write_whole(
-        path, _xml("sitemapindex", "sitemap", (folder_url + quote(n) for n in names)), "sitemap"
-    )
+        part = path.with_stem(f"{path.stem}-{number}")
+        write_whole(part, _xml("urlset", "url", batch), "sitemap")
+        parts.append(folder_url + quote(part.name))
+    write_whole(path, _xml("sitemapindex", "sitemap", parts), "sitemap")
 
 
 def _xml(root: str, tag: str, urls: Iterable[str]) -> bytes:

@@ -14,72 +14,68 @@ from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.audit import is_hreflang
 from crawlerproj.rules.links import Kind, checkable, references, select, stub_of
 from crawlerproj.rules.robots_meta import robots_directives
-from crawlerproj.rules.variations import read_hints
+from crawlerproj.rules.variations import Hints, read_hints
 
 PageLink = tuple[str, str, str, bool, int]
 """A target, its kind, its text, whether it is nofollow, and its line."""
+PageFacts = tuple[dict[str, Any], list[PageLink], list[tuple[str, str]], Hints | None]
+"""A page's cells in the inventory, its links, its problems as rules and details, and its hints."""
 LOADED_KINDS = ("image", "script", "style", "frame", "media", "css")
-_KINDS = {"a": "link", "area": "link", "frame": "frame", "iframe": "frame", "meta": "meta"}
-_KINDS |= {"script": "script"} | dict.fromkeys(
-    ("audio", "video", "track", "embed", "object"), "media"
-)
+_KINDS = {"a": "link", "area": "link", "frame": "frame", "iframe": "frame", "script": "script"}
+_KINDS |= {"meta": "meta", **dict.fromkeys(("audio", "video", "track", "embed", "object"), "media")}
+_KINDS_BY_REL = {"canonical": "canonical", "stylesheet": "style", "icon": "image"}
+_KINDS_BY_REL |= {"module": "script", "preload": "media", "manifest": "media"}
 _LACKS_ALT = (
     "img:not([alt], [title], [aria-label], [aria-labelledby], [role=none], [role=presentation], "
     "[aria-hidden=true], [aria-hidden=true] *, noscript *)"
 )
 _MAX_TEXT = 200
 _MAX_GAP = 500_000
+_MAX_TEXT_OF_A_STUB = 1000
 
 
-def read_file(source: Source, format: str) -> dict[str, Any]:
-    """For a style sheet or a sitemap. Returns fields of `Content`."""
+def read_file(source: Source, format: str) -> list[PageLink] | None:
+    """For a style sheet or a sitemap. None if it is not of that format after all."""
     try:
         parsed = module_of(format).parse(source)
     except ValueError as error:
         raise FetchError(Reason.BAD_REPLY, str(error)) from None
-    urls = dict.fromkeys(url for url, _ in parsed.links()) if parsed else ()
-    return {
-        "format": format if parsed else "",
-        "links": [(url, format, "", False, 1) for url in urls],
-    }
+    return [*{(url, format, "", False, 1): None for url, _ in parsed.links()}] if parsed else None
 
 
-def read_page(page: Source, robots_headers: list[str], extract: list[str]) -> dict[str, Any]:
-    """Returns fields of `Content`, and `hints`."""
-    tree, html = page.tree, page.tree.root
-    links = _links(page)
-    found: dict[str, Any] = {
+def read_page(page: Source, robots_headers: list[str], extract: list[str]) -> PageFacts:
+    tree, links, leads_to = page.tree, _links(page), _stub_target(page)
+    html = tree.root.attributes if tree.root else {}
+    # Google's own name counts too, since the question is whether the page will be indexed.
+    noindex = robots_directives(tree, robots_headers, "googlebot")["noindex"]
+    cells: dict[str, Any] = {
         "title": _text(tree.css_first("title:not(svg *)")),
         "description": _text(tree.css_first("meta[name=description i]")),
         "h1": _text(tree.css_first("h1")),
-        "lang": (html and (html.attrs.get("lang") or html.attrs.get("xml:lang") or "").strip())
-        or None,
+        "lang": (html.get("lang") or html.get("xml:lang") or "").strip() or None,
         "canonical": next((url for url, kind, *_ in links if kind == "canonical"), None),
+        "indexable": not noindex and leads_to is None,
+        "_redirect": leads_to,
+        **{f"_{number}": _text(tree.css_first(css)) for number, css in enumerate(extract)},
     }
-    # Google's own name counts too, since the question is whether the page will be indexed.
-    noindex = robots_directives(tree, robots_headers, "googlebot")["noindex"]
-    # A page that refreshes itself to another URL, and says little, is a redirect.
-    stub = page.resolver(page.url).resolve(refresh[0])[0] if (refresh := stub_of(tree)) else None
-    is_stub = stub not in (None, page.url) and len(tree.body.text() if tree.body else "") < 1000
-    found["refresh"] = stub if is_stub else None
-    problems = [] if is_stub else [*_problems(tree, found, noindex=noindex)]
-    extracted = [_text(tree.css_first(css)) for css in extract]
+    problems = [*_problems(tree, cells, noindex=noindex)] if leads_to is None else []
     hints = read_hints(tree, page.url, page.text, page.page_resolver)
     tree.strip_tags(["script", "style", "template"])
     words = tree.body.text(separator=" ").split() if tree.body else []
     # Pages that are mostly pictures differ in those.
     images = [url for url, kind, *_ in links if kind in ("image", "media", "frame")]
-    digest = (
-        xxh3_128_hexdigest(" ".join(words + images).encode(errors="replace")) if words else None
-    )
-    found |= {"indexable": not (noindex or is_stub), "words": len(words), "digest": digest}
-    return {
-        "cells": found,
-        "links": links,
-        "problems": problems,
-        "extracted": extracted,
-        "hints": hints,
-    }
+    digest = xxh3_128_hexdigest(" ".join(words + images).encode(errors="replace"))
+    cells |= {"words": len(words), "_digest": digest if words else None}
+    return cells, links, problems, hints
+
+
+def _stub_target(page: Source) -> str | None:
+    """A page that refreshes itself to another URL, and says little, is a redirect."""
+    if not (refresh := stub_of(page.tree)):
+        return None
+    target, body = page.resolver(page.url).resolve(refresh[0])[0], page.tree.body
+    says_little = len(body.text() if body else "") < _MAX_TEXT_OF_A_STUB
+    return target if says_little and target != page.url else None
 
 
 def _links(page: Source) -> list[PageLink]:
@@ -101,15 +97,10 @@ def _links(page: Source) -> list[PageLink]:
         if kind == "link" and "nofollow" not in rel:
             seen.add(written)
         for url, _ in checkable([resolve(written)]):
-            old = found.get(key := (url, kind + text))
-            text = text or (old and old[2]) or _label(node, kind)
-            found[key] = (
-                url,
-                kind,
-                text,
-                "nofollow" in rel and (not old or old[3]),
-                old[4] if old else line,
-            )
+            key = url, kind + text
+            _, _, old_text, was_nofollow, first_line = found.get(key) or ("", "", "", True, line)
+            text = text or old_text or _label(node, kind)
+            found[key] = url, kind, text, was_nofollow and "nofollow" in rel, first_line
     return [*found.values(), *((url, "meta", "", False, 1) for url, _ in page.refresh_links())]
 
 
@@ -125,16 +116,15 @@ def _offset_of(written: str, source: str, start: int) -> int:
 def _kind_of_link(node: LexborNode, rel: str) -> tuple[str, str]:
     if "alternate" in rel and (code := node.attrs.get("hreflang")):
         return "hreflang", code
-    kinds = {"canonical": "canonical", "stylesheet": "style", "icon": "image", "module": "script"}
-    kinds |= dict.fromkeys(("preload", "manifest"), "media")
-    return next((kind for word, kind in kinds.items() if word in rel), "meta"), ""
+    return next((kind for word, kind in _KINDS_BY_REL.items() if word in rel), "meta"), ""
 
 
 def _label(node: LexborNode, kind: str) -> str:
     text = node.text() if kind == "link" else ""
     if not text.strip() and (image := node.css_first("[alt]")):
         text = image.attrs["alt"] or ""
-    return " ".join(text[:_MAX_TEXT].split()[: -1 if text[_MAX_TEXT:] else None])
+    words = text[:_MAX_TEXT].split()
+    return " ".join(words[:-1] if len(text) > _MAX_TEXT else words)  # The last may be cut in two.
 
 
 def _text(node: LexborNode | None) -> str | None:
@@ -145,13 +135,13 @@ def _text(node: LexborNode | None) -> str | None:
 
 
 def _problems(
-    tree: LexborHTMLParser, found: dict[str, Any], *, noindex: bool
+    tree: LexborHTMLParser, cells: dict[str, Any], *, noindex: bool
 ) -> Iterator[tuple[str, str]]:
     for name in ("title", "lang") if noindex else ("title", "lang", "description"):
-        if not found[name]:
+        if not cells[name]:
             yield f"no-{name}", ""
-    if (found["canonical"] or "").startswith("file:"):
-        yield "bad-canonical", f"{found['canonical']} is a local file"
+    if (cells["canonical"] or "").startswith("file:"):
+        yield "bad-canonical", f"{cells['canonical']} is a local file"
     for node in select(tree, _LACKS_ALT):
         yield "no-alt", (node.attrs.get("src") or "").partition(",")[0]
     ids = Counter(filter(None, (node.id for node in select(tree, "[id]"))))

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from mimetypes import guess_type
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ from crawlerproj.parsing.pool import FileResponse, ParserPool
 from crawlerproj.rules.patterns import compile_pattern
 from crawlerproj.rules.robots import MAX_ROBOTS_BYTES, RobotsRules
 from crawlerproj.rules.urls import LinkResolver, join
+from crawlerproj.rules.variations import Hints
 from crawlerproj.run.status import Run
 from crawlerproj.sites.built import BuiltSite
 from crawlerproj.sites.directory import Directory, redirect_to
@@ -34,14 +35,15 @@ from crawlerproj.sites.live import DocumentsListed, LiveSite
 from crawlerproj.sites.mount import Mount
 
 _LINK_HEADER = re.compile(r'<([^<>]+)>[^<>]*?\b(?:rel="?canonical|hreflang="?([\w-]+))', re.I)
+_Cells = dict[str, Any]
 
 
 class Content(NamedTuple):
-    cells: Mapping[str, Any] = {}
+    cells: _Cells
+    format: str = ""
+    """It is empty for a file that was not read."""
     links: Sequence[readers.PageLink] = ()
     problems: Sequence[tuple[str, str]] = ()
-    extracted: Sequence[str | None] = ()
-    format: str = "html"
 
 
 class AuditedSite(LiveSite):
@@ -84,10 +86,9 @@ class AuditedFolder(BuiltSite, AuditedSite):
         self.listed.update(found, map(self.mounted, rules.sitemaps))
 
     def file_of(self, shown: str) -> str:
-        is_own = shown.startswith("/")
-        return super().file_of(
-            self.shown(self.directory.own_url(self.root + shown[1:])) if is_own else shown
-        )
+        if shown.startswith("/"):
+            shown = self.shown(self.directory.own_url(self.root + shown[1:]))
+        return super().file_of(shown)
 
     def open(self, url: str, needs_body: BodyFilter) -> Response | None:
         reply = super().open(url, lambda *_: Need.REQUIRED)
@@ -123,37 +124,43 @@ class AuditReader:
     async def read(self, response: Response) -> Reading[Content]:
         if not is_success(response.status):
             raise FetchError(Reason.http(response.status))
-        cells, run = _transfer(response), self._parser.run
-        format, fields = BY_MEDIA_TYPE.get(cells["type"]), dict[str, Any](format="")
+        cells = _transfer(response)
+        format, content, hints = BY_MEDIA_TYPE.get(cells["type"]), Content(cells), None
         if format in ("html", "css") and (cells["bytes"] or 0) > self._given.max_bytes:
             raise FetchError(Reason.TOO_LARGE, f"more than {self._given.max_bytes} bytes")
         if response.url in self._site.listed and is_sitemap(response.body):
-            sitemap = response.replace(body=unzipped(response.body, self._given.max_bytes))
-            fields = await run(readers.read_file, sitemap, "sitemap")
-            if b"hreflang" in sitemap.body:
-                fields["cells"] = {"_names_languages": True}
-            if is_index(sitemap.body):
-                self._site.run.bus.publish(
-                    DocumentsListed([self._site.mounted(each[0]) for each in fields["links"]])
-                )
+            content = await self._read_sitemap(response, cells)
         elif format == "css":
-            fields = await run(readers.read_file, response, format)
+            content = await self._read_file(response, cells, format)
         elif format == "html":
-            robots = [each.decode("latin-1") for each in response.headers.getlist("X-Robots-Tag")]
-            fields = await run(
-                readers.read_page, response, robots, [css for _, css in self._given.extract]
-            )
-            for link in _links_in_headers(response):
-                fields["links"].append(link)
-                if link[1] == "canonical":
-                    fields["cells"]["canonical"] = fields["cells"]["canonical"] or link[0]
-        hints, cells = fields.pop("hints", None), cells | fields.pop("cells", {})
-        content = Content(cells, **fields)
+            content, hints = await self._read_page(response, cells)
         links = tuple(dict.fromkeys([link[0] for link in content.links]))
-        listed = (
-            tuple(url for url in links if "?" not in url) if content.format == "sitemap" else ()
-        )
-        return Reading(links, content, loaded=listed, content_bytes=200 * len(links), hints=hints)
+        # What a sitemap lists is a page, whatever its path says.
+        pages = tuple(url for url in links if "?" not in url) if content.format == "sitemap" else ()
+        return Reading(links, content, loaded=pages, content_bytes=200 * len(links), hints=hints)
+
+    async def _read_file(self, response: Response, cells: _Cells, format: str) -> Content:
+        links = await self._parser.run(readers.read_file, response, format)
+        return Content(cells) if links is None else Content(cells, format, links)
+
+    async def _read_sitemap(self, response: Response, cells: _Cells) -> Content:
+        body = unzipped(response.body, self._given.max_bytes)
+        cells["_names_languages"] = b"hreflang" in body
+        content = await self._read_file(response.replace(body=body), cells, "sitemap")
+        if is_index(body):
+            urls = [self._site.mounted(url) for url, *_ in content.links]
+            self._site.run.bus.publish(DocumentsListed(urls))
+        return content
+
+    async def _read_page(self, page: Response, cells: _Cells) -> tuple[Content, Hints | None]:
+        robots = [each.decode("latin-1") for each in page.headers.getlist("X-Robots-Tag")]
+        selectors, run = [css for _, css in self._given.extract], self._parser.run
+        own, links, problems, hints = await run(readers.read_page, page, robots, selectors)
+        for link in _links_in_headers(page):
+            links.append(link)
+            if link[1] == "canonical":
+                own["canonical"] = own["canonical"] or link[0]
+        return Content(cells | own, "html", links, problems), hints
 
 
 def _links_in_headers(response: Response) -> Iterator[readers.PageLink]:
@@ -163,14 +170,12 @@ def _links_in_headers(response: Response) -> Iterator[readers.PageLink]:
         yield url, "hreflang" if code else "canonical", code, False, 1
 
 
-def _transfer(response: Response) -> dict[str, Any]:
-    cells: dict[str, Any] = {"type": media_type_of(response), "bytes": None, "seconds": None}
+def _transfer(response: Response) -> _Cells:
+    cells: _Cells = {"type": media_type_of(response), "bytes": None, "seconds": None}
     if isinstance(response, FileResponse):
         return cells | {"bytes": response.size}
-    measured, stated = (
-        measurements_in(response.request.meta if response.request else {}),
-        header(response, b"Content-Length"),
-    )
+    measured = measurements_in(response.request.meta if response.request else {})
+    stated = header(response, b"Content-Length")
     size = int(stated) if stated.isdecimal() and len(stated) < 19 else None
     if measured.load_ms is not None:
         cells["seconds"] = ((measured.connect_ms or 0) + measured.load_ms) / 1000

@@ -5,11 +5,13 @@ from functools import lru_cache
 from typing import Any
 
 from crawlerproj.crawl.records import Visit
+from crawlerproj.findings.finding import LinkRow, Verdict
 from crawlerproj.jobs.audit.inventory import Inventory
 from crawlerproj.jobs.audit.readers import LOADED_KINDS
 from crawlerproj.jobs.audit.reading import AuditedSite, Content
 from crawlerproj.outcomes import INCONCLUSIVE, SKIPS, Reason
 from crawlerproj.reports.summary import readable_size
+from crawlerproj.store.queue import Queue
 
 _LARGE_IMAGE_BYTES = 500 * 1024
 
@@ -24,42 +26,50 @@ class Recorder:
     def __init__(self, site: AuditedSite, inventory: Inventory) -> None:
         self._site, self._inventory = site, inventory
         self._masked = site.run.secrets.masked
-        self.name_of = lru_cache(maxsize=1 << 16)(self._name_of)
+        self._name_of = lru_cache(maxsize=1 << 16)(self._shown)
+        self.unseen: Queue[LinkRow] = Queue()
+        """The URLs that were skipped or out of reach, so that their problems are unknown."""
 
     def record(self, visit: Visit[Content], depth: int | None) -> None:
+        reason = visit.reason
+        if reason in (Reason.OUT_OF_SCOPE, Reason.SCHEME) and not visit.redirects:
+            return  # It is no URL of the site.
+        if reason != Reason.BAD_URL or visit.redirects:
+            self._record_reply(visit, depth)
+        if reason and not has_failed(visit):
+            self._site.run.leave_unchecked(reason, reason != Reason.OUT_OF_SCOPE)
+            verdict = Verdict.SKIPPED if reason in SKIPS else Verdict.UNSURE
+            self.unseen.append(LinkRow(self._name_of(visit.url), verdict, reason, visit.status))
+
+    def _record_reply(self, visit: Visit[Content], depth: int | None) -> None:
         """A URL that redirects has a row, and so has the page where it ends."""
-        site, (url, final_url) = self._site, map(self.name_of, (visit.url, visit.final_url))
-        is_robots = visit.reason == Reason.ROBOTS
-        cells = {"url": final_url, "status": visit.status, "depth": depth, "indexable": False}
-        cells["_error"] = visit.reason if has_failed(visit) or is_robots else None
-        if visit.reason == Reason.MISSING_FILE:
-            cells["status"] = 404
-        if is_moved := bool(visit.redirects) and url != final_url:
+        url, final_url = self._name_of(visit.url), self._name_of(visit.final_url)
+        is_broken, hops = has_failed(visit), len(visit.redirects)
+        status = 404 if visit.reason == Reason.MISSING_FILE else visit.status
+        cells = {"url": final_url, "status": status, "depth": depth, "indexable": False}
+        cells["_error"] = visit.reason if is_broken or visit.reason == Reason.ROBOTS else None
+        if is_moved := hops > 0 and url != final_url:
             status = visit.redirects[0].status
             self._add_page(cells | {"url": url, "status": status, "_redirect": final_url})
-            if len(visit.redirects) > 1 and not has_failed(visit):
-                self._add_problem(
-                    url, "redirect-chain", f"{len(visit.redirects)} hops to {final_url}"
-                )
-        if has_failed(visit):
-            source = f", linked from {self.name_of(visit.found_on)}" if visit.found_on else ""
+            if hops > 1 and not is_broken:
+                self._add_problem(url, "redirect-chain", f"{hops} hops to {final_url}")
+        if is_broken:
+            source = f", linked from {self._name_of(visit.found_on)}" if visit.found_on else ""
             self._add_problem(url, "error-page", f"{visit.reason}{source}")
-        if visit.reading and (content := visit.content):
+        if content := visit.content:
             self._record_content(visit.final_url, cells, content)
-        elif not is_moved or site.is_internal(visit.final_url):
+        elif not is_moved or self._site.is_internal(visit.final_url):
             self._add_page(cells)
 
     def _record_content(self, url: str, cells: dict[str, Any], content: Content) -> None:
-        name_of, page, mount = self.name_of, cells["url"], self._site.mount
-        links = [(page, name_of(link[0]), *link[1:4]) for link in content.links]
-        cells["_lines"] = [link[4] for link in content.links]
-        cells |= {f"_{n}": value for n, value in enumerate(content.extracted)}
+        name_of, page, mount = self._name_of, cells["url"], self._site.mount
+        links = [(page, name_of(to), kind, text, mark) for to, kind, text, mark, _ in content.links]
+        cells["_lines"] = [link[-1] for link in content.links]
         cells |= content.cells
         if content.format == "html":
-            cells["_digest"], canonical = cells.pop("digest"), cells["canonical"]
-            cells["canonical"] = canonical and name_of(canonical)
-            cells["_redirect"] = cells.pop("refresh") and name_of(content.cells["refresh"])
-            cells["links_out"] = len({each[1] for each in links if each[2] == "link"} - {page})
+            for column in ("canonical", "_redirect"):
+                cells[column] = cells[column] and name_of(cells[column])
+            cells["links_out"] = len({to for _, to, kind, _, _ in links if kind == "link"} - {page})
         if not self._add_page(cells):
             return
         self._inventory.add_links(self._masked(links))
@@ -79,7 +89,7 @@ class Recorder:
     def _add_problem(self, url: str, rule: str, detail: str) -> None:
         self._inventory.add_problem(self._masked(url), rule, self._masked(detail))
 
-    def _name_of(self, url: str) -> str:
+    def _shown(self, url: str) -> str:
         with suppress(ValueError):
             url = self._site.locate(url)
         return self._site.shown(url).encode(errors="backslashreplace").decode()

@@ -36,23 +36,17 @@ def audit_results(
     counts = Counter((row.verdict, row.is_failing) for row in findings.new)
     failing = sum(count for (_, fails), count in counts.items() if fails)
     noun = "new problem" if findings.known else "problem"
-    headline = (
-        f"{counted(len(findings.new), noun)} on a site of {counted(len(findings.pages), 'page')}"
-    )
+    problems, pages = counted(len(findings.new), noun), counted(len(findings.pages), "page")
+    headline = f"{problems} on a site of {pages}"
     remarks = [f"{failing:,} of them failed the run."] if failing else []
     if certificate_end:
         remarks.append(f"The certificate ends on {certificate_end}.")
     charts = {title: bars for title, query in _CHARTS.items() if (bars := [*inventory.rows(query)])}
-    values = {
-        "counts": counts,
-        "rules": findings.check.rules,
-        "charts": charts,
-        "findings": findings,
-    }
+    rules = findings.check.rules
+    values = {"counts": counts, "rules": rules, "charts": charts, "findings": findings}
     entries = listed(map(_entry, chain(findings.findings, findings.fixed)))
-    template, script = (
-        files(__package__).joinpath(f"report.{end}").read_text("utf-8") for end in ("html", "js")
-    )
+    template = files(__package__).joinpath("report.html").read_text("utf-8")
+    script = files(__package__).joinpath("report.js").read_text("utf-8")
     tone = Tone.BAD if failing else Tone.WARN if counts else Tone.GOOD
     data = {"columns": [*inventory.columns, "redirects to"], "pages": _pages(inventory, redactor)}
     return Results(headline, tone, remarks, entries, template, values, True, script, data)
@@ -75,7 +69,5 @@ def _pages(inventory: Inventory, redactor: Redactor) -> Iterator[list[object]]:
     most = max(_FEWEST_LINKS, _MOST_LINKS_IN_ALL // (count or 1))
     redirects = inventory.rows("SELECT _redirect FROM pages ORDER BY rowid")
     for row, redirect in zip(inventory.pages(), redirects, strict=True):
-        links = (
-            clean(each for (each,) in inventory.rows(query, row[0], most)) for query in (_IN, _OUT)
-        )
-        yield [*clean(row + redirect), *links]
+        links_in, links_out = (inventory.rows(query, row[0], most) for query in (_IN, _OUT))
+        yield [*clean(row + redirect), clean(chain(*links_in)), clean(chain(*links_out))]
