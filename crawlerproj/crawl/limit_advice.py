@@ -60,9 +60,9 @@ def _multiplying(urls: list[str]) -> list[str]:
     for url, each in zip(urls, pairs, strict=True):
         page = re.split("[?;]", url)[0], *sorted(pair for pair in each.items() if pair[0] in ids)
         pages[page].append(set(each))
-    optional = arranging.union(
-        *(set.union(*sets) - set.intersection(*sets) for sets in pages.values())
-    )
+    optional = set(arranging)
+    for spellings in pages.values():
+        optional |= set.union(*spellings) - set.intersection(*spellings)
     return [name for name, _ in uses.most_common() if name in optional - ids]
 
 

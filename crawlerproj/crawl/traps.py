@@ -34,12 +34,17 @@ class TrapGuard:
         self.cut = HashedSet()
         self._cut_shapes: Counter[str] = Counter()
         self._start_marks: set[str] = set()
-        self._nofollow, self._followed, self._views = HashedSet(), HashedSet(), HashedSet()
+        self._heeds_nofollow_links = True
+        self._views = HashedSet()
+        self._nofollow, self._followed = HashedSet(), HashedSet()
+        """The URLs first met as nofollow links, and those of them that a plain link has met too."""
         self._words, self._values, self._sampled_values = HashedSet(), HashedSet(), HashedSet()
         self._proven = HashedSet()
         """The shapes that have led to content."""
         self._samples: Table[int] = Table()
+        """How many links of each kind have been sampled since the last one that led to content."""
         self._held_by_page: Table[list[Entry]] = Table(lambda links: 200 * len(links))
+        """For a page that is a view only until a plain link leads there."""
         self._held: Queue[_Link] = Queue()
         self._held_urls, self._sampled_pages = HashedSet(), HashedSet()
         self._can_sample_more = self._has_doubts = False
@@ -58,42 +63,33 @@ class TrapGuard:
         says_nofollow, canonical, nofollow, words = (reading and reading.hints) or _NO_HINTS
         # A page that this crawl does not read cannot stand in for another.
         canonical = canonical if canonical and self._target_of(canonical, 1) else ""
-        marks = {canonical, "nofollow" * says_nofollow} - {""}
-        if not visit.depth:
+        marks = {canonical, "nofollow" if says_nofollow else ""} - {""}
+        if visit.is_start:
             self._note_start(visit, marks, nofollow)
-        if "links" in self._start_marks:
-            nofollow = ()
-        is_marked = visit.depth > 0 and (bool(marks - self._start_marks) or self.is_view(page))
-        for url in (marked_links := set(nofollow)).intersection(new):
+        elif marks - self._start_marks:
+            self._views.add(page)
+        is_marked = not visit.is_start and self.is_view(page)
+        marked_links = set(nofollow if self._heeds_nofollow_links else ())
+        for url in marked_links.intersection(new):
             self._has_doubts |= self._nofollow.add(url)
         entries: list[Entry] = [(url, visit.depth + 1, page) for url in new]
-        if visit.depth and marks - self._start_marks:
-            self._views.add(page)
-        if not self._is_content(visit, words, is_marked=is_marked) and visit.depth:
-            held = {each: None for each in entries if self._holds(each, marked_links, is_marked)}
-            self._has_doubts |= bool(entries) and self._sampled_pages.add(page)
-            if held and page in self._nofollow and page not in self._views:
-                self._held_by_page[page] = [*held]
-            return [each for each in entries if each not in held]
-        if reading and len(self._nofollow):
-            for url in sorted(self._nofollow.among(reading.links) - marked_links):
-                if self._followed.add(url):
-                    entries += self._held_by_page.pop(url) or ()
-        if visit.found_on and visit.found_on in self._sampled_pages:
-            self._prove(variation_of(page))
-            if (source := variation_of(visit.found_on)).is_paged or not visit.reason:
-                self._prove(source)
-        return entries
+        if self._is_content(visit, words, is_marked=is_marked) or visit.is_start:
+            return entries + self._released_by(visit, marked_links)
+        held = {each: None for each in entries if self._holds(each, marked_links, is_marked)}
+        self._has_doubts |= bool(entries) and self._sampled_pages.add(page)
+        if held and page in self._nofollow and page not in self._views:
+            self._held_by_page[page] = [*held]
+        return [each for each in entries if each not in held]
 
     def retry(self) -> list[Entry]:
         """The held links whose shape has led to content since they were met."""
         entries = []
-        for _ in range(len(self._held) * self._can_sample_more):
-            entry = (link := self._held.popleft())[0]
+        for _ in range(len(self._held) if self._can_sample_more else 0):
+            entry, target, _, _ = link = self._held.popleft()
             if entry[0] in self._seen or self._samples_link(link):
                 entries.append(entry)
             else:
-                self._held.append(link, len(link[1]))
+                self._held.append(link, len(target))
         self._can_sample_more = False
         return entries
 
@@ -116,7 +112,20 @@ class TrapGuard:
         links = visit.reading.links if visit.reading and nofollow else ()
         pages = {url for url in links if self._target_of(url, 1) and not has_asset_name(url)}
         if 4 * len(pages.intersection(nofollow)) > 3 * len(pages - {visit.final_url}):
-            self._start_marks.add("links")
+            self._heeds_nofollow_links = False
+
+    def _released_by(self, content: Visit[Any], marked_links: set[str]) -> list[Entry]:
+        """A page with content vouches for the pages that it links to, and for the way to it."""
+        entries: list[Entry] = []
+        if content.reading and len(self._nofollow):
+            for url in sorted(self._nofollow.among(content.reading.links) - marked_links):
+                if self._followed.add(url):
+                    entries += self._held_by_page.pop(url) or ()
+        if content.found_on and content.found_on in self._sampled_pages:
+            self._prove(variation_of(content.final_url))
+            if (source := variation_of(content.found_on)).is_paged or not content.reason:
+                self._prove(source)
+        return entries
 
     def _is_content(self, visit: Visit[Any], words: str, *, is_marked: bool) -> bool:
         page = visit.final_url
@@ -129,26 +138,32 @@ class TrapGuard:
         # Sites mark the later pages of a list too, so those are judged by their words.
         if is_marked and not variation.is_paged:
             return False
-        new_words = [each for each in self._words.lacking(words.split()) if self._words.add(each)]
+        has_new_words = self._learn_words(words, is_dated=variation.is_dated)
         is_distinct = self._words.add(f" {hash(words)}") or not words
-        is_content = any(map(str.isalpha, new_words)) or (
-            len(new_words) >= _MANY_NUMBERS and not variation.is_dated
-        )
         is_new = is_distinct and bool(new_values) and not is_marked
         # Pages such as ?id=1 and ?id=2 may differ in a single number.
-        is_content |= is_new and not visit.reason and not variation.ids.isdisjoint(new_values)
-        if is_content:
+        has_new_id = is_new and not visit.reason and not variation.ids.isdisjoint(new_values)
+        if has_new_words or has_new_id:
             self._prove(variation)
-        else:
-            self._views.add(page)
-            limits = [_LIKELY_CONTENT] if visit.reason else [_LIKELY_CONTENT, _UNPROVEN]
-            self._restart(variation, limits if is_new else [])
-            # The items of a list may say next to nothing, and the list still goes on.
-            if is_new and visit.reading and visit.reading.hints and visit.found_on:
-                source = variation_of(visit.found_on)
-                if source.is_paged and source.family != variation.family:
-                    self._prove(source)
-        return is_content
+            return True
+        self._views.add(page)
+        if is_new:
+            self._note_new_view(visit, variation)
+        return False
+
+    def _learn_words(self, words: str, *, is_dated: bool) -> bool:
+        """Returns whether the new ones make a page content."""
+        new = [each for each in self._words.lacking(words.split()) if self._words.add(each)]
+        return any(map(str.isalpha, new)) or (len(new) >= _MANY_NUMBERS and not is_dated)
+
+    def _note_new_view(self, visit: Visit[Any], variation: Variation) -> None:
+        """It has a new value and differs from every page before, so the sampling goes on."""
+        self._restart(variation, [_LIKELY_CONTENT] + ([] if visit.reason else [_UNPROVEN]))
+        # The items of a list may say next to nothing, and the list still goes on.
+        if visit.reading and visit.reading.hints and visit.found_on:
+            source = variation_of(visit.found_on)
+            if source.is_paged and source.family != variation.family:
+                self._prove(source)
 
     def _prove(self, variation: Variation) -> None:
         self._can_sample_more |= self._proven.add(variation.shape)
@@ -159,12 +174,13 @@ class TrapGuard:
             self._can_sample_more |= bool(self._samples.pop(f"{limit} {variation.shape}"))
 
     def _holds(self, entry: Entry, nofollow: set[str], is_marked: bool) -> bool:
-        target = self._target_of(entry[0], entry[1])
+        url, depth, _ = entry
+        target = self._target_of(url, depth)
         if target is None or target in self._seen:
             return False
-        if self._samples_link(link := (entry, target, entry[0] in nofollow, is_marked)):
+        if self._samples_link(link := (entry, target, url in nofollow, is_marked)):
             return False
-        if self._held_urls.add(entry[0]):
+        if self._held_urls.add(url):
             self._held.append(link, len(target))
         return True
 
@@ -172,14 +188,14 @@ class TrapGuard:
         _, target, is_nofollow, is_marked = link
         variation = variation_of(target)
         new_values = self._sampled_values.lacking(self._values.lacking(variation.values))
-        shape, is_doubted = variation.shape, is_nofollow or is_marked
-        if shape in self._proven or not may_multiply(target):
-            if new_values:
-                limit, kind = _UNPROVEN if is_nofollow else _LIKELY_CONTENT, shape
-            else:
-                limit, kind = _MARKED if is_doubted else _UNMARKED, shape
+        kind, is_doubted = variation.shape, is_nofollow or is_marked
+        is_promising = kind in self._proven or not may_multiply(target)
+        if is_promising and new_values:
+            limit = _UNPROVEN if is_nofollow else _LIKELY_CONTENT
+        elif is_promising:
+            limit = _MARKED if is_doubted else _UNMARKED
         elif new_values and not (is_doubted and variation.ids.isdisjoint(new_values)):
-            limit, kind = _UNPROVEN, shape
+            limit = _UNPROVEN
         else:
             # Parameters combine into countless shapes, so those without content share one limit.
             limit, kind = _UNMARKED, "marked" if is_doubted else f"all of {variation.family}"

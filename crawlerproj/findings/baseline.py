@@ -70,10 +70,8 @@ class Baseline:
         """The site's own pages are matched by path, wherever it is served today."""
         self._origin, self._pages_by_file = written_origin(home), pages_by_file
         for row in self._rows:
-            row.url, row.source = (
-                self._on_this_origin(row.url),
-                row.source and self._on_this_origin(row.source),
-            )
+            row.url = self._on_this_origin(row.url)
+            row.source = row.source and self._on_this_origin(row.source)
         self._old = {self._key(row): row for row in self._rows}
         uses = Counter(key[1:] for key in self._old if key[0])
         # A link on most pages is in the theme, so it also counts as known on a new page.
@@ -103,13 +101,12 @@ class Baseline:
             if verdict in now:
                 continue
             # If the target itself failed, this run could not see whether its anchor is back.
-            of_page = self._found.get((source, target.partition("#")[0]), set())
-            is_open = bool((now | of_page) - {Verdict.REDIRECTED})
+            page = target.partition("#")[0]
+            is_open = bool((now | self._found.get((source, page), set())) - {Verdict.REDIRECTED})
             # A redirect may also still be there, since a row for a missing anchor hides it.
-            is_open |= (
-                verdict is Verdict.REDIRECTED and (source, target) in self._found_without_fragment
-            )
-            was_read = was_checked(source or target.partition("#")[0])
+            may_be_hidden = (source, target) in self._found_without_fragment
+            is_open |= verdict is Verdict.REDIRECTED and may_be_hidden
+            was_read = was_checked(source or page)
             was_read &= knows_orphans or verdict != Verdict.ORPHAN
             if was_read and not is_open:
                 yield LinkRow(target, Verdict.OK, source=old.source, change=Change.FIXED)
@@ -121,12 +118,12 @@ class Baseline:
     ) -> None:
         """Call this after a complete run. It is incomplete after all if most pages have gone."""
         if self._updates:
-            self.save(start, pages)
+            self._save(start, pages)
         else:
             why = f"the pages read fell from {self.pages:,} to {pages:,}"
             require_most(pages, self.pages - pages, f"{why}; update_baseline=true accepts that")
 
-    def save(self, start: str, pages: int) -> None:
+    def _save(self, start: str, pages: int) -> None:
         """What could not be checked stays known, so that a timeout does not make it new later."""
         rows = [replace(row, change=None) for row in self._current + self._unchecked]
         size = LinkRow(self._secrets.masked(start), Verdict.OK, _PAGES, text=str(pages))
@@ -158,7 +155,7 @@ class Baseline:
 
 
 def _pages_in(row: LinkRow) -> int:
-    """A feed has a row for each page. `save` writes one row for all, so that diffs stay small."""
+    """A feed has a row for each page. `_save` writes one row for all, so that diffs stay small."""
     return int(re.sub(r"\D", "", row.text or "") or 0) if row.reason == _PAGES else row.is_page
 
 
@@ -178,9 +175,8 @@ def _as_findings(place: str, cells: Any) -> Iterator[Record]:
     if not isinstance(cells, dict) or "problems" not in cells:
         yield place, cells
         return
-    for verdict in [Verdict.OK] * ("html" in str(cells.get("type"))) + str(
-        cells["problems"] or ""
-    ).split():
+    of_the_page = [Verdict.OK] if "html" in str(cells.get("type")) else []
+    for verdict in (*of_the_page, *str(cells["problems"] or "").split()):
         yield place, {"url": cells.get("url"), "verdict": verdict, "source": None}
 
 

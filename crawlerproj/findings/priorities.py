@@ -21,10 +21,9 @@ class Priorities:
         """`links` is how many links the row stands for."""
         page = self._file_of(row.source or row.url)
         place = f"{page}:{row.line or 1}"
-        for table, key, weight in ((self._targets, row.target, links), (self._pages, page, 1)):
-            if row.source or table is self._pages:
-                count, first = table.get(key) or (0, place)
-                table[key] = count + weight, first
+        _count(self._pages, page, 1, place)
+        if row.source:
+            _count(self._targets, row.target, links, place)
 
     def lines(self) -> Iterator[str]:
         for target, (count, place) in (targets := _largest(self._targets)):
@@ -32,6 +31,11 @@ class Priorities:
         for _, (count, place) in _largest(self._pages):
             if count > 1 or not targets:
                 yield f"mend first: {counted(count, 'finding')} on one page, from {place}"
+
+
+def _count(table: Table[tuple[int, str]], key: str, more: int, place: str) -> None:
+    count, first = table.get(key) or (0, place)
+    table[key] = count + more, first
 
 
 def _largest(table: Table[tuple[int, str]]) -> list[tuple[str, tuple[int, str]]]:

@@ -7,6 +7,7 @@ by its path of tags and classes. Some paths hold nearly all the own text, and ot
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
+from itertools import chain
 from statistics import fmean
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -21,11 +22,12 @@ _MAX_CHILDREN = 40
 # A date, a page's name in a breadcrumb and the like are own text too, but never much of it.
 _LITTLE_TEXT = 200
 _NO_TEXT = ["script", "style", "template", "noscript", "svg", "select", "dialog"]
-_TEXT_TAG = re.compile(r"(?:h[1-6]|p|pre|dl|[ou]l|li|blockquote|figure|a|span)\b").match
-_HEADING = re.compile(r"h[1-6]").fullmatch
-_NAMES_BOILERPLATE = re.compile(r"nav|menu|side|foot|head|crumb|toc|related|\btop", re.I).search
-_BLOCK = re.compile(r"(?!(?:a|b|i|u|em|strong|span|code|sup|sub|br|img|font|small)$)").match
-_WORD = 12
+_is_text_tag = re.compile(r"(?:h[1-6]|p|pre|dl|[ou]l|li|blockquote|figure|a|span)\b").match
+_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+_INLINE = {*"a b i u em strong span code sup sub br img font small".split()}  # noqa: SIM905
+_BOILERPLATE_NAME = re.compile(r"nav|menu|side|foot|head|crumb|toc|related|\btop", re.I)
+# A text this short may stand anywhere in an extract by chance.
+_LONG_WORD = 12
 _NUMBER = re.compile(r"\d+")
 
 Boilerplate = tuple[set[str], set[str], set[str]]
@@ -63,42 +65,45 @@ def measure(body: LexborNode | None, shared: set[str]) -> list[Measure]:
     whole = _own_length(body, shared) if body else 0
     while node and whole and path.count(">") < _MAX_DEPTH:
         children = dict(_children(node, path))
-        level = [
-            (name, _own_length(each, shared), _length(each), whole)
-            for name, each in children.items()
-        ]
-        path, own, _, _ = max(level, key=lambda each: each[1], default=("", 0, 0, 0))
-        found, node = found + level, children[path] if 2 * own >= whole else None
+        own = {name: _own_length(each, shared) for name, each in children.items()}
+        found += [(name, own[name], _length(each), whole) for name, each in children.items()]
+        path = max(own, key=own.__getitem__, default="")
+        node = children[path] if path and 2 * own[path] >= whole else None
     return found
 
 
 def learn(shared: set[str], pages: Iterable[list[Measure]]) -> Boilerplate:
+    measured = [page for page in pages if page]
     by_path: defaultdict[str, list[Measure]] = defaultdict(list)
-    for page in pages:
-        for each in [("", 0, 0, 1), *page] if page else ():
-            by_path[each[0]].append(each)
-    content, empty, least = set[str](), set[str](), max(3, len(by_path[""]) // 20)
+    for each in chain.from_iterable(measured):
+        by_path[each[0]].append(each)
+    content, empty = set[str](), set[str]()
     for path, found in by_path.items():
-        if not path or len(found) < least:
+        if len(found) < max(3, len(measured) // 20):
             continue
         parent, _, name = path.rpartition(">")
         share = fmean(own / whole for _, own, _, whole in found)
         lost = fmean(whole - own for _, own, _, whole in found)
         filled = fmean(own / (total or 1) for _, own, total, _ in found)
-        if not _TEXT_TAG(name) and (share >= 0.9 or (share >= 0.5 and lost <= _LITTLE_TEXT)):
+        is_usual = len(found) >= max(len(by_path.get(parent, measured)) / 2, len(measured) / 5)
+        if not _is_text_tag(name) and (share >= 0.9 or (share >= 0.5 and lost <= _LITTLE_TEXT)):
             content.add(path)
-        elif len(found) >= max(len(by_path[parent]) / 2, len(by_path[""]) / 5) and filled <= 0.1:
+        elif is_usual and filled <= 0.1:
             empty.add(path)
     return shared, content, empty
 
 
 def remove_boilerplate(body: LexborNode, page_title: str, boilerplate: Boilerplate) -> bool:
-    """Returns False if the page has nothing in common with a site that has boilerplate."""
+    """Goes down the path to the content, and removes what stands beside it and says little.
+
+    Returns False if the page has nothing in common with a site that has boilerplate.
+    """
     shared, content, empty = boilerplate
     titles = _titles(body, page_title, shared)
     around_title = {each.mem_id for title in titles for each in (title, *ancestors(title))}
     known = shared.union(*map(texts_of, titles))
-    path, node, fits, is_in_main, has_left_menus = "", body, not (content or empty), False, False
+    path, node, fits = "", body, not (content or empty)
+    is_in_main = has_left_menus = False
     while True:
         children = dict(_children(node, path))
         path = next((name for name in children if name in content), "")
@@ -106,12 +111,12 @@ def remove_boilerplate(body: LexborNode, page_title: str, boilerplate: Boilerpla
         is_outside = bool(path) and children[path].mem_id in around_title and not is_in_main
         is_inside = is_in_main or has_left_menus
         for name, each in children.items():
-            if name == path or _HEADING(each.tag or ""):
+            if name == path or each.tag in _HEADINGS:
                 continue
-            is_known = name in empty and each.mem_id not in around_title
-            fits |= is_known
+            is_usually_empty = name in empty and each.mem_id not in around_title
+            fits |= is_usually_empty
             # Inside the content, a text that many pages share is part of each of them.
-            may_go = is_outside or (is_known and (not is_inside or _is_menu(each)))
+            may_go = is_outside or (is_usually_empty and (not is_inside or _is_menu(each)))
             if may_go and _says_little(each, known):
                 has_left_menus |= is_outside and _length(each) > 0
                 each.decompose()
@@ -136,11 +141,11 @@ def _titles(body: LexborNode, page_title: str, shared: set[str]) -> list[LexborN
 def _says_little(node: LexborNode, known: set[str]) -> bool:
     """A price or a short reply is little text too, so the element must look like boilerplate."""
     own, names = _own_length(node, known), f"{node.tag} {node.id} {node.attrs.get('class')}"
-    if _NAMES_BOILERPLATE(names):
+    if _BOILERPLATE_NAME.search(names):
         return own <= 2 * _LITTLE_TEXT
-    return not own or (
-        not node.css_first("table, dl") and 5 * own <= min(_length(node), 2 * _LITTLE_TEXT)
-    )
+    if not own:
+        return True
+    return not node.css_first("table, dl") and 5 * own <= min(_length(node), 2 * _LITTLE_TEXT)
 
 
 def _is_menu(node: LexborNode) -> bool:
@@ -165,7 +170,7 @@ def _length(node: LexborNode, without: Container[str] = ()) -> int:
 
 
 def _own_length(node: LexborNode, shared: Container[str]) -> int:
-    if _HEADING(node.tag or ""):
+    if node.tag in _HEADINGS:
         return 0
     others = node.css("a[href]:not(h1 *, h2 *), h1:not(a *), h2:not(a *)")
     return max(0, _length(node, shared) - sum(_length(each, shared) for each in others))
@@ -175,27 +180,29 @@ def keep_only(body: LexborNode, extract: str) -> None:
     """Removes the blocks that an extractor's plain text lacks. What stays keeps its markup."""
     extract = "".join(extract.split())
 
-    def kept(node: LexborNode) -> int:
-        pieces = ("".join(text.split()) for text in texts_of(node))
-        return sum(len(each) for each in pieces if len(each) > _WORD and each in extract)
+    def pieces(node: LexborNode) -> Iterator[str]:
+        return ("".join(text.split()) for text in texts_of(node))
+
+    def extracted_length(node: LexborNode) -> int:
+        return sum(len(each) for each in pieces(node) if len(each) > _LONG_WORD and each in extract)
 
     # On a page with little text, an extractor keeps nearly all.
     for each in body.css("nav, body > :is(footer, aside, header:not(:has(h1)))"):
         each.decompose(recursive=False)
-    whole, nodes = kept(body), [body]
+    whole, nodes = extracted_length(body), [body]
     while nodes and whole > _LITTLE_TEXT:
-        children = {each: kept(each) for each in nodes.pop().iter() if each.is_element_node}
+        children = {it: extracted_length(it) for it in nodes.pop().iter() if it.is_element_node}
         has_main = max(children.values(), default=0) >= 0.98 * whole
-        for each, own in children.items():
+        for each, extracted in children.items():
             tag, length = each.tag or "", _length(each)
-            if not (has_main or _BLOCK(tag)):
+            if tag in _INLINE and not has_main:
+                continue
+            if extracted and not (_is_text_tag(tag) and 3 * extracted < length):
+                stays_whole = _is_text_tag(tag) or (tag == "table" and 2 * extracted < whole)
+                if not stays_whole:
+                    nodes.append(each)
                 continue
             # A short heading or line cannot be told by its text, so its place decides.
-            is_short = length <= 3 * _WORD and not has_main and not each.css_first("a")
-            if own and not (_TEXT_TAG(tag) and 3 * own < length):
-                is_unit = _TEXT_TAG(tag) or (tag == "table" and 2 * own < whole)
-                nodes += [] if is_unit else [each]
-            elif not (
-                is_short and all("".join(text.split()) in extract for text in texts_of(each))
-            ):
+            is_short = length <= 3 * _LONG_WORD and not has_main and not each.css_first("a")
+            if not (is_short and all(piece in extract for piece in pieces(each))):
                 each.decompose()

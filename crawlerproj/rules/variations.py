@@ -39,7 +39,7 @@ _NUMBER = re.compile(r"-?\d+")
 _WORD = re.compile(r"\w+(?:[.:,/-]\d\w*)*")
 _IN_HEAD = "meta[name=robots i], link[rel~=canonical i][href]"
 _DEEP = 4
-_FEW = 3
+_FEW_LINKS = 3
 _MAX_FOLDERS = 12
 
 Hints = tuple[bool, str, tuple[str, ...], str]
@@ -62,9 +62,10 @@ class Variation(NamedTuple):
 
 def may_multiply(url: str) -> bool:
     """Whether it has a query, or a path such as those of calendars, facets and growing links."""
-    if "?" in url or has_asset_name(url):
-        return "?" in url
-    return _has_position(path := url[url.find("/", len("https://")) :]) or _is_deep(path)
+    if "?" in url:
+        return True
+    path = url[url.find("/", len("https://")) :]
+    return not has_asset_name(url) and (_has_position(path) or _is_deep(path))
 
 
 def _has_position(path: str) -> bool:
@@ -113,32 +114,37 @@ def read_hints(
     tree: LexborHTMLParser, url: str, text: str, resolver: Callable[[], LinkResolver]
 ) -> Hints | None:
     """None for an ordinary page. This removes scripts from the tree, so call it last."""
-    is_nofollow, canonical, written, words = False, "", set[str](), ""
+    is_nofollow, canonical, marked, words = False, "", set[str](), ""
     links = select(tree, "a[rel~=nofollow i][href]") if "nofollow" in text else []
     for node in links + (tree.head.css(_IN_HEAD) if tree.head else []):
         if node.tag == "meta":
             is_nofollow = robots_directives(tree, (), "robots")["nofollow"]
         elif node.tag == "a":
-            written.add(unmarked(node.attrs["href"] or ""))
+            marked.add(unmarked(node.attrs["href"] or ""))
         elif not canonical:
             canonical = resolver().resolve(unmarked(node.attrs["href"] or ""))[0]
-    if not (is_nofollow or canonical or written or may_multiply(url)):
+    # A staging site names its pages on the public host.
+    if canonical.split("/", 3)[3:] == url.split("/", 3)[3:] or not canonical.startswith("http"):
+        canonical = ""
+    nofollow = _only_nofollow(tree, url, text, marked, resolver()) if marked else ()
+    if not (is_nofollow or canonical or nofollow or may_multiply(url)):
         return None
-    resolve, own = resolver().resolve, split_url(url).origin.text
-    marked = {each: link for each in written if (link := resolve(each)[0]).startswith(own)}
-    nofollow = set(marked.values())
-    # A link that the page also has without the mark is not marked.
-    if len(marked) > _FEW or any(text.count(each) != 1 for each in marked):
-        plain = (
-            node.attrs["href"] or "" for node in select(tree, "a[href]:not([rel~=nofollow i])")
-        )
-        nofollow -= {resolve(unmarked(each))[0] for each in set(plain)}
     if "?" in url or _has_position(split_url(url).target):
         tree.strip_tags(["script", "style", "template"])
         visible = tree.root.text(separator=" ") if tree.root else ""
         words = " ".join(sorted(set(_WORD.findall(visible.lower()))))
-    # A staging site names its pages on the public host.
-    if canonical.split("/", 3)[3:] == url.split("/", 3)[3:] or not canonical.startswith("http"):
-        canonical = ""
-    is_ordinary = not (is_nofollow or canonical or nofollow or may_multiply(url))
-    return None if is_ordinary else (is_nofollow, canonical, tuple(sorted(nofollow)), words)
+    return is_nofollow, canonical, nofollow, words
+
+
+def _only_nofollow(
+    tree: LexborHTMLParser, url: str, text: str, marked: set[str], resolver: LinkResolver
+) -> tuple[str, ...]:
+    """The site's URLs that the page links to with nofollow, and nowhere without it."""
+    resolve, origin = resolver.resolve, split_url(url).origin.text
+    own = {each: link for each in marked if (link := resolve(each)[0]).startswith(origin)}
+    urls = set(own.values())
+    # A search of the text is faster than resolving every link, if there are few to search for.
+    if len(own) > _FEW_LINKS or any(text.count(each) != 1 for each in own):
+        plain = {it.attrs["href"] or "" for it in select(tree, "a[href]:not([rel~=nofollow i])")}
+        urls -= {resolve(unmarked(each))[0] for each in plain}
+    return tuple(sorted(urls))

@@ -52,9 +52,8 @@ def run(words: Sequence[str]) -> int:
 def _exported(hits: list[Hit], ending: str) -> str:
     """Scrapy's exporters would take longer to import than the search does."""
     if ending == ".csv":
-        csv.writer(text := StringIO()).writerows(
-            [Hit._fields, *(map(csv_cell, hit) for hit in hits)]
-        )
+        table = [Hit._fields, *([*map(csv_cell, hit)] for hit in hits)]
+        csv.writer(text := StringIO()).writerows(table)
         return text.getvalue()
     rows = [json.dumps(hit._asdict(), ensure_ascii=False) + "\n" for hit in hits]
     return "".join(rows) if ending == ".jsonl" else f"[\n{','.join(rows)}]\n"

@@ -26,25 +26,15 @@ _BLOCKS = "p,div,li,dt,dd,td,th,br,pre,h1,h2,h3,h4,h5,h6,section,blockquote,figc
 
 def saved_pages(directory: Path) -> Iterator[tuple[str, str, str, str]]:
     """A URL, a title, headings and a text for each. A file that is gone is left out."""
-
-    def entries() -> Iterator[tuple[str, Path]]:
-        listed = (
-            (each["url"], directory / each["file"]) for each in index_entries(directory / INDEX)
-        )
-        return (
-            (url, path)
-            for url, path in listed
-            if path.suffix.lower() in _PAGE_ENDINGS and path.is_file()
-        )
-
-    count, site = sum(1 for _ in entries()), None
-    sampled = islice(entries(), 0, None, count // boilerplate.MOST_PAGES + 1)
+    count, site = sum(1 for _ in _files(directory)), None
+    sampled = islice(_files(directory), 0, None, count // boilerplate.MOST_PAGES + 1)
     sample = [path for _, path in sampled if path.suffix != ".md"]
     if len(sample) >= boilerplate.FEWEST_PAGES:
         shared = boilerplate.shared_texts([{*texts_of(body_of(_tree(each)))} for each in sample])
         measures = (boilerplate.measure(body_of(_tree(each)), shared) for each in sample)
         site = boilerplate.learn(shared, measures)
-    for url, path in tqdm(entries(), "indexing", count, leave=False, unit=" pages", disable=None):
+    files = tqdm(_files(directory), "indexing", count, leave=False, unit=" pages", disable=None)
+    for url, path in files:
         tree = _tree(path)
         title = title_of(tree)
         if (body := body_of(tree)) and not stub_of(tree):
@@ -52,6 +42,13 @@ def saved_pages(directory: Path) -> Iterator[tuple[str, str, str, str]]:
                 boilerplate.remove_boilerplate(body, title, site)
             headings = "\n".join(each.text() for each in body.css("h1, h2, h3, h4, h5, h6"))
             yield url, title, headings, _text_of(body)
+
+
+def _files(directory: Path) -> Iterator[tuple[str, Path]]:
+    for entry in index_entries(directory / INDEX):
+        path = directory / entry["file"]
+        if path.suffix.lower() in _PAGE_ENDINGS and path.is_file():
+            yield entry["url"], path
 
 
 def _tree(path: Path) -> LexborHTMLParser:

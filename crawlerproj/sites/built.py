@@ -58,9 +58,8 @@ def lists_all_pages(given: CheckArguments, directory: Directory) -> bool:
 class BuiltSite(OnDisk):
     def __init__(self, arguments: CheckArguments, run: Run, directory: Directory) -> None:
         super().__init__(arguments, run, directory)
-        self._has_start = names_a_start(arguments, directory) or not lists_all_pages(
-            arguments, directory
-        )
+        is_named = names_a_start(arguments, directory)
+        self._has_start = is_named or not lists_all_pages(arguments, directory)
         self._redirects: Redirects | None = None
         self._catch_alls: set[int] = set()
         """The lines of the rules that show one file for any path."""
@@ -103,7 +102,7 @@ class BuiltSite(OnDisk):
         return Reason.OUT_OF_SCOPE if is_nowhere else super().refusal(url)
 
     def open(self, url: str, needs_body: BodyFilter) -> Response | None:
-        path = url[len(self.root) - 1 :] if self.mount.holds(url) else ""
+        path = self.mount.path_of(url)
         if path.startswith(_OF_THE_HOST) and not self.directory.has_file(path):
             raise FetchError(Reason.OUT_OF_SCOPE)
         rule = self._redirects.match(path) if self._redirects and path else None
@@ -123,11 +122,8 @@ class BuiltSite(OnDisk):
 
     def own_finding(self, visit: Visit[Any]) -> Finding | None:
         mount, url = self.mount, self.mounted(visit.url)
-        if mount.holds(url) and (visit.redirects or visit.reason == Reason.MISSING_FILE):
-            path = url[len(self.root) - 1 :]
-            if self.directory.has_page(path) and not self.directory.has_file(path):
-                self._fixed_by_clean_urls += not self.directory.serves(path) and bool(visit.reason)
-                self._needs_its_host |= bool(self._host)
+        if (visit.redirects or visit.reason == Reason.MISSING_FILE) and mount.holds(url):
+            self._note_clean_url(mount.path_of(url), has_failed=bool(visit.reason))
         is_beside_the_site = mount.is_made_up(visit.url) and not mount.holds(url)
         if visit.reason != Reason.OUT_OF_SCOPE or not is_beside_the_site:
             return None
@@ -141,9 +137,8 @@ class BuiltSite(OnDisk):
     def is_rewritten(self, visit: Visit[Any]) -> bool:
         if not (self._redirects and visit.redirects and visit.reason is None):
             return False
-        if not self.mount.holds(url := self.mounted(visit.url)):
-            return False
-        rule = self._redirects.match(path := url[len(self.root) - 1 :])
+        path = self.mount.path_of(self.mounted(visit.url))
+        rule = self._redirects.match(path) if path else None
         if rule is None or rule.line not in self._catch_alls:
             return False
         is_page = type_by_name(visit.final_url) in HTML_TYPES
@@ -174,26 +169,34 @@ class BuiltSite(OnDisk):
                 counts["page"] += 1
             elif kind in SOURCE_TYPES or is_unread_source(url):
                 counts[name := "markdown" if kind in SOURCE_TYPES else "other"] += 1
-                stem = url[len(self.root) - 1 :].rpartition(".")[0]
+                stem = self.mount.path_of(url).rpartition(".")[0]
                 is_spare = _NO_PART_OF_A_SITE.search(url) or self.is_excluded(url)
                 counts[f"lone {name}"] += not (is_spare or self.directory.has_page(stem))
         markdown, others = counts["lone markdown"], counts["lone other"]
-        folder, fixed = shlex.quote(str(self.directory.root)), self._fixed_by_clean_urls
+        folder = shlex.quote(str(self.directory.root))
         remedy = f"crawlerproj linkcheck -a files={folder} reads the Markdown"
-        remark = f"clean_urls=true would mend {counted(fixed, 'target')}, if the host serves"
         advice = "; it holds sources in a format that is not read, so check the built HTML"
-        remarks = [f"{remark} /a from a.html"] if fixed else []
-        if self._needs_its_host and self.arguments.clean_urls is None:
-            how = f"as {self._host} does, because of {self._evidence}"
-            remarks.append(f"/a is served from a.html {how}; clean_urls=false turns that off")
         return Inventory(
             {"markdown": counts["markdown"]},
             counts["page"],
             markdown + others,
             remedy if markdown > others else BUILD_THEM,
-            remarks,
+            [*self._remarks()],
             advice if counts["other"] and not self.arguments.start else "",
         )
+
+    def _note_clean_url(self, path: str, *, has_failed: bool) -> None:
+        if self.directory.has_page(path) and not self.directory.has_file(path):
+            self._fixed_by_clean_urls += has_failed and not self.directory.serves(path)
+            self._needs_its_host |= bool(self._host)
+
+    def _remarks(self) -> Iterator[str]:
+        if self._fixed_by_clean_urls:
+            targets = counted(self._fixed_by_clean_urls, "target")
+            yield f"clean_urls=true would mend {targets}, if the host serves /a from a.html"
+        if self._needs_its_host and self.arguments.clean_urls is None:
+            how = f"as {self._host} does, because of {self._evidence}"
+            yield f"/a is served from a.html {how}; clean_urls=false turns that off"
 
     def _read_redirects(self) -> None:
         name, on_cloudflare = self.file_of("/_redirects"), self._host == CLOUDFLARE

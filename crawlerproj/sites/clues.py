@@ -45,7 +45,7 @@ async def read_clues(directory: Directory, start: str | None, parser: ParserPool
         others = [_path(url) for url in {*links, *listed} if _origin(url) in origins]
         paths = [*map(_path, urls)]
         prefix = best_prefix({*paths, *others}, paths[0], directory.has_page, shortest=is_stub)
-        found = [path[len(prefix) - 1 :] or "/" for path in paths if f"{path}/".startswith(prefix)]
+        found = _below(prefix, paths)
         if 2 * sum(map(directory.has_page, found)) < len(paths):
             continue
         if urls[0] == own_url and not is_stub and start and not _names(found[0], _path(start)):
@@ -66,12 +66,14 @@ def best_prefix(
     if not folders[-1] or "." in folders[-1]:
         folders.pop()
     prefixes = ["/".join(folders[:end]) + "/" for end in range(1, min(len(folders), 10) + 1)]
+    if not shortest:
+        prefixes.reverse()
+    return max(prefixes, key=lambda prefix: sum(map(exists, _below(prefix, paths))))
 
-    def score(prefix: str) -> int:
-        within = (path for path in paths if f"{path}/".startswith(prefix))
-        return sum(exists(path[len(prefix) - 1 :] or "/") for path in within)
 
-    return max(prefixes if shortest else prefixes[::-1], key=score)
+def _below(prefix: str, paths: Iterable[str]) -> list[str]:
+    """The paths that have the prefix, without it."""
+    return [path[len(prefix) - 1 :] or "/" for path in paths if f"{path}/".startswith(prefix)]
 
 
 def _names(path: str, start: str) -> bool:

@@ -79,9 +79,7 @@ def files_below(root: str) -> Iterator[str]:
             if not seen.add(identity_of(os.stat(root + inner))) and is_link:  # noqa: PTH116
                 continue
             with os.scandir(root + inner) as entries:
-                listing = sorted(
-                    (each.name, _is_folder(each), each.is_symlink()) for each in entries
-                )
+                listing = sorted((it.name, _is_folder(it), it.is_symlink()) for it in entries)
         except OSError:
             continue  # If any link leads into this folder, that link is reported.
         for name, is_folder, is_link in listing:

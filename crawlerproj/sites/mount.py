@@ -35,6 +35,10 @@ class Mount:
     def holds(self, url: str) -> bool:
         return url.startswith(self.root)
 
+    def path_of(self, url: str) -> str:
+        """From the directory, with its slash and query. It is empty for a URL outside."""
+        return url[len(self.root) - 1 :] if url.startswith(self.root) else ""
+
     def is_made_up(self, url: str) -> bool:
         return url.startswith(self.origin)
 

@@ -22,9 +22,8 @@ def clues(page: Source) -> PageClues:
 
     own = urls("link[rel~=canonical i]", "href", ("http", "/"))
     own += urls("meta[property='og:url']", "content", ("http", "/"))
-    loaded = urls("script", "src", ("/",)) + urls(
-        "link[rel*=load], link[rel~=stylesheet]", "href", ("/",)
-    )
+    loaded = urls("script", "src", ("/",))
+    loaded += urls("link[rel*=load], link[rel~=stylesheet]", "href", ("/",))
     loaded = [url for url in loaded if url.split("/")[:3] == page.url.split("/")[:3]]
     links = urls("[href]", "href", ("http", "/")) + urls("[src]", "src", ("http", "/"))
     return own[0] if own else "", links, loaded, stub_of(tree) is not None
