@@ -65,9 +65,7 @@ class AuditSpider(JobSpider[AuditArguments]):
                     raise RunError(f"the {what} cannot be {path}, which is named as a page")
         self.extra_columns = [name for name, _ in given.extract]
         self._inventory = Inventory(self.extra_columns, self._is_wanted)
-        self._baseline = given.baseline and Baseline(
-            given.baseline, run.secrets, RULES, updates=given.update_baseline
-        )
+        self._baseline = Baseline(given, run.secrets, RULES) if given.baseline else None
         self._printer = ProblemPrinter(run, given.format, self._site.file_of)
         self._findings = self._printer.findings
         self._sitemaps = Sitemaps(self.crawler, is_expected=False)

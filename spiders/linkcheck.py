@@ -198,19 +198,8 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
     async def _report(
         self, walk: Walk, removed: list[tuple[str, Finding]], orphans: Queue[str] | None
     ) -> None:
-        index, run, completeness = self._index, self.run, walk.completeness
-        unchecked, counted = self._judge.unchecked, self._counts.counted
-        hosts, unreached = unchecked.unreachable()
-        if hosts and not run.stopped:
-            index.mark_unsure(unreached)
-            why = (
-                f"none of {hosts:,} outside hosts could be reached; check the network or the "
-                "proxy, or give external=false"
-            )
-            if self.arguments.warn_external:
-                run.say(why)
-            else:
-                completeness.require_most(0, hosts, why)
+        index, run, counted = self._index, self.run, self._counts.counted
+        self._doubt_the_network(walk.completeness)
         index.suggest(self._site.lookalikes)
         lonely = ((url, Finding(Verdict.ORPHAN, None)) for url in orphans or ())
         others = chain(index.unlinked_findings(), removed, lonely)
@@ -224,11 +213,22 @@ class LinkcheckSpider(JobSpider[LinkcheckArguments]):
         run.advise(Reason.NEEDS_BUILD, inventory.build)
         if run.stopped:
             return
-        for remark in (*inventory.remarks, *self._policy.remarks(), *unchecked.remarks()):
+        for remark in (*inventory.remarks, *self._policy.remarks(), *self._judge.remarks()):
             run.say(remark)
         fixed = self._rows.fixed(index, knows_orphans=orphans is not None)
         await self.emit_all(map(counted, fixed))
-        self._conclude(completeness, inventory)
+        self._conclude(walk.completeness, inventory)
+
+    def _doubt_the_network(self, completeness: Completeness) -> None:
+        hosts, unreached = self._judge.silent_hosts.unreachable()
+        if hosts and not self.run.stopped:
+            self._index.mark_unsure(unreached)
+            advice = "check the network or the proxy, or give external=false"
+            why = f"none of {hosts:,} outside hosts could be reached; {advice}"
+            if self.arguments.warn_external:
+                self.run.say(why)
+            else:
+                completeness.require_most(0, hosts, why)
 
     def _conclude(self, completeness: Completeness, inventory: Inventory) -> None:
         """Decide whether the site was checked. Only then may the baseline change."""

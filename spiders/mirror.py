@@ -66,7 +66,14 @@ class MirrorSpider(JobSpider[MirrorArguments]):
             from crawlerproj.jobs.mirror.markdown.writer import MarkdownWriter
 
             self._writer_class, self.row_class = MarkdownWriter, TextRow
-        self._store = PageStore(given, archive)
+        count = given.max_pages if self._writer_class is NumberedWriter else None
+        self._store = PageStore(
+            given.directory,
+            count,
+            overwrite=given.overwrite,
+            archive=archive,
+            is_markdown=given.markdown,
+        )
         self._has_start = self._has_page = False
         self._start_directive = ""
         """Names the start's noindex or nofollow, which may be why nothing else is saved."""

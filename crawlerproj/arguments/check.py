@@ -14,9 +14,8 @@ from crawlerproj.rules.urls import has_scheme, resolve_start
 
 def _format(text: str) -> str:
     if (name := text.strip().lower()) in ("json", "jsonl", "csv", "xml"):
-        raise ValueError(
-            f"{name} is a feed; use -O FILE.{name}, or -o -:{name} for standard output"
-        )
+        advice = f"use -O FILE.{name}, or -o -:{name} for standard output"
+        raise ValueError(f"{name} is a feed; {advice}")
     return values.choice("text", "lines", "github", "markdown", "junit", "sarif")(text)
 
 

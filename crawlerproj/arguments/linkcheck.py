@@ -121,9 +121,8 @@ class LinkcheckArguments(CheckArguments):
             if getattr(self, name) and not is_there:
                 raise ArgumentError(f"{name} needs {needed}")
         if self.against and re.match("https?:/", str(self.against)):
-            raise ArgumentError(
-                "against takes a file or folder; crawl that site with archive=DIR first"
-            )
+            advice = "crawl that site with archive=DIR first"
+            raise ArgumentError(f"against takes a file or folder; {advice}")
         if (self.fix or self.diff) and self.render != "none" and not self.sources:
             raise ArgumentError("fix and diff cannot change rendered pages; give sources=DIR")
         if self.files:

@@ -11,6 +11,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from crawlerproj.arguments.check import CheckArguments
 from crawlerproj.arguments.text_files import read_text_file
 from crawlerproj.errors import RunError
 from crawlerproj.escaping import from_csv_cell
@@ -41,12 +42,11 @@ Record = tuple[str, Mapping[str, Any]]
 
 
 class Baseline:
-    def __init__(
-        self, path: Path, secrets: Secrets, rules: Iterable[str], *, updates: bool
-    ) -> None:
-        self._path, self._updates = path, updates
-        self._secrets = secrets
-        if updates:
+    def __init__(self, given: CheckArguments, secrets: Secrets, rules: Iterable[str]) -> None:
+        assert given.baseline
+        self._path = path = given.baseline
+        self._updates, self._secrets = given.update_baseline, secrets
+        if self._updates:
             if path.suffix.lower() not in _EXPORTERS:
                 raise RunError(f"the baseline {path} must end in .json, .jsonl or .csv")
             check_writable(path, "baseline")
@@ -216,9 +216,8 @@ def _find_header(text: str) -> tuple[int, str]:
             names = {name.strip(' "\t\xa0').lower() for name in line.split(delimiter)}
             if names.issuperset(_NEEDED) or names.issuperset(("url", "problems")):
                 return number, delimiter
-    raise ValueError(
-        "it is no JSON, JSON Lines or CSV feed with the columns url, verdict and source"
-    )
+    columns = "url, verdict and source"
+    raise ValueError(f"it is no JSON, JSON Lines or CSV feed with the columns {columns}")
 
 
 def _row(place: str, cells: Mapping[str, Any], verdicts: Mapping[str, str]) -> LinkRow:

@@ -295,9 +295,8 @@ class _PlainMarkdown(Parsed):
     """Most files need only their HTML, which is made ten times as fast as the parser's events."""
 
     def __init__(self, source: Source, html: str, written: list[str]) -> None:
-        headings = [
-            unescape(_TAG.sub("", each)).replace("\n", " ") for each in _HEADING.findall(html)
-        ]
+        texts = (unescape(_TAG.sub("", each)) for each in _HEADING.findall(html))
+        headings = [each.replace("\n", " ") for each in texts]
         super().__init__(source, anchors=[*_slugs(headings, Counter()), "readme"])
         self._written = written
 
@@ -315,14 +314,11 @@ def parse(source: Source) -> Parsed:
 
 def _as_plain(source: Source) -> _PlainMarkdown | None:
     """None for a file with HTML, ids, maths, footnotes, bare URLs or unusual destinations."""
-    text = (
-        source.text[front.end() :] if (front := _FRONT_MATTER.match(source.text)) else source.text
-    )
+    front = _FRONT_MATTER.match(source.text)
+    text = source.text[front.end() :] if front else source.text
     html = pyromark.html(text, options=_OPTIONS)
-    # Unless every < comes out escaped, there is HTML.
-    if any(each in text for each in ("[^", "\r", "&lt", "&#")) or text.count("<") != html.count(
-        "&lt;"
-    ):
+    has_html = text.count("<") != html.count("&lt;")  # Any other < comes out escaped.
+    if has_html or any(each in text for each in ("[^", "\r", "&lt", "&#")):
         return None
     if signs := [each for each in ("{", "$", "://", "www.") if each in text]:
         prose = _TAG.sub("", _CODE.sub("", html))

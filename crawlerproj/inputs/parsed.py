@@ -2,13 +2,24 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import Any
 
+from crawlerproj.inputs.formats import module_of
 from crawlerproj.inputs.source import Source
+from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.links import checkable
 from crawlerproj.rules.mentions import Mention
 from crawlerproj.rules.urls import Link, LinkResolver
 
 Wanted = Callable[[str], bool]
+
+
+def parse_as(format: str, source: Source) -> Any:
+    """The format's kind of `Parsed`, or None if the body is not of that format after all."""
+    try:
+        return module_of(format).parse(source)
+    except ValueError as error:
+        raise FetchError(Reason.BAD_REPLY, str(error)) from None
 
 
 def any_link(written: str) -> bool:

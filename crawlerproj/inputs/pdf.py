@@ -32,9 +32,10 @@ class Pdf(Parsed):
             is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
             raise FetchError(Reason.ENCRYPTED if is_locked else Reason.DAMAGED) from None
         mentions: list[Mention] = []
-        for breaks, links in enumerate(pages):
-            placed = enumerate(links, len(mentions) + breaks)
-            mentions += [Mention(url, at, at + 1, f"page {breaks + 1}") for at, url in placed]
+        for index, links in enumerate(pages):
+            # The text below has one character for each link, and a line break after each page.
+            placed = enumerate(links, len(mentions) + index)
+            mentions += [Mention(url, at, at + 1, f"page {index + 1}") for at, url in placed]
         super().__init__(source, mentions)
         self.text = "\n".join("*" * len(links) for links in pages)
         self.title = self._pdf.get_metadata_value("Title").strip()

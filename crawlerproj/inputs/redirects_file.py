@@ -94,9 +94,9 @@ class Redirects:
         found = [(rule, dict[str, str]()) for rule in self._fixed.get(plain, ())]
         readable = unquote(path) if self._plain is _plain else plain
         for start, rule, pattern, names in self._patterns:
-            if readable.startswith(start) and (
-                match := pattern.fullmatch(readable) or pattern.fullmatch(plain)
-            ):
+            if not readable.startswith(start):
+                continue
+            if match := pattern.fullmatch(readable) or pattern.fullmatch(plain):
                 parts = (quote(each or "", "/!$&'()*+,;=:@") for each in match.groups())
                 found.append((rule, dict([*zip(names, parts, strict=True)][::-1])))
         for rule, values in sorted(found, key=lambda each: each[0].line):

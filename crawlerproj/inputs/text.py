@@ -21,11 +21,11 @@ _URL = re.compile(
 
 def parse(source: Source) -> Parsed:
     text = decode(source.body, f"text/plain;{source.content_type.partition(';')[2]}")[1]
-    mentions = (
-        Mention(url := match[0].rstrip(".,;:!?'*"), at := start + match.start(), at + len(url))
-        for start, value in _values(text, document_format(source.url, source.media_type))
-        for match in _URL.finditer(value)
-    )
+    mentions = []
+    for offset, value in _values(text, document_format(source.url, source.media_type)):
+        for match in _URL.finditer(value):
+            url, start = match[0].rstrip(".,;:!?'*"), offset + match.start()
+            mentions.append(Mention(url, start, start + len(url)))
     parsed = Parsed(source, mentions)
     parsed.text = text
     return parsed

@@ -1,8 +1,16 @@
-"""The part of a page that a CSS selector names."""
+"""The parts of a page: those that a CSS selector names, and those that break its text."""
 
 from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+PREFORMATTED = frozenset({"pre", "textarea", "listing", "xmp", "plaintext"})
+CELLS = frozenset({"td", "th"})
+BLOCKS = PREFORMATTED | frozenset(
+    "address article aside blockquote br caption center dd details dialog div dl dt fieldset "  # noqa: SIM905
+    "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol "
+    "option p section summary table title tr ul".split()
+)
 
 
 def selected(tree: LexborHTMLParser, css: str) -> list[LexborNode]:

@@ -15,7 +15,7 @@ from crawlerproj.files import new_database
 from crawlerproj.jobs.mirror.store import INDEX, index_entries
 
 FILE = ".search.sqlite"
-_VERSION = 1
+_VERSION = 2
 _SCHEMA = """
 CREATE TABLE copy (signature);
 CREATE VIRTUAL TABLE pages USING fts5(

@@ -17,11 +17,12 @@ from crawlerproj.jobs.mirror.store import INDEX, index_entries
 from crawlerproj.rules import boilerplate
 from crawlerproj.rules.boilerplate import body_of, texts_of, title_of
 from crawlerproj.rules.links import parse_html, stub_of
+from crawlerproj.rules.selection import BLOCKS, CELLS
 
 _PAGE_ENDINGS = (".html", ".htm", ".xhtml", ".md")
 _FRONT_MATTER = re.compile(r"---\r?\n.*?^title: (\"[^\r\n]*).*?^---$", re.DOTALL | re.MULTILINE)
-# Words part at the start of these elements, and not at that of a link or an emphasis.
-_BLOCKS = "p,div,li,dt,dd,td,th,br,pre,h1,h2,h3,h4,h5,h6,section,blockquote,figcaption,summary"
+# Words part at the edges of these elements, and not at those of a link or an emphasis.
+_PARTS_WORDS = BLOCKS | CELLS
 
 
 def saved_pages(directory: Path) -> Iterator[tuple[str, str, str, str]]:
@@ -64,7 +65,8 @@ def _tree(path: Path) -> LexborHTMLParser:
 
 
 def _text_of(body: LexborNode) -> str:
-    for block in body.css(_BLOCKS):
+    """Unlike websearch's visible text it has no lines, and it keeps hidden tabs and sections."""
+    for block in [node for node in body.traverse() if node.tag in _PARTS_WORDS]:
         block.insert_before(" ")
         block.insert_after(" ")
     return " ".join(body.text().replace("¶", "").split())

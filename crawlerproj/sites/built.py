@@ -123,7 +123,10 @@ class BuiltSite(OnDisk):
     def own_finding(self, visit: Visit[Any]) -> Finding | None:
         mount, url = self.mount, self.mounted(visit.url)
         if (visit.redirects or visit.reason == Reason.MISSING_FILE) and mount.holds(url):
-            self._note_clean_url(mount.path_of(url), has_failed=bool(visit.reason))
+            path = mount.path_of(url)
+            if self.directory.has_page(path) and not self.directory.has_file(path):
+                self._fixed_by_clean_urls += not self.directory.serves(path) and bool(visit.reason)
+                self._needs_its_host |= bool(self._host)
         is_beside_the_site = mount.is_made_up(visit.url) and not mount.holds(url)
         if visit.reason != Reason.OUT_OF_SCOPE or not is_beside_the_site:
             return None
@@ -176,27 +179,21 @@ class BuiltSite(OnDisk):
         folder = shlex.quote(str(self.directory.root))
         remedy = f"crawlerproj linkcheck -a files={folder} reads the Markdown"
         advice = "; it holds sources in a format that is not read, so check the built HTML"
+        remarks = []
+        if self._fixed_by_clean_urls:
+            mended = f"would mend {counted(self._fixed_by_clean_urls, 'target')}"
+            remarks.append(f"clean_urls=true {mended}, if the host serves /a from a.html")
+        if self._needs_its_host and self.arguments.clean_urls is None:
+            how = f"as {self._host} does, because of {self._evidence}"
+            remarks.append(f"/a is served from a.html {how}; clean_urls=false turns that off")
         return Inventory(
             {"markdown": counts["markdown"]},
             counts["page"],
             markdown + others,
             remedy if markdown > others else BUILD_THEM,
-            [*self._remarks()],
+            remarks,
             advice if counts["other"] and not self.arguments.start else "",
         )
-
-    def _note_clean_url(self, path: str, *, has_failed: bool) -> None:
-        if self.directory.has_page(path) and not self.directory.has_file(path):
-            self._fixed_by_clean_urls += has_failed and not self.directory.serves(path)
-            self._needs_its_host |= bool(self._host)
-
-    def _remarks(self) -> Iterator[str]:
-        if self._fixed_by_clean_urls:
-            targets = counted(self._fixed_by_clean_urls, "target")
-            yield f"clean_urls=true would mend {targets}, if the host serves /a from a.html"
-        if self._needs_its_host and self.arguments.clean_urls is None:
-            how = f"as {self._host} does, because of {self._evidence}"
-            yield f"/a is served from a.html {how}; clean_urls=false turns that off"
 
     def _read_redirects(self) -> None:
         name, on_cloudflare = self.file_of("/_redirects"), self._host == CLOUDFLARE

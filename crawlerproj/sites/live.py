@@ -7,10 +7,10 @@ from typing import NamedTuple
 from crawlerproj.arguments.check import CheckArguments
 from crawlerproj.crawl.location import Site
 from crawlerproj.outcomes import Reason
-from crawlerproj.rules.urls import Link
+from crawlerproj.rules.urls import Link, lookalike_key
 from crawlerproj.run.status import Run
 from crawlerproj.sites.mount import Mount
-from crawlerproj.sites.suggestions import Lookalikes
+from crawlerproj.store.table import Table
 
 
 class DocumentsListed(NamedTuple):
@@ -30,6 +30,21 @@ class Inventory(NamedTuple):
     advice_on_start: str = ""
     build: str = ""
     """The commands that check what needs a build."""
+
+
+class Lookalikes:
+    """Finds the one name that differs from a missing one only in case or punctuation."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._by_key: Table[str] = Table()
+        """A key that several names have leads to the empty string."""
+        for name in names:
+            if self._by_key.setdefault(key := lookalike_key(name), name) != name:
+                self._by_key[key] = ""
+
+    def of(self, missing: str) -> str | None:
+        found = self._by_key.get(key) if (key := lookalike_key(missing)) else None
+        return None if found == missing else found or None
 
 
 class LiveSite(Site):

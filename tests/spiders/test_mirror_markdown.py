@@ -213,6 +213,13 @@ def test_search(site, copy, crawl, tmp_path, form):
     assert found("kelp") == ["/weed.html"]
 
 
+def test_search_parts_words_at_every_block(serve, crawl):
+    site = serve({"/": "<title>Shore</title>limpet<hr>whelk<address>quay</address>mussel"})
+    assert crawl("mirror", "-u", site.url, "-d", "out").status == 0
+    result = crawl.program("crawlerproj", "search", "out", "whelk")
+    assert result.lines == [f"{site.url}/: Shore: limpet whelk quay mussel"]
+
+
 def test_search_needs_a_copy(crawl, tmp_path):
     result = crawl.program("crawlerproj", "search", ".", "word")
     assert (result.status, "not a copy" in result.stderr, [*tmp_path.glob(".search*")]) == (

@@ -29,8 +29,7 @@ class Syntax(syntax.Syntax):
     def prepare(self) -> None:
         self.replace(r"^%.*|\]\([^()\n]*\)\{[^{}\n]*\.external")
         self.ids += ["".join(each.groups("")).strip() for each in _LABEL.finditer(self.text)]
-        self.add_links(rf"{_FENCE}\{{(?:image|figure|include)\}} +(\S+)", FILE)
-        self.add_links(rf"{_FENCE}\{{literalinclude\}} +(\S+)", FILE)
+        self.add_links(rf"{_FENCE}\{{(?:image|figure|include|literalinclude)\}} +(\S+)", FILE)
         for role, prefix in (("doc", "doc:"), ("ref", "ref:"), ("download", FILE)):
             self.add_links(rf"\{{{role}\}}`(?:[^`<]*<)?([^`<>]+)>?`", prefix)
         self.open_if(rf"{_FENCE}\{{include\}}|^\{{\{{")

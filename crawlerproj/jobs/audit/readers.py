@@ -8,9 +8,8 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from xxhash import xxh3_128_hexdigest
 
-from crawlerproj.inputs.formats import module_of
+from crawlerproj.inputs.parsed import parse_as
 from crawlerproj.inputs.source import Source
-from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.rules.audit import is_hreflang
 from crawlerproj.rules.links import Kind, checkable, references, select, stub_of
 from crawlerproj.rules.robots_meta import robots_directives
@@ -36,10 +35,7 @@ _MAX_TEXT_OF_A_STUB = 1000
 
 def read_file(source: Source, format: str) -> list[PageLink] | None:
     """For a style sheet or a sitemap. None if it is not of that format after all."""
-    try:
-        parsed = module_of(format).parse(source)
-    except ValueError as error:
-        raise FetchError(Reason.BAD_REPLY, str(error)) from None
+    parsed = parse_as(format, source)
     return [*{(url, format, "", False, 1): None for url, _ in parsed.links()}] if parsed else None
 
 

@@ -53,9 +53,8 @@ class AuditedSite(LiveSite):
     def is_ignored(self, url: str) -> bool:
         spellings = {self.shown(url), self.mount.public(url) if self.mount else url}
         texts = [each.encode(errors="replace") for each in spellings if ".invalid/" not in each]
-        return any(
-            compile_pattern(each).search(text) for each in self.arguments.ignore for text in texts
-        )
+        patterns = map(compile_pattern, self.arguments.ignore)
+        return any(pattern.search(text) for pattern in patterns for text in texts)
 
     def is_internal(self, url: str) -> bool:
         """A sitemap on another host is not read."""

@@ -21,7 +21,7 @@ from crawlerproj.rules.links import (
     needed_anchor,
 )
 from crawlerproj.rules.urls import has_asset_name
-from crawlerproj.sites.suggestions import Lookalikes
+from crawlerproj.sites.live import Lookalikes
 from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue
 from crawlerproj.store.table import Table
@@ -84,8 +84,8 @@ class Anchors:
         if reason := self._unopened.get(url):
             yield from ((link, Finding(Verdict.UNSURE, reason)) for link in unmet)
             return
+        is_outside = page is not None and page.role is Role.OUTSIDE
         if page is not None and page.format == "pdf":
-            is_outside = page.role is Role.OUTSIDE
             finding = Finding(Verdict.BROKEN_ANCHOR, MISSING_ANCHOR, is_outside=is_outside)
             yield from ((link, finding) for link in unmet if not _is_in_pdf(link[1], names))
             return
@@ -93,7 +93,6 @@ class Anchors:
         lines = self._count_lines(url) if asks_for_lines else None
         lookalikes = Lookalikes(name for name in names if not name.startswith(SYMBOL))
         # Other sites often add their anchors by script.
-        is_outside = page is not None and page.role is Role.OUTSIDE
         verdict = Verdict.UNSURE if is_outside else Verdict.BROKEN_ANCHOR
         is_on_github = page is not None and page.format != "html" and "?" not in url
         for link in unmet:

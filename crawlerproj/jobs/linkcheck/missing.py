@@ -42,19 +42,16 @@ def fingerprints(page: Source) -> tuple[set[bytes], set[bytes], str]:
     loose, strict, links, kind, is_shell = set(), set(), "", "", False
     if page.is_html:
         tree = page.tree
-        title, heading = (
-            node.text().casefold() if (node := tree.css_first(tag)) else ""
-            for tag in ("title", "h1")
-        )
+        nodes = map(tree.css_first, ("title", "h1"))
+        title, heading = (node.text().casefold() if node else "" for node in nodes)
         if _NOT_FOUND.search(title):  # The rest of such a page may change, as suggestions do.
             loose.add(f"{title}\0{heading}".encode(errors="replace"))
-        links = " ".join(
-            unquote(each) if node.tag == "a" else each.partition("?")[0]
-            for node, each in references(tree, Kind.ALL)
-        ).casefold()
-        has_room = tree.css_first("script") is not None and tree.css_first(_MOUNT_POINT) is not None
+        found = references(tree, Kind.ALL)
+        urls = (unquote(url) if node.tag == "a" else url.partition("?")[0] for node, url in found)
+        links = " ".join(urls).casefold()
+        is_an_app = all(tree.css_first(css) is not None for css in ("script", _MOUNT_POINT))
         is_shell = is_empty_shell(page)
-        kind = APP if is_shell or has_room else LOGIN if is_login_page(tree) else ""
+        kind = APP if is_shell or is_an_app else LOGIN if is_login_page(tree) else ""
     text = " ".join(words_of(page.tree) if page.is_html else page.text.split()).casefold()
     target = split_url(page.url).target
     path = target.partition("?")[0]

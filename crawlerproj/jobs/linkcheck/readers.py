@@ -9,7 +9,7 @@ from typing import Any
 from isal import isal_zlib
 
 from crawlerproj.inputs.formats import module_of
-from crawlerproj.inputs.parsed import Parsed
+from crawlerproj.inputs.parsed import Parsed, parse_as
 from crawlerproj.inputs.source import Source
 from crawlerproj.jobs.linkcheck.missing import FOR_SALE
 from crawlerproj.rules.links import (
@@ -46,18 +46,14 @@ class Role(StrEnum):
 
 def contents(
     source: Source, format: str, role: str, lists_all: bool, packs: bool, places_outside: bool
-) -> Contents | str | None:
-    """None if it is not of that format after all, and a string that says so if it is malformed.
+) -> Contents | None:
+    """None if it is not of that format after all. Raises FetchError if it is malformed.
 
     With `lists_all`, the links are all given, also those with no anchor to check. With `packs`,
     the body is given back compressed. With `places_outside`, the occurrences of the links to other
     sites are given too, which saves a second parse where each of those is going to be a row.
     """
-    try:
-        parsed = module_of(format).parse(source)
-    except ValueError as error:
-        return str(error)
-    if parsed is None:
+    if (parsed := parse_as(format, source)) is None:
         return None
     if places_outside := places_outside and role == Role.FOLLOWED and format == "html":
         parsed.use_one_tree()

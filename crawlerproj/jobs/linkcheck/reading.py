@@ -122,8 +122,6 @@ class LinkReader:
         contents = await run(readers.contents, response, format, role.value, *ways)
         if contents is None:
             return Reading()
-        if isinstance(contents, str):
-            raise FetchError(Reason.BAD_REPLY, contents)
         wanted, links, fields, packed = contents
         hints = fields.pop("hints", None)
         if hints and b"nofollow" in b"".join(response.headers.getlist("X-Robots-Tag")):

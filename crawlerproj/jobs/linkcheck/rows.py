@@ -42,9 +42,7 @@ class RowBuilder:
         if given.baseline:
             from crawlerproj.findings.baseline import Baseline
 
-            self._baseline = Baseline(
-                given.baseline, self._run.secrets, RULES, updates=given.update_baseline
-            )
+            self._baseline = Baseline(given, self._run.secrets, RULES)
 
     async def rows(
         self,

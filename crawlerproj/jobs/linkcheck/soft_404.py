@@ -96,9 +96,8 @@ class Soft404Detector:
             meaning, prints = Meaning.MISSING, strict
         else:
             return None
-        self._bus.publish(
-            profile._replace(status=response.status, prints=frozenset(prints), meaning=meaning)
-        )
+        learnt = profile._replace(status=response.status, prints=frozenset(prints), meaning=meaning)
+        self._bus.publish(learnt)
         return None
 
     async def note_start(self, response: Response) -> None:

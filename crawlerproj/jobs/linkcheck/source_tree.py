@@ -176,9 +176,8 @@ class SourceTree(OnDisk):
 
     def inventory(self, visited: Iterable[str] = ()) -> Inventory:
         root = os.path.abspath(self.directory.root).rstrip("/")  # noqa: PTH100
-        urls = (
-            self.directory.url_of(str(path).removeprefix(root)) for path in self._unread_sources
-        )
+        paths = (str(path).removeprefix(root) for path in self._unread_sources)
+        urls = map(self.directory.url_of, paths)
         unread = {"unbuilt": len(self._unread_sources), "vendored": self._vendored}
         wanted = sum(not self.is_excluded(url) for url in urls)
         build = self._generators.remedy(self._named)

@@ -31,6 +31,8 @@ _BROKEN_ANYWHERE = {
     Reason.BAD_URL,
     Reason.TLS,
 }
+_NO_CONTACT = (Reason.DNS, Reason.REFUSED, Reason.TIMEOUT, Reason.PROXY)
+_MOST_NAMED = 5
 DEAD_END = "dead-end"
 
 
@@ -90,7 +92,8 @@ class Judge:
         self._completeness, self._sitemaps = completeness, sitemaps
         self._built = site if isinstance(site, BuiltSite) else None
         self._max_depth = site.arguments.max_depth
-        self.unchecked = Unchecked(site.run)
+        self.silent_hosts = SilentHosts(site.run)
+        self._first_caught: list[str] = []
 
     def record(self, visit: Visit[Document]) -> Visit[Document]:
         """Returns the visit as it is to be followed."""
@@ -117,10 +120,18 @@ class Judge:
         if visit.reason and finding and finding.verdict in (Verdict.SKIPPED, Verdict.UNSURE):
             site.run.leave_unchecked(visit.reason, visit.reason != Reason.NEEDS_BUILD)
         if not is_own:
-            self.unchecked.note_outside(visit)
+            self.silent_hosts.record(visit)
         if visit.page_kind is PageKind.CATCH_ALL and not embedded.may_be(visit.url):
-            self.unchecked.note_catch_all(site.shown(visit.url))
+            site.run.leave_unchecked(CATCH_ALL)
+            if len(self._first_caught) < _MOST_NAMED:
+                self._first_caught.append(site.shown(visit.url))
         return visit
+
+    def remarks(self) -> Iterator[str]:
+        if first := self._first_caught:
+            more = self._site.run.unchecked[CATCH_ALL] - len(first)
+            urls = ", ".join(first) + (f" and {more:,} more" if more else "")
+            yield f"the site answers any URL with one page, and gave that for {urls}"
 
     def is_reported(self, visit: Visit[Document]) -> bool:
         """Whether whatever went wrong is itself a result, so that the run lacks nothing."""
@@ -147,9 +158,9 @@ class Judge:
 
     def _finding(self, visit: Visit[Document], *, is_inside: bool, is_own: bool) -> Finding | None:
         policy, is_wall = self._policy, False
-        if (visit.reason is None and not visit.redirects) or (
-            policy.accepts_some and policy.accepts(visit.final_url, visit.status, visit.reason)
-        ):
+        if visit.reason is None and not visit.redirects:
+            return None
+        if policy.accepts_some and policy.accepts(visit.final_url, visit.status, visit.reason):
             return None
         if visit.redirects:
             page = visit.content or self._index.anchors.pages.get(visit.final_url)
@@ -162,20 +173,15 @@ class Judge:
         return finding._replace(is_outside=not is_own, is_safe=is_safe)
 
 
-_NO_CONTACT = (Reason.DNS, Reason.REFUSED, Reason.TIMEOUT, Reason.PROXY)
-_MOST_NAMED = 5
-
-
-class Unchecked:
-    """Notes the URLs that a catch-all answered, and whether any outside host answered at all."""
+class SilentHosts:
+    """If no outside host answers at all, the fault may be our own network's."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._catch_all_examples: list[str] = []
         self._has_reached_outside = False
         self._silent: Queue[Visit[Document]] = Queue()
 
-    def note_outside(self, visit: Visit[Document]) -> None:
+    def record(self, visit: Visit[Document]) -> None:
         if not visit.was_tried or self._has_reached_outside:
             return
         is_distrusted = visit.reason == Reason.TLS and not visit.is_conclusive
@@ -184,28 +190,12 @@ class Unchecked:
         elif visit.status or visit.reason in (Reason.ROBOTS, Reason.TLS):
             self._has_reached_outside, self._silent = True, Queue()
 
-    def note_catch_all(self, url: str) -> None:
-        """For a URL that only the site's catch-all page has answered."""
-        self._run.leave_unchecked(CATCH_ALL)
-        if len(self._catch_all_examples) < _MOST_NAMED:
-            self._catch_all_examples.append(url)
-
-    def remarks(self) -> Iterator[str]:
-        if first := self._catch_all_examples:
-            more = self._run.unchecked[CATCH_ALL] - len(first)
-            urls = ", ".join(first) + (f" and {more:,} more" if more else "")
-            yield f"the site answers any URL with one page, and gave that for {urls}"
-
     def unreachable(self) -> tuple[int, Iterable[str]]:
         """If no outside host answered, the number of hosts and their URLs. Call it once."""
-        hosts = len(HashedSet(_host(visit.final_url) for visit in self._silent))
+        hosts = len(HashedSet(split_url(it.final_url).origin.authority for it in self._silent))
         if hosts < MANY:
             return 0, []
         for visit in self._silent:
             if visit.is_conclusive and visit.reason in (Reason.DNS, Reason.REFUSED):
                 self._run.leave_unchecked(str(visit.reason))
         return hosts, (visit.url for visit in self._silent)
-
-
-def _host(url: str) -> str:
-    return split_url(url).origin.authority

@@ -45,11 +45,8 @@ class SavedPrinter(Printer[SavedRow]):
 
 def saved_results(rows: Queue[SavedRow], steps: Queue[Step], noun: str) -> Results:
     kind = Kind("saved", Tone.GOOD)
-    saved = Queue(
-        Entry(kind, row.url, note=f"{row.file} {readable_size(row.bytes or 0)}")
-        for row in rows
-        if row.file
-    )
+    notes = ((row.url, f"{row.file} {readable_size(row.bytes or 0)}") for row in rows if row.file)
+    saved = Queue(Entry(kind, url, note=note) for url, note in notes)
     # A noindex page was fetched, so its step does not show why it was not saved.
     unsaved = (Entry(SKIPPED, row.url, "noindex") for row in rows if row.error == "noindex")
     return with_misses(f"{counted(len(saved), noun)} saved", steps, after=chain(unsaved, saved))

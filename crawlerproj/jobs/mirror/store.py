@@ -8,16 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zlib import crc32
 
 from crawlerproj.errors import RunError, describe
 from crawlerproj.files import check_writable, lock, write_whole
 from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue
-
-if TYPE_CHECKING:  # search reads the index, and should not wait for the arguments' imports.
-    from crawlerproj.arguments.mirror import MirrorArguments
 
 INDEX = "index.jsonl"
 _PARTIAL = ".crawlerproj-page.part"
@@ -31,11 +28,19 @@ _FILE_NAME = re.compile(r"(?:[^./\0][^/\0]*/)*[^./\0][^/\0]*")
 class PageStore:
     """A page enters the index before it gets its name, so no file of ours is ever unlisted."""
 
-    def __init__(self, given: "MirrorArguments", archive: str | None) -> None:
-        """`archive` identifies an archived crawl, which may replace its own earlier pages."""
-        directory, overwrite = given.directory, given.overwrite
-        # The files of the other kinds of copy have names instead of numbers.
-        count = None if given.markdown or given.browsable else given.max_pages
+    def __init__(
+        self,
+        directory: Path,
+        count: int | None,
+        *,
+        overwrite: bool,
+        archive: str | None,
+        is_markdown: bool = False,
+    ) -> None:
+        """`archive` identifies an archived crawl, which may replace its own earlier pages.
+
+        `count` is None if the files have names instead of numbers.
+        """
         self._directory, self._archive = directory, archive
         self._index = directory / INDEX
         self._width = len(str(count))
@@ -56,7 +61,7 @@ class PageStore:
         """The URLs that the earlier crawl could not read."""
         is_named_so = all(bool(_PAGE_NAME.fullmatch(n)) == bool(count) for n in self._old_files)
         was_markdown = all(name.endswith(".md") for name in self._old_files)
-        self.is_of_this_kind = not earlier or (is_named_so and was_markdown == given.markdown)
+        self.is_of_this_kind = not earlier or (is_named_so and was_markdown == is_markdown)
         self.is_of_this_archive = bool(archive and earlier and earlier[0].get("archive") == archive)
         self._spares_edits = self.is_of_this_archive and not overwrite
         overwrite |= self.is_of_this_archive
@@ -64,7 +69,7 @@ class PageStore:
         if earlier and not overwrite:
             raise RunError(f"{directory} holds another crawl's pages; overwrite=true replaces them")
         for name in sorted(set(names) - self._old_files):
-            if count is None and name == ("index.md" if given.markdown else "index.html"):
+            if count is None and name == ("index.md" if is_markdown else "index.html"):
                 raise _in_the_way(f"{directory}/{name}")
             if count and (page := _PAGE_NAME.fullmatch(name)) and page[2] == "html":
                 is_needed = len(page[1]) == self._width and int(page[1]) <= count

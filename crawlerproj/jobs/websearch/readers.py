@@ -13,7 +13,7 @@ from crawlerproj.inputs.formats import module_of
 from crawlerproj.inputs.source import Source
 from crawlerproj.rules.links import Kind
 from crawlerproj.rules.patterns import compile_pattern
-from crawlerproj.rules.selection import ancestors, selected
+from crawlerproj.rules.selection import BLOCKS, CELLS, PREFORMATTED, ancestors, selected
 from crawlerproj.rules.text import line_blocks, split_lines
 
 
@@ -103,19 +103,12 @@ def _cut(whole: AnyStr, spans: list[tuple[int, int]]) -> list[AnyStr]:
 
 
 _UNSEEN = frozenset({"script", "style", "template", "iframe", "noembed", "noframes"})
-_PREFORMATTED = frozenset({"pre", "textarea", "listing", "xmp", "plaintext"})
-_CELLS = frozenset({"td", "th"})
-_BLOCKS = _PREFORMATTED | frozenset(
-    "address article aside blockquote br caption center dd details dialog div dl dt fieldset "  # noqa: SIM905
-    "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol "
-    "option p section summary table title tr ul".split()
-)
 _SPACES = re.compile(r"[ \t\r\n\f\xa0]+")
 
 
 def visible_text(top: LexborNode) -> str:
     pieces = []
-    is_preformatted = any(each.tag in _PREFORMATTED for each in ancestors(top))
+    is_preformatted = any(each.tag in PREFORMATTED for each in ancestors(top))
     # This uses a stack, because pages can nest deeper than Python's recursion limit.
     stack: list[tuple[LexborNode | str | None, bool]] = [(top, is_preformatted)]
     while stack:
@@ -128,10 +121,10 @@ def visible_text(top: LexborNode) -> str:
                 text = node.text_content or ""
                 pieces.append(text if keep_breaks else text.replace("\n", " "))
             elif node.is_element_node and node.tag not in _UNSEEN and "hidden" not in node.attrs:
-                edge = "\n" if node.tag in _BLOCKS else " " if node.tag in _CELLS else ""
+                edge = "\n" if node.tag in BLOCKS else " " if node.tag in CELLS else ""
                 pieces.append(edge)
                 stack.append((edge, False))
-                stack.append((node.first_child, keep_breaks or node.tag in _PREFORMATTED))
+                stack.append((node.first_child, keep_breaks or node.tag in PREFORMATTED))
     lines = (_SPACES.sub(" ", line).strip(" ") for line in "".join(pieces).split("\n"))
     return "\n".join(line for line in lines if line)
 

@@ -19,6 +19,8 @@ from crawlerproj.rules.urls import split_url
 from crawlerproj.sites.built import BuiltSite, needs_no_link
 from crawlerproj.sites.live import LiveSite
 
+_VisitAll = Callable[[Iterable[str]], Awaitable[None]]
+
 
 class Migration:
     def __init__(self, old: OldSite, site: LiveSite, policy: Policy, index: LinkIndex) -> None:
@@ -29,21 +31,13 @@ class Migration:
         """Where each of those URLs leads after any meta refresh."""
         self._moves: dict[str, str] = {}
 
-    async def check(
-        self, visit_all: Callable[[Iterable[str]], Awaitable[None]]
-    ) -> list[tuple[str, Finding]]:
+    async def check(self, visit_all: _VisitAll) -> list[tuple[str, Finding]]:
         site, index, urls = self._site, self._index, self._new_urls()
-        ignores, anchors = self._policy.ignores, index.anchors
+        ignores = self._policy.ignores
         for url, page in zip(urls, self._old.pages, strict=True):
             if url and not (needs_no_link(url) or site.is_excluded(url) or ignores((url, ""))):
                 self._pages[url] = page
-        ends = {url: url for url in self._pages}
-        for _ in range(MAX_REDIRECTS):
-            await visit_all([*ends.values()])
-            self._ends |= ends
-            pages = (anchors.pages.get(anchors.end_of(end) or "") for end in ends.values())
-            stubs = zip(ends, pages, strict=True)
-            ends = {url: page.leads_to for url, page in stubs if page and page.leads_to}
+        await self._follow_stubs(visit_all)
         links = [(url, name) for url, page in self._pages.items() for name in page.anchors]
         links = [link for link in links if not (ignores(link) or self._is_gone(link[0]))]
         by_anchor = index.anchor_findings(links)
@@ -65,6 +59,14 @@ class Migration:
             lines = (f"{_address(old)} {_address(new)} 301\n" for old, new in self._moves.items())
             write_whole(path, "".join(lines).encode(), "redirect map")
         return found
+
+    async def _follow_stubs(self, visit_all: _VisitAll) -> None:
+        anchors, ends = self._index.anchors, {url: url for url in self._pages}
+        for _ in range(MAX_REDIRECTS):
+            await visit_all([*ends.values()])
+            self._ends |= ends
+            pages = ((url, anchors.pages.get(anchors.end_of(ends[url]) or "")) for url in ends)
+            ends = {url: page.leads_to for url, page in pages if page and page.leads_to}
 
     def _new_urls(self) -> Sequence[str | None]:
         """Where each old page would be now. None stands for one outside the site's folder."""
