@@ -84,7 +84,7 @@ def _is_special(path: Path) -> bool:
     return path.parent == Path("/dev") or (path.exists() and not path.is_file())
 
 
-def _error(path: Path, what: str, error: OSError) -> RunError:
+def _error(path: Path, what: str, error: Exception) -> RunError:
     return RunError(f"cannot write the {what} {path}: {describe(error)}")
 
 
@@ -102,8 +102,7 @@ def new_database(path: Path, what: str) -> Iterator["sqlite3.Connection"]:
             database.commit()
         partial.replace(path)
     except (OSError, sqlite3.OperationalError) as error:
-        cause = describe(error) if isinstance(error, OSError) else error
-        raise RunError(f"cannot write the {what} {path}: {cause}") from None
+        raise _error(path, what, error) from None
     finally:
         with suppress(OSError):
             partial.unlink()

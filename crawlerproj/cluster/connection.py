@@ -7,14 +7,13 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from importlib.util import find_spec
 from itertools import count
 from time import monotonic
 from typing import Any, NamedTuple
 
 from crawlerproj.cluster import messages
 from crawlerproj.cluster.messages import Node
-from crawlerproj.errors import RunError, describe
+from crawlerproj.errors import RunError, describe, require_extra
 from crawlerproj.net.tasks import DaemonThreads
 from crawlerproj.parsing import spawning
 
@@ -34,8 +33,7 @@ class RemoteWorker(NamedTuple):
 
 class Connection:
     def __init__(self, address: str, lease_seconds: float) -> None:
-        if find_spec("ray") is None:
-            raise RunError("cluster needs Ray; in the clone, run: pip install '.[cluster]'")
+        require_extra("cluster", "cluster", "ray")
         uses_tls = os.environ.get("RAY_USE_TLS", "").lower() in ("1", "true")
         for name in _TLS_FILES:
             if uses_tls and not os.access(os.environ.get(name, ""), os.R_OK):

@@ -38,8 +38,7 @@ def write(file: IO[bytes], data: bytes) -> None:
 
 
 def unwritable(error: Exception) -> RunError:
-    cause = describe(error) if isinstance(error, OSError) else error
-    return RunError(f"cannot write to {folder()}: {cause}; TMPDIR names another folder")
+    return RunError(f"cannot write to {folder()}: {describe(error)}; TMPDIR names another folder")
 
 
 def packed(value: object, *, compresses: bool = False) -> bytes:

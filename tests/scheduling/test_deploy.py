@@ -34,7 +34,7 @@ def test_a_failed_upload_fails_and_leaves_the_last_good_egg_in_use(empty_node):
     (line,) = broken.stderr.splitlines()
     assert "No module named 'a_missing_dependency'" in line
     assert node.get("listversions", project="crawlerproj")["versions"] == good
-    assert len(node.get("listspiders", project="crawlerproj")["spiders"]) == 6
+    assert len(node.get("listspiders", project="crawlerproj")["spiders"]) == 7
 
 
 def test_an_egg_that_jobs_would_not_run_from_is_not_sent(empty_node):

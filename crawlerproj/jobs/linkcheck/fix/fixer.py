@@ -93,8 +93,7 @@ class Fixer:
             if not self._only_prints:
                 write_whole(path, body, "file")
         except (RunError, FetchError, OSError) as error:
-            cause = describe(error) if isinstance(error, OSError) else error
-            self._run.say(f"{path} is left as it is: {cause}")
+            self._run.say(f"{path} is left as it is: {describe(error)}")
             return set()
         fixed = {link for link, (written, _) in changes.items() if written in gone}
         self._files.add(real)
