@@ -28,7 +28,7 @@ class AnswerCache:
 
     def __init__(self, fetcher: Fetcher[Hop, Answer]) -> None:
         self._fetcher = fetcher
-        self._answers: SingleFlight[Answer] = SingleFlight()
+        self._answers: SingleFlight[Answer] = SingleFlight(Table(most_items=4 * scratch.MOST_ITEMS))
         self.readings: Table[Reading[Any]] = Table(Reading.size, 3 * scratch.MOST_BYTES)
         """Those that wait for their visit, by `Answer.reading_key`."""
 

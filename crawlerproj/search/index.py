@@ -23,10 +23,15 @@ CREATE VIRTUAL TABLE pages USING fts5(
 );
 INSERT INTO pages (pages, rank) VALUES ('rank', 'bm25(30, 5, 1)');
 """
-_QUERY = """
-SELECT url, title, snippet(pages, 2, '', '', '…', ?) FROM pages WHERE pages MATCH ?
-ORDER BY rank LIMIT ?
+# Ranking takes 3 µs for each match, so beyond that many only titles and headings still count.
+_MOST_RANKED = 40_000
+_BEST = """
+WITH first AS (SELECT rowid FROM pages(:query) LIMIT :most),
+titled AS (SELECT rowid FROM pages('{title headings}: (' || :any || ')') LIMIT :most)
+SELECT rowid FROM pages(:query) WHERE +rowid <= (SELECT max(rowid) FROM first) OR +rowid IN titled
+ORDER BY +rank, rowid LIMIT :count
 """
+_HIT = "SELECT url, title, snippet(pages, 2, '', '', '…', ?) FROM pages(?) WHERE rowid = ?"
 # These scripts have no spaces, so each character is indexed as a word, and a word is a phrase.
 _UNSPACED = re.compile(
     "[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]"
@@ -49,11 +54,13 @@ def search(directory: Path, words: Sequence[str], count: int) -> list[Hit]:
     # The shell has taken the quotes off a phrase that arrives as one argument with spaces.
     text = " ".join(f'"{each}"' if " " in each and '"' not in each else each for each in words)
     phrases = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|([^\s"]+)', text)]
-    query = " ".join(f'"{_spaced(each)}"' for each in phrases)
+    terms = [f'"{_spaced(each)}"' for each in phrases or [""]]
+    query, most = " ".join(terms), max(count, _MOST_RANKED)
+    values = {"query": query, "any": " OR ".join(terms), "most": most, "count": count}
     try:
         with closing(_connect(directory)) as index:
-            length = 48 if _GAP in query else 20
-            found = index.execute(_QUERY, (length, query or '""', count)).fetchall()
+            best, length = index.execute(_BEST, values).fetchall(), 48 if _GAP in query else 20
+            found = [index.execute(_HIT, (length, query, *row)).fetchone() for row in best]
     except (OSError, sqlite3.Error) as error:
         raise RunError(f"cannot use the search index in {directory}: {error}") from None
     return [Hit(*(" ".join(each.replace(_GAP, "").split()) for each in hit)) for hit in found]

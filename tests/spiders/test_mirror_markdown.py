@@ -3,6 +3,7 @@ import random
 import pytest
 import yaml
 
+from crawlerproj.search import index
 from tests.support.running import read_rows
 from tests.support.server import Reply, redirect
 
@@ -218,6 +219,22 @@ def test_search_parts_words_at_every_block(serve, crawl):
     assert crawl("mirror", "-u", site.url, "-d", "out").status == 0
     result = crawl.program("crawlerproj", "search", "out", "whelk")
     assert result.lines == [f"{site.url}/: Shore: limpet whelk quay mussel"]
+
+
+def test_search_for_a_very_common_word_still_finds_it_in_a_late_title(
+    serve, crawl, tmp_path, monkeypatch
+):
+    pages = {f"/{n}": f"<title>Page {n}</title><p>tide {'sand ' * n}" for n in range(1, 4)}
+    pages["/4"] = "<title>Tide</title><p>The tide and the moon"
+    site = serve({"/": "".join(f'<a href="{path}">x</a>' for path in pages), **pages})
+    assert crawl("mirror", "-u", site.url, "-d", "out").status == 0
+    monkeypatch.setattr(index, "_MOST_RANKED", 1)
+
+    def found(count):
+        return [hit.url[-1] for hit in index.search(tmp_path / "out", ["tide"], count)]
+
+    assert found(1) == ["4"]
+    assert sorted(found(10)) == ["1", "2", "3", "4"]
 
 
 def test_search_needs_a_copy(crawl, tmp_path):

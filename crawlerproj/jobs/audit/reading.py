@@ -51,6 +51,8 @@ class AuditedSite(LiveSite):
     """A folder's own. For a live site, a middleware applies them."""
 
     def is_ignored(self, url: str) -> bool:
+        if not self.arguments.ignore:
+            return False
         spellings = {self.shown(url), self.mount.public(url) if self.mount else url}
         texts = [each.encode(errors="replace") for each in spellings if ".invalid/" not in each]
         patterns = map(compile_pattern, self.arguments.ignore)
@@ -62,7 +64,7 @@ class AuditedSite(LiveSite):
         return is_listed or self.scope.admits(url)
 
     def refusal(self, url: str) -> str | None:
-        is_ignored = self.arguments.ignore and self.is_ignored(url)
+        is_ignored = self.is_ignored(url)
         is_disallowed = self._robots and not self._robots.allows(url)
         own_reason = Reason.IGNORED if is_ignored else Reason.ROBOTS if is_disallowed else None
         return super().refusal(url) or own_reason

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from crawlerproj.crawl.records import Visit
 from crawlerproj.findings.finding import MISSING_ANCHOR, WRONG_TYPE, Finding, Verdict
 from crawlerproj.inputs.html import SYMBOL
-from crawlerproj.jobs.linkcheck.readers import Link, Role
+from crawlerproj.jobs.linkcheck.readers import Role
 from crawlerproj.jobs.linkcheck.reading import Document
 from crawlerproj.net.redirects import MAX_REDIRECTS
 from crawlerproj.outcomes import UNOPENED, Reason
@@ -20,7 +20,7 @@ from crawlerproj.rules.links import (
     last_line_of,
     needed_anchor,
 )
-from crawlerproj.rules.urls import has_asset_name
+from crawlerproj.rules.urls import Link, has_asset_name
 from crawlerproj.sites.live import Lookalikes
 from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue

@@ -13,11 +13,12 @@ from crawlerproj.crawl.records import PageKind, Visit
 from crawlerproj.findings.finding import Finding, Verdict
 from crawlerproj.jobs.linkcheck.anchors import MISSING_SYMBOL, Anchors, EmbeddedFiles
 from crawlerproj.jobs.linkcheck.policy import Policy
-from crawlerproj.jobs.linkcheck.readers import Link, Role
+from crawlerproj.jobs.linkcheck.readers import Role
 from crawlerproj.jobs.linkcheck.reading import Document, LinkReader
 from crawlerproj.jobs.rereading import in_turn
 from crawlerproj.outcomes import Reason, is_unwanted
 from crawlerproj.rules.mentions import Occurrence
+from crawlerproj.rules.urls import Link
 from crawlerproj.store import scratch
 from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue

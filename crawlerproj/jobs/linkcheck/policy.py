@@ -5,10 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from crawlerproj.arguments.linkcheck import LinkcheckArguments
-from crawlerproj.jobs.linkcheck.readers import Link
 from crawlerproj.outcomes import Reason
 from crawlerproj.rules.patterns import compile_pattern
-from crawlerproj.rules.urls import split_url
+from crawlerproj.rules.urls import Link, split_url
 from crawlerproj.run.bus import Bus
 
 

@@ -23,11 +23,9 @@ from crawlerproj.rules.links import (
 )
 from crawlerproj.rules.logins import is_login_page
 from crawlerproj.rules.mentions import occurrences_of, shows_a_mark
-from crawlerproj.rules.urls import written_origin
+from crawlerproj.rules.urls import Link, written_origin
 from crawlerproj.rules.variations import read_hints
 
-Link = tuple[str, str]
-"""A target and a fragment."""
 Contents = tuple[tuple[str, ...], list[Link], dict[str, Any], bytes]
 """The targets, the links with an anchor to check, a Document's other fields, and its body."""
 _LARGE_PAGE = 50_000
@@ -115,7 +113,9 @@ def _occurrences(
         link = known.get(written) or known.setdefault(written, resolver.resolve(written))
         return to_targets is None or link[0] in to_targets or link in to_anchors
 
-    return [*map(tuple, occurrences_of(parsed.mentions(is_wanted), parsed.text, resolver))]
+    # Once all links are resolved, a set answers faster than a call for each.
+    wanted = {*filter(is_wanted, known)}.__contains__ if known else is_wanted
+    return [*map(tuple, occurrences_of(parsed.mentions(wanted), parsed.text, resolver))]
 
 
 def _stand_in_fields(page: Parsed) -> dict[str, Any]:

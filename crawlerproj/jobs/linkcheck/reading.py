@@ -16,7 +16,7 @@ from crawlerproj.inputs.sitemap import is_index, is_sitemap
 from crawlerproj.jobs.linkcheck import readers
 from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING
 from crawlerproj.jobs.linkcheck.policy import Policy
-from crawlerproj.jobs.linkcheck.readers import Link, Role
+from crawlerproj.jobs.linkcheck.readers import Role
 from crawlerproj.jobs.linkcheck.soft_404 import Meaning, Soft404Detector
 from crawlerproj.jobs.rereading import response_of
 from crawlerproj.net.messages import Need, content_type, media_type_of
@@ -26,6 +26,7 @@ from crawlerproj.parsing.pool import FileResponse, ParserPool
 from crawlerproj.rules.links import targets
 from crawlerproj.rules.mentions import Occurrence
 from crawlerproj.rules.text import TEXT_TYPES
+from crawlerproj.rules.urls import Link
 from crawlerproj.sites.live import DocumentsListed, LiveSite
 
 # Compressing takes a tenth of a small site's time, and saves a large one most of its disk.

@@ -7,6 +7,7 @@ links are, so that `relink` can change them without a second parse when the craw
 import marshal
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -111,13 +112,14 @@ def relink(source: Source, plan: bytes, own_file: str, files: dict[str, str]) ->
     exact = ExactText(source.body, source.content_type)
     text, changes = exact.text, {}
     folder, on_disk = own_file.split("/")[:-1], LinkResolver(_ON_DISK + quote(own_file))
-    paths = {url: path_to(file, folder) for url, file in files.items()}
+    path_of = cache(lambda target: path_to(files[target], folder))
+    leads_to = cache(lambda head: unquote(on_disk.resolve(head)[0]))
     for written, (target, fragment) in resolved.items():
         end = f"#{fragment}" if fragment or written.endswith("#") else ""
         if target in files:
-            if unquote(on_disk.resolve(written)[0]) != _ON_DISK + files[target]:
+            if leads_to("".join(written.partition("#")[:2])) != _ON_DISK + files[target]:
                 is_same_page = files[target] == own_file and end
-                changes[written] = end if is_same_page else paths[target] + end
+                changes[written] = end if is_same_page else path_of(target) + end
         elif not is_absolute(written) or written.lstrip().startswith(("/", "\\")):
             changes[written] = target + end
     if source.media_type == "text/css":
