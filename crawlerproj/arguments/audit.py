@@ -31,7 +31,7 @@ def _columns(text: str) -> tuple[tuple[str, str], ...]:
     return tuple(found.values())
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class AuditArguments(CheckArguments):
     """docs/audit.md explains these."""
 

@@ -19,7 +19,7 @@ def _format(text: str) -> str:
     return values.choice("text", "lines", "github", "markdown", "junit", "sarif")(text)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class CheckArguments(CrawlArguments):
     comparison = Comparison(uses_baseline=True)
     # Only linkcheck offers these as arguments.

@@ -81,15 +81,22 @@ def switch(help: str, *flags: str) -> Any:
     return option(values.boolean, "false", help, flags=flags)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class Declared:
     """A set of arguments. Each field is made by `option`.
 
-    Subclasses have a docstring and no `eq` or `repr`, since generating those slows every start.
+    Subclasses have a docstring and no `init`, `eq` or `repr`, since making those slows a start.
     """
 
     hints: ClassVar[Mapping[str, str]] = {}
     """Advice for a user who types another tool's option, by that option's name."""
+
+    def __init__(self, **parsed: Any) -> None:
+        vars(self).update(parsed)
+        self.__post_init__()
+
+    def __post_init__(self) -> None:
+        """Checks the arguments against one another. Raises ArgumentError."""
 
     @classmethod
     def options(cls) -> dict[str, Option]:

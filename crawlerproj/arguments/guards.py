@@ -13,7 +13,7 @@ from crawlerproj.rules.urls import split_url
 _ROBOTS_MODE = values.choice("obey", "head", "ignore")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class HostRules(Declared):
     """The rules for one host: an entry of `hosts`."""
 
@@ -56,7 +56,7 @@ def hosts(text: str) -> Hosts:
     return rules
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class GuardArguments(Declared):
     """The limits that the middlewares and the network enforce."""
 

@@ -30,7 +30,7 @@ _HINTS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class LinkcheckArguments(CheckArguments):
     """docs/linkcheck.md explains these."""
 

@@ -8,7 +8,7 @@ from crawlerproj.arguments.shared import Comparison, CrawlArguments
 from crawlerproj.errors import ArgumentError
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class MirrorArguments(CrawlArguments):
     """docs/mirror.md explains these."""
 

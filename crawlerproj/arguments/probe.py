@@ -8,7 +8,7 @@ from crawlerproj.errors import ArgumentError
 from crawlerproj.rules.urls import has_scheme
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class ProbeArguments(Arguments):
     """docs/probe.md explains these."""
 

@@ -11,7 +11,7 @@ class HttpsRootError(ArgumentError):
     hint = "https URLs are RURLs only with https=true (--https)"
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class RurlsArguments(CrawlArguments):
     """docs/rurls.md explains these."""
 

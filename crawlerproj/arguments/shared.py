@@ -6,15 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from crawlerproj.arguments import values
 from crawlerproj.arguments.declare import option, path_option, switch
 from crawlerproj.arguments.guards import GuardArguments
 from crawlerproj.errors import ArgumentError, Exit, RunError
-from crawlerproj.rules.cookies import Cookie, read_cookies
 from crawlerproj.rules.credential_names import is_password_name, is_user_name
 from crawlerproj.rules.urls import redacted_url
+
+if TYPE_CHECKING:
+    from crawlerproj.rules.cookies import Cookie
 
 _NEEDS_A_FRAGMENT = re.compile(r"[^\[|(#]*#(?![?*{])(?:[^|(]|\([^()]*\))*")
 _SCOPES = {
@@ -39,7 +41,7 @@ class Comparison(NamedTuple):
     """The setting that names a file for the findings, as `LinkRow`s, if the feed has other rows."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class Arguments(GuardArguments):
     """What all our spiders take. A subclass must supply `spider` and `start_urls`."""
 
@@ -179,7 +181,7 @@ class Arguments(GuardArguments):
         yield "No link or redirect was followed."
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class CrawlArguments(Arguments):
     """The further arguments of the spiders that follow links."""
 
@@ -237,10 +239,12 @@ class CrawlArguments(Arguments):
         return self.strip_params
 
     @cached_property
-    def session_cookies(self) -> tuple[Cookie, ...]:
+    def session_cookies(self) -> "tuple[Cookie, ...]":
         """Raises RunError. The cookies are kept, since a cluster's nodes do not have the file."""
         if self.cookies is None:
             return ()
+        from crawlerproj.rules.cookies import read_cookies
+
         try:
             return read_cookies(values.lines_of(values.file_text(str(self.cookies))))
         except ValueError as error:

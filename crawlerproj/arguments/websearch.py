@@ -7,7 +7,7 @@ from crawlerproj.errors import ArgumentError
 from crawlerproj.rules.patterns import compile_pattern
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class WebsearchArguments(CrawlArguments):
     """docs/websearch.md explains these."""
 

@@ -11,6 +11,7 @@ from urllib.parse import unquote, unquote_plus
 from selectolax.lexbor import LexborNode
 
 from crawlerproj.rules.logins import logs_out
+from crawlerproj.rules.patterns import lazy_compile
 from crawlerproj.rules.urls import is_plainly_no_page, split_url, without_dot_segments
 
 HAS_A_TOKEN = "it carries a token"
@@ -49,7 +50,7 @@ _VERBS_AFTER_AN_ID = _VERBS_BESIDE_AN_ID | _set(
     "start resume open read unread seen release import install upgrade up down share report rate "
     "take refresh"
 )
-_COMPOUND_VERB = re.compile(
+_COMPOUND_VERB = lazy_compile(
     r"(?:delete|remove|destroy|erase|purge|revert|toggle|approve|rename|(?:de)?activate|disable"
     r"|enable|unpublish|restore)(?!d|ed|ing|s$|rs?$)[a-z]{3,}"
     r"|(?:add|edit|del|rm|new|save|update|create|set|drop|clear|ban|lock|mark|move|send|cancel)"
@@ -58,27 +59,29 @@ _COMPOUND_VERB = re.compile(
 )
 # These name an action in the name of a script, as in /install.php.
 _SCRIPT_VERBS = _VERBS | _set("install upgrade import setup editor customize cron")
-_VIEWING = re.compile(
+_VIEWING = lazy_compile(
     r"view\w*|show\w*|list\w*|display|read|get|index|home|browse|search|find|details?|page|info"
     r"|history|revisions|diff|recent|backlinks?|print\w*|raw|download|export\w*|feed|rss|atom"
     r"|help|overview|profile|about|calendar|stats|login"
 )
 
-_ACTION_PARAMETER = re.compile(r"\w*action|act|do|op|operation|cmd|command|task|func|function")
-_TOKEN_PARAMETER = re.compile(
+_ACTION_PARAMETER = lazy_compile(r"\w*action|act|do|op|operation|cmd|command|task|func|function")
+_TOKEN_PARAMETER = lazy_compile(
     r"nonce|[cx]srf|sectok|(?<!page)(?<!next)(?<!continuation)token|authenticity|verification"
     r"|sesskey|formkey|formhash|securityhash|^(?:tok|sesc|sig|signature|hash)$"
 )
 # The values of these say what to show, so they are not judged: a page may be called "delete".
-_SUBJECT_PARAMETER = re.compile(
+_SUBJECT_PARAMETER = lazy_compile(
     r"(?:\w*id|ids|q|s|k|query|search|term|keywords?|title|name|slug|tags?|category|cat|topic"
     r"|filter|status|sort\w*|order\w*|lang|v|ver|version|rev|revision|commit|sha|ref"
     r"|cursor|after|before|next|pagetoken|nexttoken|continuationtoken)[0-9]?"
 )
 # The values of these are often random ids, which must not be taken for tokens.
-_THING_PARAMETER = re.compile(r"doc|document|file|filename|image|item|post|product|article|record")
-_SESSION_PARAMETER = re.compile(r"sid|\w*sess\w*")
-_ADMIN_AREA = re.compile(
+_THING_PARAMETER = lazy_compile(
+    r"doc|document|file|filename|image|item|post|product|article|record"
+)
+_SESSION_PARAMETER = lazy_compile(r"sid|\w*sess\w*")
+_ADMIN_AREA = lazy_compile(
     r"(?:[a-z]{0,8}[-_]|site|web|super|php\w\w)?admin(?:istrat(?:or|ion)|cp|er"
     r"|[-_]?(?:panel|area|dev)|[-_]?[0-9]\w*)?|adm|acp|modcp"
     r"|backend|backoffice|cpanel|control[-_]?panel|manage|manager"
@@ -86,17 +89,19 @@ _ADMIN_AREA = re.compile(
 _BEFORE_A_NAME = _set(
     "author authors user users u member members people profile tag tags category docs wiki"
 )
-_ID = re.compile(r"(?!(?:19|20)[0-9]{2}$)[0-9]+|[0-9a-f-]{24,}|[a-z]+_id")
-_SCRIPT = re.compile(r"\.(?:php[0-9]?|aspx?|ashx|jspa?|do|action|cgi|pl|cfm)$")
-_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])")
-_HEX = re.compile(r"(?<![0-9a-z])(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{8,}(?![0-9a-z])", re.I)
-_LONG_RUN = re.compile(r"[0-9A-Za-z]{12,}")
-_CHANGE_OF_KIND = re.compile(r"[0-9](?=[A-Za-z])|[A-Za-z](?=[0-9])|[a-z](?=[A-Z]{2})")
+_ID = lazy_compile(r"(?!(?:19|20)[0-9]{2}$)[0-9]+|[0-9a-f-]{24,}|[a-z]+_id")
+_SCRIPT = lazy_compile(r"\.(?:php[0-9]?|aspx?|ashx|jspa?|do|action|cgi|pl|cfm)$")
+_WORD = lazy_compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])")
+_HEX = lazy_compile(r"(?<![0-9a-z])(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{8,}(?![0-9a-z])", re.I)
+_LONG_RUN = lazy_compile(r"[0-9A-Za-z]{12,}")
+_CHANGE_OF_KIND = lazy_compile(r"[0-9](?=[A-Za-z])|[A-Za-z](?=[0-9])|[a-z](?=[A-Z]{2})")
 _CHANGES_IN_A_RANDOM_RUN = 3
 
-_METHOD_ATTRIBUTE = re.compile(r"data-(?:[a-z]+-)?method")
-_ACTING_ATTRIBUTE = re.compile(r"confirm|^(?:data-)?(?:hx-|ic-)?(?:post|put|patch|delete)(?:-to)?$")
-_CONFIRMING_HANDLER = re.compile(r"confirm|\breturn\s+[\w.$]+\s*\(|\bsubmit\s*\(", re.IGNORECASE)
+_METHOD_ATTRIBUTE = lazy_compile(r"data-(?:[a-z]+-)?method")
+_ACTING_ATTRIBUTE = lazy_compile(
+    r"confirm|^(?:data-)?(?:hx-|ic-)?(?:post|put|patch|delete)(?:-to)?$"
+)
+_CONFIRMING_HANDLER = lazy_compile(r"confirm|\breturn\s+[\w.$]+\s*\(|\bsubmit\s*\(", re.IGNORECASE)
 _MAX_BUTTON_WORDS = 4
 
 

@@ -2,16 +2,18 @@
 
 import re
 
-_CREDENTIAL = re.compile(
+from crawlerproj.rules.patterns import lazy_compile
+
+_CREDENTIAL = lazy_compile(
     "auth|cookie|cred|jwt|key|pass|pwd|secret|sess|sid(?!e)|(?<!de)sig|token", re.IGNORECASE
 )
-_USER = re.compile(
+_USER = lazy_compile(
     r"(?:user|user.?name|login|login.?name|mail|account|^u|^log|^name|[^a-z]name)\W*$",
     re.IGNORECASE,
 )
-_CODE = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w+=.~%-]{8,}")
-_LONG_CODE = re.compile(r"(?=.*[0-9])[^@]{16,}")
-_PASSWORD = re.compile(
+_CODE = lazy_compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w+=.~%-]{8,}")
+_LONG_CODE = lazy_compile(r"(?=.*[0-9])[^@]{16,}")
+_PASSWORD = lazy_compile(
     r"pass|pwd?\W*$|kennwort|senha|contrase|wachtwoord|secret|token|key|otp|pin\W*$|code\W*$|^p$",
     re.IGNORECASE,
 )

@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from crawlerproj.rules.patterns import lazy_compile
+
 _ESCAPE = r"\\(?:[0-9a-f]{1,6}(?:\r\n|[ \t\n\r\f])?|[^\n\r\f]|\Z)"
 # Letters, digits, _, - and all beyond ASCII. The negated form compiles much faster.
 _LETTER = r"[^\x01-,./:-@\[-^`{-\x7f]"
@@ -18,25 +20,25 @@ _DOUBLE, _SINGLE = _IN_STRING.format('"'), _IN_STRING.format("'")
 _SPACE = r"[ \t\n\r\f]*+"
 _FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
 
-_MAY_LOAD = re.compile(r"url\(|@import|image-set\(|\\", _FLAGS).search
+_MAY_LOAD = lazy_compile(r"url\(|@import|image-set\(|\\", _FLAGS)
 # This skips to the next at-rule, function that may hold a URL, or function name with an escape.
-_SKIP = re.compile(
+_SKIP = lazy_compile(
     rf"""(?:[^"'/\\(@]++|\((?<!url\()(?<!set\()|{_COMMENT}|/|"{_DOUBLE}"?|'{_SINGLE}'?"""
     rf"""|(?=\\){_NAME}(?!\()|\\(?=[\n\r\f]))*+""",
     _FLAGS,
-).match
-_NAME_BEFORE = re.compile(rf"#?{_LETTER}{{0,20}}\Z", _FLAGS).search
-_TOKEN = re.compile(
+)
+_NAME_BEFORE = lazy_compile(rf"#?{_LETTER}{{0,20}}\Z", _FLAGS)
+_TOKEN = lazy_compile(
     rf"""{_COMMENT}|"(?P<string>{_DOUBLE})(?:"|\Z)|'(?P<other>{_SINGLE})(?:'|\Z)|"{_DOUBLE}|'{_SINGLE}"""
     rf"""|@(?P<rule>{_NAME})|(?P<function>{_NAME})\(|#?{_NAME}|.""",
     _FLAGS,
-).match
-_UNQUOTED_URL = re.compile(
+)
+_UNQUOTED_URL = lazy_compile(
     rf"""{_SPACE}(?!["'])(?:((?:[^"'()\\\x01-\x20\x7f]++|{_ESCAPE})*+){_SPACE}(?:\)|\Z)"""
     r"|(?:[^)\\]++|\\.?)*+\)?)",
     _FLAGS,
-).match
-_ANY_ESCAPE = re.compile(rf"{_ESCAPE}|\\\r?[\n\r\f]|\0", _FLAGS)
+)
+_ANY_ESCAPE = lazy_compile(rf"{_ESCAPE}|\\\r?[\n\r\f]|\0", _FLAGS)
 _URL_FUNCTIONS = ("url", "image-set", "-webkit-image-set")
 _RULES_THAT_LOAD_NOTHING = ("namespace", "document", "-moz-document", "supports")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
@@ -52,7 +54,7 @@ def css_links(css: str) -> list[CssLink]:
     # url(#id) names an element of whichever document uses the rule; it loads nothing.
     return [
         CssLink(reference, start)
-        for reference, start in (_references(css) if _MAY_LOAD(css) else ())
+        for reference, start in (_references(css) if _MAY_LOAD.search(css) else ())
         if reference.strip()[:1] not in ("", "#")
     ]
 
@@ -62,10 +64,10 @@ def _references(css: str) -> Iterator[tuple[str, int]]:
     blocks: list[tuple[str, str, int]] = []
     """For each open block that matters: its closing bracket, its function, and its offset."""
     while True:
-        if not (rule or blocks) and (skipped := _SKIP(css, at)):
-            name = _NAME_BEFORE(css, max(at, skipped.end() - 20), skipped.end())
+        if not (rule or blocks) and (skipped := _SKIP.match(css, at)):
+            name = _NAME_BEFORE.search(css, max(at, skipped.end() - 20), skipped.end())
             at = name.start() if name else skipped.end()
-        if (token := _TOKEN(css, at)) is None:
+        if (token := _TOKEN.match(css, at)) is None:
             return
         start, at = token.span()
         kind, loads = token.lastgroup, rule not in _RULES_THAT_LOAD_NOTHING
@@ -74,7 +76,7 @@ def _references(css: str) -> Iterator[tuple[str, int]]:
             rule = rule if rule in ("import", *_RULES_THAT_LOAD_NOTHING) else ""
         elif kind == "function":
             function = _unescaped(token[kind]).lower()
-            if function == "url" and (url := _UNQUOTED_URL(css, at)):
+            if function == "url" and (url := _UNQUOTED_URL.match(css, at)):
                 at = url.end()
                 if loads and url[1]:
                     yield _unescaped(url[1]), start

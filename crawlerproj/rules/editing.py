@@ -13,21 +13,24 @@ from selectolax.lexbor import LexborHTMLParser
 from crawlerproj.rules.css import css_links
 from crawlerproj.rules.links import LAZY_SOURCES, Kind, references, srcset_urls
 from crawlerproj.rules.mentions import START_TAG, offset_of, unmarked
+from crawlerproj.rules.patterns import lazy_compile
 from crawlerproj.rules.urls import split_url
 
-_ATTRIBUTE = re.compile(r"""([^\s/>=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+)))?""")
+_ATTRIBUTE = lazy_compile(r"""([^\s/>=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+)))?""")
 _ONE_URL = {"href", "xlink:href", "src", "poster", "data", "background", "content", *LAZY_SOURCES}
-_CSS_URL = re.compile(
+_CSS_URL = lazy_compile(
     r"""[^"'(]*+(?:\(\s*+(?:url\(\s*+)?)?"""
     r"""(?:"((?:\\.|[^"\\])*+)"|'((?:\\.|[^'\\])*+)'|((?:\\.|[^\s)\\])++))""",
     re.DOTALL | re.IGNORECASE,
 )
-_ENTITY = re.compile(r"&#?\w+;")
-_CR = re.compile(r"\r\n?")
-_STYLE_END = re.compile(r"</style[\s/>]|\Z", re.IGNORECASE)
+_ENTITY = lazy_compile(r"&#?\w+;")
+_CR = lazy_compile(r"\r\n?")
+_STYLE_END = lazy_compile(r"</style[\s/>]|\Z", re.IGNORECASE)
 _IS_ABSOLUTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|[/\\]{2}").match
-_NOT_ASCII = re.compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
-_LOOKS_LIKE_AN_ENTITY = re.compile(r"&(?=#|\w+;|(?:amp|lt|gt|quot|copy|reg|para|sect|not)\b(?!=))")
+_NOT_ASCII = lazy_compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
+_LOOKS_LIKE_AN_ENTITY = lazy_compile(
+    r"&(?=#|\w+;|(?:amp|lt|gt|quot|copy|reg|para|sect|not)\b(?!=))"
+)
 _PLAIN_BRACKETS = re.compile(r"(?:[^()]++|\([^()]*+\))*+").fullmatch
 Edit = tuple[int, int, str]
 """A start, an end and the new text."""

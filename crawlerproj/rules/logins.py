@@ -6,6 +6,7 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.rules.forms import SUBMITS
+from crawlerproj.rules.patterns import lazy_compile
 from crawlerproj.rules.urls import split_url
 
 # The word must stand nearly alone, so that /docs/how-to-log-out-of-the-app does not match.
@@ -18,12 +19,12 @@ _OUT = (
     r"(?:log|sign)[-_]?o(?:ut|ff)|end[-_]?session|sessions?/(?:destroy|delete|end)"
     r"|abmelden|ausloggen|uitloggen|d[eé]connexion|cerrar[-_]?sesi[oó]n|wyloguj"
 )
-_LOGOUT = re.compile(_WORD.format(_OUT), re.I)
+_LOGOUT = lazy_compile(_WORD.format(_OUT), re.I)
 _IN = r"(?:log|sign)[-_]?[io]n|servicelogin|sessions?/new"
-_LOGIN = re.compile(_WORD.format(_IN) + r"|/(?:sso|saml2?|oauth2?|authorize|idp)(?=$|/)", re.I)
-_ACCOUNT = re.compile(r"regist|sign[-_]?up|join|passw|delete|confirm|verify|sudo|2fa|invit", re.I)
-_CHANGE = re.compile(r"\b(?:new|old)[-_ ]?p|\b(?:change|update|save)\b", re.I)
-MAY_BE_A_LOGIN = re.compile(rb"""=\s*["']?(?i:password|refresh)""")
+_LOGIN = lazy_compile(_WORD.format(_IN) + r"|/(?:sso|saml2?|oauth2?|authorize|idp)(?=$|/)", re.I)
+_ACCOUNT = lazy_compile(r"regist|sign[-_]?up|join|passw|delete|confirm|verify|sudo|2fa|invit", re.I)
+_CHANGE = lazy_compile(r"\b(?:new|old)[-_ ]?p|\b(?:change|update|save)\b", re.I)
+MAY_BE_A_LOGIN = lazy_compile(rb"""=\s*["']?(?i:password|refresh)""")
 _MAX_LOGIN_PAGE_WORDS = 200
 
 

@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from crawlerproj.rules.links import select
 from crawlerproj.rules.mentions import unmarked
+from crawlerproj.rules.patterns import lazy_compile
 from crawlerproj.rules.robots_meta import robots_directives
 from crawlerproj.rules.urls import LinkResolver, has_asset_name, split_url
 
@@ -18,25 +19,25 @@ _DATE = (
     rf"(?<!\d)(?:{_YEAR}(?:[/-](?:{_MONTH}|W\d\d|{_MONTH_NAME})|(?:0[1-9]|1[0-2])(?:[0-3]\d)?)"
     rf"|(?:{_MONTH}|\b{_MONTH_NAME})[/-]{_YEAR})(?!\d)"
 )
-_DATED_PATH = re.compile(
+_DATED_PATH = lazy_compile(
     rf"(?:{_DATE}|/{_CALENDAR}[/-]-?\d+|/(?:archive|event)s?/{_YEAR}\b)(?:[/-]\d\d?\b)*",
     re.IGNORECASE,
 )
-_DATED_PAIR = re.compile(rf"(?:[ymdw]|(?:\w*[_-])?{_CALENDAR})=|.*{_DATE}", re.IGNORECASE)
+_DATED_PAIR = lazy_compile(rf"(?:[ymdw]|(?:\w*[_-])?{_CALENDAR})=|.*{_DATE}", re.IGNORECASE)
 _PAGER = r"_?(?:\w*page|paged|pagenum|pg|offset|start|skip|next)"
-_PAGED = re.compile(rf"[?&/]{_PAGER}[=/-](-?\d{{1,6}})(?!\w)", re.IGNORECASE)
-_CURSOR = re.compile(
+_PAGED = lazy_compile(rf"[?&/]{_PAGER}[=/-](-?\d{{1,6}})(?!\w)", re.IGNORECASE)
+_CURSOR = lazy_compile(
     r"[?&]_?(?:after|before|cursor|next|page_?token)=[^&/%]+(?:&|$)", re.IGNORECASE
 )
-_LONE_NUMBER = re.compile(r"^[^&=]+=(\d{1,6})$")
-_ARRANGING = re.compile(r"(?:\w*(?:sort|order|size|limit)\w*|o|dir)=", re.IGNORECASE)
+_LONE_NUMBER = lazy_compile(r"^[^&=]+=(\d{1,6})$")
+_ARRANGING = lazy_compile(r"(?:\w*(?:sort|order|size|limit)\w*|o|dir)=", re.IGNORECASE)
 # Timestamps and tokens are different on every page, so a new one shows nothing.
-_VOLATILE = re.compile(r"\d{9}|(?=[^\W_]{0,15}\d)[^\W_]{16}")
+_VOLATILE = lazy_compile(r"\d{9}|(?=[^\W_]{0,15}\d)[^\W_]{16}")
 is_id = re.compile(r"(?:\w*_)?(?:id|title|name|slug|p)=", re.IGNORECASE).match
 is_pager = re.compile(rf"{_PAGER}=", re.IGNORECASE).match
-_NUMBER = re.compile(r"-?\d+")
+_NUMBER = lazy_compile(r"-?\d+")
 # A time of day or a decimal number is one word, so that a clock brings few new ones.
-_WORD = re.compile(r"\w+(?:[.:,/-]\d\w*)*")
+_WORD = lazy_compile(r"\w+(?:[.:,/-]\d\w*)*")
 _IN_HEAD = "meta[name=robots i], link[rel~=canonical i][href]"
 _DEEP = 4
 _FEW_LINKS = 3

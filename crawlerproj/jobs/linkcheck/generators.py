@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from crawlerproj.inputs.dialects import DIALECTS
 from crawlerproj.reports.summary import counted
 from crawlerproj.repository import Repository
+from crawlerproj.rules.patterns import lazy_compile
 
 if TYPE_CHECKING:
     from crawlerproj.inputs.dialects.project import Project
@@ -40,7 +41,7 @@ _GENERATORS = {
         "",
     ),
 }
-_CONFIG = re.compile(f"/(?:{'|'.join(f'({row[0]})' for row in _GENERATORS.values())})(?=/|$)")
+_CONFIG = lazy_compile(f"/(?:{'|'.join(f'({row[0]})' for row in _GENERATORS.values())})(?=/|$)")
 _NEARBY = ("mkdocs.y*ml", "book.toml", "hugo.*ml", "docusaurus.config.*", "website/docusaurus.*")
 _MOST_NAMED = 3
 

@@ -8,6 +8,7 @@ from crawlerproj.inputs.source import Source
 from crawlerproj.parsing.page_kinds import is_empty_shell
 from crawlerproj.rules.links import Kind, references
 from crawlerproj.rules.logins import is_login_page, is_login_url, words_of
+from crawlerproj.rules.patterns import lazy_compile
 from crawlerproj.rules.urls import split_url
 
 MADE_UP_NAME = "crawlerproj-asks-for-a-missing-page"
@@ -16,7 +17,7 @@ AS_IF_MISSING = "the site answers so for a missing file"
 SAYS_MISSING, APP, LOGIN, MESSAGE = "says missing", "app", "login", "message"
 """The kinds of text that a reply may have. That of a nearly empty page is the empty string."""
 
-_NOT_FOUND = re.compile(
+_NOT_FOUND = lazy_compile(
     r"\b404\b|n[o'\u2019]t (?:\w+ ){0,3}(?:exist|find|found)|no such|is missing"
     r"|no longer (?:exists|available)|nothing (?:\w+ )?(?:found|here)"
     r"|nicht (?:\w+ )?(?:ge)?f[iu]nden|existiert nicht|niet gevonden|hittades inte|ikke f[uo]n"
@@ -26,11 +27,11 @@ _NOT_FOUND = re.compile(
 )
 _MOUNT_POINT = ":is(#app, #root, #__next, #__nuxt, #svelte, app-root):empty"
 _FEWEST_BYTES_OF_A_MESSAGE = 8
-_ERROR_PAGE_NAME = re.compile(r"404|not[-_]?found|error|missing", re.IGNORECASE)
-_WORD = re.compile(r"\w+")
+_ERROR_PAGE_NAME = lazy_compile(r"404|not[-_]?found|error|missing", re.IGNORECASE)
+_WORD = lazy_compile(r"\w+")
 # An id in base64 contains + and /, which would split it into words.
-_CODE = re.compile(r"(?<![a-z0-9+/])[a-z0-9+/]{24,}")
-_LETTERS = re.compile(r"[^\W\d_]+")
+_CODE = lazy_compile(r"(?<![a-z0-9+/])[a-z0-9+/]{24,}")
+_LETTERS = lazy_compile(r"[^\W\d_]+")
 
 
 def fingerprints(page: Source) -> tuple[set[bytes], set[bytes], str]:
@@ -83,21 +84,21 @@ def is_the_error_page(url: str) -> bool:
     return _ERROR_PAGE_NAME.fullmatch(name) is not None
 
 
-_HOME = re.compile(
+_HOME = lazy_compile(
     r"/(?:[a-z]{2}(?:[-_][a-z]{2,4})?(?:/|$))?(?:(?:index|home|default|main)(?:\.[a-z]+|/)?)?",
     re.IGNORECASE,
 )
-_PARKING_HOST = re.compile(
+_PARKING_HOST = lazy_compile(
     r"^ww[0-9]+\.|(?:^|\.)(?:afternic|atom|bodis|buydomains|dan|domainmarket|hugedomains"
     r"|parkingcrew|sedo|sedoparking|forsale\.godaddy)\.[a-z]+$"
 )
-_NO_NAME = re.compile(r"^/[a-z]{2}(?=/)|/[a-z]{2}[-_][a-z]{2}(?=/|$)|/page/1/?$")
-_INDEX = re.compile(r"(?:index|default|home|readme|main)(?:\.\w+)?")
-_LISTING = re.compile(
+_NO_NAME = lazy_compile(r"^/[a-z]{2}(?=/)|/[a-z]{2}[-_][a-z]{2}(?=/|$)|/page/1/?$")
+_INDEX = lazy_compile(r"(?:index|default|home|readme|main)(?:\.\w+)?")
+_LISTING = lazy_compile(
     r"blogs?|news|articles|posts|stories|archives?|docs|documentation|help|support|resources"
     r"|library|products|shop|store|catalog(?:ue)?|categories|search|events|press"
 )
-FOR_SALE = re.compile(
+FOR_SALE = lazy_compile(
     rb"domain\b[^<>]{0,60}\b(?:for sale|is parked|has expired)|buy this domain",
     re.IGNORECASE,
 )

@@ -23,6 +23,7 @@ from crawlerproj.rules.links import (
 )
 from crawlerproj.rules.logins import is_login_page
 from crawlerproj.rules.mentions import occurrences_of, shows_a_mark
+from crawlerproj.rules.patterns import lazy_compile
 from crawlerproj.rules.urls import Link, written_origin
 from crawlerproj.rules.variations import read_hints
 
@@ -143,7 +144,7 @@ def _is_markup(text: str) -> bool:
 
 Outline = tuple[list[str], list[str], tuple[str, ...]]
 """The anchors of its headings and sections, its other anchors, and its marks."""
-_GENERATED = re.compile(
+_GENERATED = lazy_compile(
     r"(?:user-content-)?(?:fn(?:ref)?\d*[:-].*|(?:footnote|cite_note|cite_ref|_footnote|fr-).*\d.*"
     r"|(?:fn|fnref|id|index|l|line|lineno|linenos|cb|hl|equation|table|figure)[-_.:]?\d[\d_.:-]*"
     r"|.*-line-\d+|[\d.-]+|__.*_?\d.*|__(?:drawer|search|toc|skip)|:r\w+:|.*[0-9a-f]{12}.*)",

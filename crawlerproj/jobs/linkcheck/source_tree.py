@@ -25,6 +25,7 @@ from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.parsing.pool import FileResponse, ParserPool
 from crawlerproj.reports.summary import counted
 from crawlerproj.repository import Repository, files_in, repository_of
+from crawlerproj.rules.patterns import lazy_compile
 from crawlerproj.rules.urls import Link, LinkResolver, without_credentials
 from crawlerproj.run.status import Run
 from crawlerproj.sites.built import BuiltSite, lists_all_pages, names_a_start
@@ -42,14 +43,14 @@ _INDEX_NAMES = (
 )
 # On GitHub, ../../issues leads from a file at the root to a page of the project. A link that
 # climbs further leads to its owner, or to another project.
-_PROJECT_PAGE = re.compile(
+_PROJECT_PAGE = lazy_compile(
     r"/\.\./\.\./(?:$|\.\./|(?:actions|activity|archive|assets|blame|blob|branches|commits?|compare"
     r"|contributors|deployments|discussions|edit|find|forks?|generate|graphs|issues|labels|new"
     r"|milestones?|network|packages|pkgs|projects|pulls?|pulse|raw|releases|search|security|settings"
     r"|stargazers|tags|tarball|tree|watchers|wiki|workflows|zipball)\b)"
 )
 # As for GitHub's own statistics, the fixtures of tests count as vendored.
-_VENDORED = re.compile(
+_VENDORED = lazy_compile(
     r"(?:^|/)(?:_?vendor(?:s|ed)?|(?:3rd|third)[-_]?party|node_modules|testdata|__fixtures__"
     r"|_*(?:tests?|specs?)_*/(?:.*/)?(?:fixtures|goldens?))/",
     re.IGNORECASE,
