@@ -93,26 +93,29 @@ def markdown(bench: Bench) -> Iterator[str]:
 
 
 def mirror(bench: Bench) -> Iterator[str]:
-    root = generated(bench, 2000)
-    yield _mirror(bench, "mirror of 2,000 pages of 50 ms each", servers.scripted(root, 0.05))
-    yield _mirror(bench, "mirror of 2,000 pages with no delay", servers.nginx(root, bench.work))
-    root = generated(bench, 10_000)
-    yield _mirror(
-        bench, "mirror of 10,000 pages with no delay", servers.nginx(root, bench.work), 10_000
+    mine, peer = _mirror(bench, servers.scripted(generated(bench, 2000), 0.05), 2000)
+    yield _versus("mirror of 2,000 pages of 50 ms each", mine, "wget2", peer)
+    small, large = (
+        _mirror(bench, servers.nginx(generated(bench, pages), bench.work), pages)
+        for pages in (2000, 10_000)
     )
+    yield _versus("mirror of 2,000 pages with no delay", small[0], "wget2", small[1])
+    yield _versus("mirror of 10,000 pages with no delay", large[0], "wget2", large[1])
+    costs = ((b.seconds - a.seconds) / 8000 * 1e6 for a, b in zip(small, large, strict=True))
+    yield "each further page: {:.0f} µs; wget2: {:.0f} µs".format(*costs)
 
 
-def _mirror(bench: Bench, work: str, server: AbstractContextManager[str], pages: int = 2000) -> str:
+def _mirror(bench: Bench, server: AbstractContextManager[str], pages: int) -> list[Measured]:
     folders = bench.work / "ours", bench.work / "theirs"
     with server as url:
         start = f"{url}/index.html"
-        mine, peer = bench.in_turn(
+        runs = bench.in_turn(
             ours("mirror", "-u", start, "-d", folders[0], "--per-host=8"),
             ("wget2", "--no-config", "-qr", "-l0", "--max-threads=8", "-P", folders[1], start),
             fresh=folders,
         )
     require([len([*each.rglob("*.html")]) for each in folders] == [pages, pages], "all pages")
-    return _versus(work, mine, "wget2", peer)
+    return runs
 
 
 def browsable(bench: Bench) -> Iterator[str]:

@@ -94,6 +94,15 @@ class Shout:
         request.headers["X-Added"] = "yes"
 
 
+class NeverCloses:
+    def __init__(self):
+        self.file = Path("lines.txt").open("w")  # noqa: SIM115
+
+    def process_item(self, item):
+        self.file.write(item.line)
+        return item
+
+
 def component(setting, name):
     return "-s", f"{setting}={json.dumps({f'tests.cli.test_process.{name}': 500})}"
 
@@ -111,6 +120,12 @@ def test_a_users_own_components_join_ours(serve, crawl):
     options = (*component("ITEM_PIPELINES", "Shout"), *component("DOWNLOADER_MIDDLEWARES", "Shout"))
     assert crawl("websearch", "x", site.url, *options).rows[0]["line"] == "X"
     assert site.pages[0].headers["x-added"] == "yes"
+
+
+def test_a_pipeline_that_never_closes_its_file_loses_no_row(serve, crawl, tmp_path):
+    site = serve({"/": "x"})
+    crawl("websearch", "x", site.url, *component("ITEM_PIPELINES", "NeverCloses"), fork=False)
+    assert (tmp_path / "lines.txt").read_text() == "x"
 
 
 @pytest.mark.parametrize("setting", ["TIMEOUT=1", "ITEMCOUNT=3", "PAGECOUNT=3"])

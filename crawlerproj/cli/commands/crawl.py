@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import gc
 import inspect
+import io
 import os
 import signal
 import sys
@@ -20,6 +21,7 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
 from crawlerproj.addon import add_guards
+from crawlerproj.arguments import BY_SPIDER
 from crawlerproj.arguments.declare import unknown
 from crawlerproj.arguments.settings import FOR_ANY_SPIDER, setting_for
 from crawlerproj.errors import ArgumentError, Exit, RunError, print_error, reopen_closed_stderr
@@ -28,6 +30,7 @@ from crawlerproj.run.status import run_of
 from crawlerproj.scrapyd.node_job import NodeJob
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+_COMPONENT_LISTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "EXTENSIONS")
 
 
 class Command(crawl.Command):
@@ -152,8 +155,21 @@ def _crawl(process: AsyncCrawlerProcess, crawler: Crawler, values: dict[str, str
     crawler.signals.connect(begin, signals.spider_opened)
     task = process.crawl(crawler, **values)
     process.start(install_signal_handlers=False)
+    has_added_code = any(map(crawler.settings.get, _COMPONENT_LISTS))
+    if has_added_code or crawler.spidercls.__module__.rpartition(".")[2] not in BY_SPIDER:
+        _flush_open_files()
     task.result()
     return run_of(crawler).exit_status
+
+
+def _flush_open_files() -> None:
+    """A user's code may leave its file to the collection at exit, which skips frozen objects."""
+    gc.unfreeze()
+    for each in gc.get_objects():
+        if type(each) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with suppress(OSError, ValueError):
+                each.flush()
+    gc.freeze()
 
 
 def _handle_interrupts(crawler: Crawler) -> None:
