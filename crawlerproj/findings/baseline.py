@@ -161,7 +161,9 @@ def _pages_in(row: LinkRow) -> int:
 
 def read_baseline(path: Path, rules: Iterable[str] = Verdict) -> list[LinkRow]:
     """`rules` are the verdicts that the job can give."""
-    verdicts = {each: each for each in (Verdict.OK, *rules)}
+    # Any job may list what it could not check, and that is no finding unless it is a rule.
+    verdicts: dict[str, str] = dict.fromkeys((Verdict.SKIPPED, Verdict.UNSURE), Verdict.SKIPPED)
+    verdicts |= {each: each for each in (Verdict.OK, *rules)}
     text = read_text_file(path)
     try:
         records = (each for record in _records(text.strip()) for each in _as_findings(*record))

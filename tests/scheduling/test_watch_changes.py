@@ -138,6 +138,18 @@ def test_titles_count_the_night_and_the_page_lists_what_is_open(serve, watch, sp
     assert (watch(), "accepted 0" in index_of(watch)) == ((0, []), False)
 
 
+@pytest.mark.parametrize("spider", ["linkcheck", "audit"])
+def test_urls_that_are_left_unchecked_are_no_news(serve, watch, spider):
+    rules = Reply("User-agent: *\nDisallow: /private", type="text/plain")
+    site = serve(
+        {"/": page("/private", "/a.png"), "/robots.txt": rules, "/a.png": Reply(status=403)}
+    )
+    watch.configure(job("docs", spider, site))
+    assert [watch(), watch()] == [(0, [])] * 2
+    site.routes["/a.png"] = Reply("x", type="image/png")
+    assert watch() == (0, [])
+
+
 def test_a_failing_probe_and_a_damaged_state_need_attention(serve, watch):
     site, down = serve({"/": page("/gone")}), serve({"/": Reply(status=404)})
     links = "".join(job(name, "linkcheck", site) for name in "abc")
