@@ -17,7 +17,7 @@ from crawlerproj.files import check_writable, is_same_file, write_whole
 from crawlerproj.jobs.mirror.store import INDEX
 from crawlerproj.search.index import Hit, search
 
-_NO_OPTION = re.compile(r"^(?!(?:-c\d*|-O|-h|--help|--)$)-")
+_NO_OPTION = re.compile(r"^(?!(?:-c=?\d*|-O(?:.+\.(?:jsonl?|csv))?|-h|--help|--)$)-")
 
 
 def run(words: Sequence[str]) -> int:
@@ -41,6 +41,9 @@ def run(words: Sequence[str]) -> int:
             raise ArgumentError(f"-O would replace mirror's {INDEX}")
         check_writable(feed, "feed")
     hits = search(given.directory, given.words, count)
+    for word in () if hits else filter(_NO_OPTION.match, words):
+        hint = f"{word} was taken as a word; the only options are -c and -O"
+        print(printable(f"crawlerproj search: {hint}"), file=sys.stderr)
     if feed:
         write_whole(feed, _exported(hits, feed.suffix.lower()).encode(), "feed")
     with suppress(BrokenPipeError):

@@ -15,11 +15,12 @@ from crawlerproj.files import new_database
 from crawlerproj.jobs.mirror.store import INDEX, index_entries
 
 FILE = ".search.sqlite"
-_VERSION = 2
+_VERSION = 3
 _SCHEMA = """
 CREATE TABLE copy (signature);
 CREATE VIRTUAL TABLE pages USING fts5(
-    title, headings, text, url UNINDEXED, tokenize = 'unicode61 remove_diacritics 2'
+    title, headings, text, url UNINDEXED,
+    tokenize = "unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
 );
 INSERT INTO pages (pages, rank) VALUES ('rank', 'bm25(30, 5, 1)');
 """
@@ -34,7 +35,7 @@ ORDER BY +rank, rowid LIMIT :count
 _HIT = "SELECT url, title, snippet(pages, 2, '', '', '…', ?) FROM pages(?) WHERE rowid = ?"
 # These scripts have no spaces, so each character is indexed as a word, and a word is a phrase.
 _UNSPACED = re.compile(
-    "[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]"
+    "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]"
 )
 # Ligatures, and letters of another width.
 _OTHER_FORMS = re.compile("[\ufb00-\ufb06\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\uff66-\uff9f]+")
@@ -70,7 +71,7 @@ def _spaced(text: str) -> str:
     text = text.replace("\0", " ").encode(errors="replace").decode()
     if text.isascii():
         return text
-    text = normalize("NFC", text.replace("\xad", ""))
+    text = normalize("NFC", text.replace("\xad", "").replace("\ufe0f", ""))
     text = _OTHER_FORMS.sub(lambda letters: normalize("NFKC", letters[0]), text)
     return _UNSPACED.sub(rf"{_GAP}\g<0>{_GAP}", text)
 
