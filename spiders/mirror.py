@@ -73,6 +73,7 @@ class MirrorSpider(JobSpider[MirrorArguments]):
             overwrite=given.overwrite,
             archive=archive,
             is_markdown=given.markdown,
+            outputs=filter(None, (given.report, given.summary)),
         )
         self._has_start = self._has_page = False
         self._start_directive = ""

@@ -312,11 +312,17 @@ def parse(source: Source) -> Parsed:
     return plain or ParsedMarkdown(source, _in_its_dialect(source.text, source.content_type))
 
 
+def without_front_matter(text: str) -> str:
+    return text[front.end() :] if (front := _FRONT_MATTER.match(text)) else text
+
+
+def rendered(text: str) -> str:
+    return pyromark.html(text, options=_OPTIONS)
+
+
 def _as_plain(source: Source) -> _PlainMarkdown | None:
     """None for a file with HTML, ids, maths, footnotes, bare URLs or unusual destinations."""
-    front = _FRONT_MATTER.match(source.text)
-    text = source.text[front.end() :] if front else source.text
-    html = pyromark.html(text, options=_OPTIONS)
+    html = rendered(text := without_front_matter(source.text))
     has_html = text.count("<") != html.count("&lt;")  # Any other < comes out escaped.
     if has_html or any(each in text for each in ("[^", "\r", "&lt", "&#")):
         return None

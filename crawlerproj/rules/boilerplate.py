@@ -29,6 +29,7 @@ _BOILERPLATE_NAME = re.compile(r"nav|menu|side|foot|head|crumb|toc|related|\btop
 # A text this short may stand anywhere in an extract by chance.
 _LONG_WORD = 12
 _NUMBER = re.compile(r"\d+")
+_NO_LETTERS = re.compile(r"\W+")
 
 Boilerplate = tuple[set[str], set[str], set[str]]
 """The shared texts, the paths that lead to the content, and the paths that hold none of it."""
@@ -178,13 +179,17 @@ def _own_length(node: LexborNode, shared: Container[str]) -> int:
 
 def keep_only(body: LexborNode, extract: str) -> None:
     """Removes the blocks that an extractor's plain text lacks. What stays keeps its markup."""
-    extract = "".join(extract.split())
+    extract, letters = "".join(extract.split()), _NO_LETTERS.sub("", extract)
 
     def pieces(node: LexborNode) -> Iterator[str]:
         return ("".join(text.split()) for text in texts_of(node))
 
     def extracted_length(node: LexborNode) -> int:
-        return sum(len(each) for each in pieces(node) if len(each) > _LONG_WORD and each in extract)
+        # A table's cells are often too short to be told one by one.
+        rows = (_NO_LETTERS.sub("", row.text()) for row in node.css("tr:not(:has(tr))"))
+        in_rows = sum(len(row) for row in rows if len(row) > _LONG_WORD and row in letters)
+        found = (len(each) for each in pieces(node) if len(each) > _LONG_WORD and each in extract)
+        return max(in_rows, sum(found))
 
     # On a page with little text, an extractor keeps nearly all.
     for each in body.css("nav, body > :is(footer, aside, header:not(:has(h1)))"):
@@ -203,6 +208,7 @@ def keep_only(body: LexborNode, extract: str) -> None:
                     nodes.append(each)
                 continue
             # A short heading or line cannot be told by its text, so its place decides.
-            is_short = length <= 3 * _LONG_WORD and not has_main and not each.css_first("a")
-            if not (is_short and all(piece in extract for piece in pieces(each))):
+            is_short = (length <= 3 * _LONG_WORD or tag in _HEADINGS) and not has_main
+            is_link = each.css_first("a:not([href^='#'])" if tag in _HEADINGS else "a")
+            if is_link or not (is_short and _NO_LETTERS.sub("", each.text()) in letters):
                 each.decompose()

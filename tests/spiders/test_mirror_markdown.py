@@ -148,6 +148,55 @@ def test_select(site, copy, tmp_path):
     assert (tmp_path / "out/boats.md").exists()
 
 
+def test_documents_do_not_make_up_for_a_selector_that_matches_nothing(site, copy, tmp_path):
+    site.routes |= {"/": "<main><a href=a.csv>a</a></main>", "/a.csv": Reply("a", type="text/csv")}
+    options = ("--markdown", "--documents", "--archive=a", "--overwrite")
+    assert [copy(*options, f"--select={css}").status for css in ("main", "mian")] == [0, 3]
+    assert (tmp_path / "out/index.md").exists()
+
+
+@pytest.mark.parametrize(
+    ("html", "css", "text"),
+    [
+        ("<table><tr><td>10<td>20</table>", "td", "10\n\n20"),
+        ("<span>red</span> <span>blue</span>", "span", "red\n\nblue"),
+        ('<pre><pre><code class="language-rust">a</code></pre></pre>', "body", "```rust\na\n```"),
+        ("New!<a href=#a>Read</a>", "body", "New\\![Read](#a)"),
+        ("~~x~~ and ~y", "body", "\\~\\~x\\~\\~ and ~y"),
+        ("<details><summary><h3>impl</h3></summary><p>doc</details>", "body", "### impl\n\ndoc"),
+    ],
+)
+def test_markdown_says_what_the_page_says(site, copy, tmp_path, html, css, text):
+    site.routes["/"] = html
+    copy("--markdown", f"--select={css}")
+    assert parts(tmp_path / "out/index.md")[1] == text
+
+
+def test_a_lone_page_keeps_headings_with_permalinks_and_tables_of_short_cells(site, copy, tmp_path):
+    story = "".join(
+        f"<p>Paragraph {n} tells at length how the boats came home.</p>" for n in range(8)
+    )
+    table = "".join(f"<tr><td>{2**n}-bit<td>int{2**n}<td>uint{2**n}" for n in range(3, 8))
+    heading = "<h2><a href=#t>Types</a></h2>"
+    site.routes["/"] = f"<article>{story}{heading}<table>{table}</table><p>{'End. ' * 20}</article>"
+    copy("--markdown")
+    text = parts(tmp_path / "out/index.md")[1]
+    assert ("## [Types](#t)" in text, "| 128-bit | int128 | uint128 |" in text) == (True, True)
+
+
+def test_a_sites_own_markdown_keeps_its_form(site, copy, tmp_path):
+    source = Reply("---\ntitle: Front\n---\n- [ ] todo\n", type="text/markdown")
+    site.routes |= {"/": "<a href=a.md>a</a>", "/a.md": source}
+    assert copy("--markdown", "--documents").rows[1]["text"] == "- [ ] todo"
+
+
+def test_a_report_replaces_no_file_of_the_copy(copy, tmp_path):
+    assert copy("-k", "--report=new/boats.html", to="new").status == 2
+    copy("-k")
+    assert copy("-k", "--overwrite", "--report=out/index.html").status == 2
+    assert "Welcome to the quay" in (tmp_path / "out/index.html").read_text()
+
+
 def test_a_file_of_the_users_is_not_replaced(copy, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/boats.md").write_text("mine")
@@ -235,6 +284,15 @@ def test_search_for_a_very_common_word_still_finds_it_in_a_late_title(
 
     assert found(1) == ["4"]
     assert sorted(found(10)) == ["1", "2", "3", "4"]
+
+
+def test_search_keeps_vowel_signs_and_explains_a_dash(serve, crawl):
+    site = serve({"/": "<meta charset=utf-8><title>Book</title>किताब ห้องสมุดใหม่"})
+    assert crawl("mirror", "-u", site.url, "-d", "out").status == 0
+    queries = (["किताब", "-c=1"], ["สมุด"], ["कातिब"], ["book", "-o", "x.csv"])
+    results = [crawl.program("crawlerproj", "search", "out", *words) for words in queries]
+    assert [each.status for each in results] == [0, 0, 1, 1]
+    assert "-o was taken as a word" in results[-1].stderr
 
 
 def test_search_needs_a_copy(crawl, tmp_path):

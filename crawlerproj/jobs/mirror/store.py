@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
@@ -36,10 +36,11 @@ class PageStore:
         overwrite: bool,
         archive: str | None,
         is_markdown: bool = False,
+        outputs: Iterable[Path] = (),
     ) -> None:
         """`archive` identifies an archived crawl, which may replace its own earlier pages.
 
-        `count` is None if the files have names instead of numbers.
+        `count` is None if the files have names instead of numbers. `outputs` are written later.
         """
         self._directory, self._archive = directory, archive
         self._index = directory / INDEX
@@ -56,6 +57,9 @@ class PageStore:
             self._earlier = earlier = [*index_entries(self._index)]
             names = os.listdir(directory)  # noqa: PTH208
         self._old_files = {entry["file"] for entry in earlier}
+        self._outputs = {os.path.relpath(each.resolve(), directory.resolve()) for each in outputs}
+        for name in self._outputs & self._old_files:
+            raise self._clash(name)
         self.earlier_urls: list[str] = [entry["url"] for entry in earlier]
         self.earlier_unread: list[str] = earlier[0].get("unread", []) if earlier else []
         """The URLs that the earlier crawl could not read."""
@@ -79,6 +83,8 @@ class PageStore:
     def save(self, url: str, data: bytes, name: str | None = None, ending: str = ".html") -> str:
         """If there is an earlier copy, the file is not written until `replace_earlier`."""
         name = name or f"P{self.saved + 1:0{self._width}}{ending}"
+        if name in self._outputs:
+            raise self._clash(name)
         if self._earlier:
             self._new_urls.add(url)
             self._waiting.append((url, data, name), len(data))
@@ -125,6 +131,9 @@ class PageStore:
                 first, rest = self._index.read_bytes().split(b"\n", 1)
             line = json.dumps({**json.loads(first), "unread": urls}).encode()
             write_whole(self._index, [line, b"\n", rest], "index")
+
+    def _clash(self, name: str) -> RunError:
+        return RunError(f"{self._directory / name} cannot be both a saved file and another output")
 
     def _is_in_the_way(self, name: str, ours: set[str]) -> bool:
         """Whether a user's file is at that path, below it, or where one of its folders must go."""

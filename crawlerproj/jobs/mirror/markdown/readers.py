@@ -5,11 +5,11 @@ from html import escape
 from uuid import uuid4
 
 import anydoc
-import pyromark
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.inputs.formats import FORMATS, document_format, module_of
+from crawlerproj.inputs.markdown import rendered, without_front_matter
 from crawlerproj.inputs.source import Source
 from crawlerproj.rules import boilerplate
 from crawlerproj.rules.boilerplate import Boilerplate, Measure, body_of, texts_of, title_of
@@ -37,7 +37,8 @@ _OPTIONS = ConversionOptions(
 # The page's own backslashes are hidden meanwhile, so that those in code stay as they are.
 _BACKSLASH = "\U0010fffd"
 _NEEDLESS_ESCAPE = re.compile(
-    r"(?m)(^[ >]*(?:\d+\\[.)] |\\.))|\\([-+=#.)~]|&(?!#?\w+;)|(?<=[^\W_]\\)_(?=[^\W_]))"
+    r"(?m)(^[ >]*(?:\d+\\[.)] |\\.))"
+    r"|\\([-+=#.)]|(?<!~\\)~(?!\\~)|&(?!#?\w+;)|(?<=[^\W_]\\)_(?=[^\W_]))"
 )
 
 Converted = tuple[str, str, list[Link]]
@@ -63,14 +64,22 @@ def to_markdown(page: Source, site: Boilerplate | None, select: str | None) -> C
         tree.strip_tags(["script", "style", "svg"])
     else:
         return None
-    for node in tree.css("pre a"):
-        node.unwrap()
+    chosen = {part.mem_id for part in parts}
+    for node in tree.css("pre a, pre pre, summary:has(h1, h2, h3, h4, h5, h6, div, p)"):
+        if node.mem_id not in chosen:
+            node.unwrap()
     links = _take_links(parts, resolver)
-    html = "".join(part.html or "" for part in parts)
+    html = "".join(map(_as_block, parts)) if select else "".join(part.html or "" for part in parts)
     text = convert(html.replace("\\", _BACKSLASH), _OPTIONS).content or ""
-    text = _NEEDLESS_ESCAPE.sub(r"\1\2", text).replace(_BACKSLASH, "\\")
+    text = _NEEDLESS_ESCAPE.sub(r"\1\2", text).replace(f"!{_BACKSLASH * 2}[", "\\![")
+    text = text.replace(_BACKSLASH, "\\")
     text = re.sub(rf"{_PLACEHOLDER}(\d+)/", rf"{MARK}\1{MARK}", text.replace(MARK, ""))
     return title, text.strip(), links
+
+
+def _as_block(part: LexborNode) -> str:
+    tag = "table" if part.tag in ("tr", "thead", "tbody", "tfoot") else "div"
+    return f"<{tag}>{part.html}</{tag}>"
 
 
 def _main_content(tree: LexborHTMLParser, title: str, site: Boilerplate | None) -> list[LexborNode]:
@@ -95,6 +104,12 @@ def _take_links(parts: list[LexborNode], resolver: LinkResolver) -> list[Link]:
         elif written and (link := resolver.resolve(written))[0].startswith(_KEPT_SCHEMES):
             attributes[name] = f"{_PLACEHOLDER}{len(links)}/"
             links.append(link)
+            if (
+                node.tag == "a"
+                and (before := node.prev)
+                and (before.text_content or "")[-1:] == "!"
+            ):
+                node.insert_before(_BACKSLASH * 2)  # Unless it is escaped, a ! would make an image.
             if "title" in attributes:
                 del attributes["title"]
         else:
@@ -107,5 +122,5 @@ def _html_of(document: Source, format: str) -> str:
     body = "".join(f"<{tag}>{escape(text)}</{tag}>" for text in parsed.texts)
     if format == "markdown" or FORMATS[format].module == "office":
         text = parsed.text if format == "markdown" else anydoc.to_markdown_bytes(document.body)
-        body = pyromark.html(text, options=pyromark.Options.ENABLE_TABLES)
+        body = rendered(without_front_matter(text))
     return f"<title>{escape(parsed.title)}</title>{body}"

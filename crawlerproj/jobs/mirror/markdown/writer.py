@@ -18,6 +18,7 @@ from crawlerproj.jobs.mirror.reading import Content, Page
 from crawlerproj.jobs.mirror.rows import SavedRow, TextRow
 from crawlerproj.jobs.mirror.writer import Writer
 from crawlerproj.jobs.rereading import in_turn, response_of
+from crawlerproj.net.messages import media_type_of
 from crawlerproj.outcomes import FetchError
 from crawlerproj.rules import boilerplate
 from crawlerproj.rules.text import HTML_TYPES, media_type
@@ -38,7 +39,7 @@ class MarkdownWriter(Writer):
         self._bodies: Table[tuple[str, bytes]] = Table(lambda page: len(page[1]))
         self._samples: Table[tuple[int, list[str]]] = Table()
         """For each host, the number of its pages and a random sample of them."""
-        self._chance = Random(0)
+        self._chance, self._has_a_page = Random(0), False
         self._files: Table[str] = Table()
         self._final_urls: Table[str] = Table()
 
@@ -72,7 +73,12 @@ class MarkdownWriter(Writer):
 
     async def _write_files(self) -> None:
         sizes: Table[int] = Table()
-        for row, page in await self._convert_all():
+        results, select = await self._convert_all(), self._spider.arguments.select
+        if select and self._names and not self._has_a_page:
+            self._run.mark_incomplete(f"the selector '{select}' matched on no page")
+            if self._store.earlier_urls:
+                return  # The documents alone must not replace the earlier copy.
+        for row, page in results:
             full = TextRow(*row.column_values())
             if page and row.file:
                 full.title, full.text = page[0], self._with_targets(page, row.file)
@@ -98,8 +104,6 @@ class MarkdownWriter(Writer):
                     row.file = by_text.setdefault(_digest(page, row.url), row.file)
                     self._files[row.url] = row.file
                 results.append((row, page), len(page[1]) + 200 * len(page[2]) if page else 0)
-        if select and self._names and next(self._files.items(), None) is None:
-            self._run.mark_incomplete(f"the selector '{select}' matched on no page")
         return results
 
     async def _learn(self, sample: list[str]) -> boilerplate.Boilerplate:
@@ -118,10 +122,11 @@ class MarkdownWriter(Writer):
             return row, None
         select, run = self._spider.arguments.select, self._spider.parser.run
         try:
-            page = await run(readers.to_markdown, self._response(row.url), site, select)
+            page = await run(readers.to_markdown, source := self._response(row.url), site, select)
         except FetchError as error:
             self._run.mark_incomplete(f"{row.url}: {error}")
             return replace(row, file=None, error=error.reason), None
+        self._has_a_page |= page is not None and media_type_of(source) in HTML_TYPES
         return replace(row, file=page and row.file), page
 
     def _save_file(self, row: TextRow) -> int:
