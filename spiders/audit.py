@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
 from itertools import chain
 from pathlib import Path
 from ssl import cert_time_to_seconds
@@ -23,7 +24,13 @@ from crawlerproj.findings.finding import LinkRow, Verdict
 from crawlerproj.findings.priorities import Priorities
 from crawlerproj.inputs.formats import type_by_name
 from crawlerproj.jobs.audit.inventory import Inventory
-from crawlerproj.jobs.audit.outputs import RULES, PageRow, ProblemPrinter, write_sitemap
+from crawlerproj.jobs.audit.outputs import (
+    RULES,
+    PageRow,
+    ProblemPrinter,
+    size_of_sitemap,
+    write_sitemap,
+)
 from crawlerproj.jobs.audit.reading import AuditedFolder, AuditReader, Content, site_for
 from crawlerproj.jobs.audit.recorder import Recorder, has_failed
 from crawlerproj.net.fetcher import Fetcher
@@ -37,7 +44,6 @@ from crawlerproj.rules.urls import MASK, join, written_origin
 from crawlerproj.run.records import Journal
 from crawlerproj.sites.sitemaps import Sitemaps
 from crawlerproj.store import scratch
-from crawlerproj.store.hashed_set import HashedSet
 from crawlerproj.store.queue import Queue
 
 _CERTIFICATE_NOTICE = timedelta(days=14)
@@ -131,6 +137,8 @@ class AuditSpider(JobSpider[AuditArguments]):
             site.set_root(site.root or join(self._home, "."))
         if visit.url in site.listed:
             if (checked := self._sitemaps.checked(visit)) is None:
+                if visit.status == HTTPStatus.FORBIDDEN:  # It may be missing, or refused for now.
+                    self._recorder.record_unseen(visit, Verdict.UNSURE)
                 return
             visit = checked
         limit = self.arguments.depth
@@ -139,6 +147,7 @@ class AuditSpider(JobSpider[AuditArguments]):
             cells = {name: content.cells[name] for name in ("type", "bytes", "seconds")}
             visit, is_page = visit._replace(reading=Reading((), Content(cells))), False
             self.run.leave_unchecked(Reason.DEPTH)
+            self._recorder.record_unseen(visit._replace(reason=Reason.DEPTH), Verdict.SKIPPED)
         self._recorder.record(visit, depth)
         if is_page:
             self._findings.add(LinkRow(site.shown(visit.final_url), Verdict.OK))
@@ -168,8 +177,10 @@ class AuditSpider(JobSpider[AuditArguments]):
             row = LinkRow(url, rule, detail or None, is_failing=rule in self.arguments.fail_on)
             yield baseline.compared(row) if baseline else row
         if baseline and is_complete:
-            unseen = HashedSet(row.url for row in self._recorder.unseen)
-            yield from baseline.fixed(lambda url: url not in unseen, knows_orphans=True)
+            was_checked = self._recorder.coverage.was_checked
+            yield from baseline.fixed_problems(
+                lambda old: self._is_wanted(old.url, old.verdict) and was_checked(old)
+            )
 
     def _report(self, findings: Queue[LinkRow]) -> None:
         for row in findings:
@@ -180,14 +191,18 @@ class AuditSpider(JobSpider[AuditArguments]):
                 self._priorities.add(placed, links)
         if path := self.settings[FINDINGS_SETTING]:
             read = (LinkRow(url, Verdict.OK) for url in self._findings.pages)
-            rows = chain(read, self._recorder.unseen, findings)
+            rows = chain(read, self._recorder.coverage.unseen, findings)
             lines = (json.dumps(row.cells()).encode() + b"\n" for row in rows)
             write_whole(Path(path), lines, "findings")
 
     def _write_sitemap(self, path: Path) -> None:
-        run, mount, urls = self.run, self._site.mount, self._inventory.canonical_urls()
+        run, mount, urls = self.run, self._site.mount, Queue(self._inventory.canonical_urls())
         if not (run.is_whole and run.has_results) or run.unchecked[Reason.DEPTH]:
             run.say("the sitemap is not written, since it would lack pages")
+            return
+        if self._recorder.coverage.has_doubts and len(urls) < 0.9 * size_of_sitemap(path):
+            why = "since URLs that gave an error may hide pages; remove it to write it anew"
+            run.say(f"the longer sitemap {path} is left as it was, {why}")
             return
         root = mount.public(self._site.root) if mount else join(self._home, "/")
         public = (root + url[1:] for url in urls) if mount else urls

@@ -113,6 +113,16 @@ class Baseline:
             elif not (was_read and now.intersection(BROKEN)):
                 self._unchecked.append(old)
 
+    def fixed_problems(self, was_checked: Callable[[LinkRow], bool]) -> Iterator[LinkRow]:
+        """Like `fixed`, for a job whose rules are independent. The reason names the rule."""
+        for (source, target, rule), old in self._old.items():
+            if rule in self._found.get((source, target), ()):
+                continue
+            if was_checked(old):
+                yield LinkRow(target, Verdict.OK, rule, change=Change.FIXED)
+            else:
+                self._unchecked.append(old)
+
     def conclude(
         self, start: str, pages: int, require_most: Callable[[int, int, str], bool]
     ) -> None:
@@ -177,7 +187,7 @@ def _as_findings(place: str, cells: Any) -> Iterator[Record]:
     if not isinstance(cells, dict) or "problems" not in cells:
         yield place, cells
         return
-    of_the_page = [Verdict.OK] if "html" in str(cells.get("type")) else []
+    of_the_page = [] if cells.get("words") in (None, "") else [Verdict.OK]
     for verdict in (*of_the_page, *str(cells["problems"] or "").split()):
         yield place, {"url": cells.get("url"), "verdict": verdict, "source": None}
 
@@ -231,6 +241,6 @@ def _row(place: str, cells: Mapping[str, Any], verdicts: Mapping[str, str]) -> L
     row = LinkRow(url, verdict, reason.lower() or None, source=source or None)
     if row.reason == _PAGES:
         row.text = str(cells.get("text") or "").removesuffix(".0")
-    if verdict is Verdict.OK and source:
+    if verdict is Verdict.OK and (source or str(cells.get("change")).lower() == Change.FIXED):
         row.change = Change.FIXED
     return row

@@ -69,6 +69,12 @@ RULES = {
     ),
 }
 
+SPANNING_RULES = (
+    *("bad-canonical", "bad-hreflang", "sitemap-conflict"),
+    *("duplicate-content", "duplicate-title", "not-in-sitemap"),
+)
+"""What these say of a URL depends on other URLs."""
+
 # ISO 639-1 and ISO 3166-1, with a few withdrawn codes and Kosovo's. Each word is a first letter and
 # then all its second letters, so "wao" stands for wa and wo.
 _LANGUAGES = (

@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from crawlerproj.errors import Exit
-from crawlerproj.findings.finding import BROKEN, Verdict
+from crawlerproj.findings.finding import BROKEN
 from crawlerproj.outcomes import SKIPS, UNWANTED, Reason
 from crawlerproj.reports.summary import counted
+from crawlerproj.rules.audit import RULES, SPANNING_RULES
 from crawlerproj.rules.urls import has_scheme
 from crawlerproj.scrapyd import layout
 from crawlerproj.watch.differences import GONE, Difference, Item
@@ -81,7 +82,11 @@ def _note_ending(run: JobRun, rows: list[Any]) -> str:
 
 def _compare_links(job: Job, state: State, night: Night, rows: list[Row]) -> News:
     fail_on = getattr(job.arguments, "fail_on", BROKEN)
-    failing = [row for row in rows if row["change"] == "new" and row["verdict"] in fail_on]
+    # The baseline still has a link that was fixed while another finding was open.
+    fixed = {*state.fixed, *(_link_line(row) for row in rows if row["change"] == "fixed")}
+    failing = [row for row in rows if row["verdict"] in fail_on and row["change"]]
+    failing = [row for row in failing if row["change"] == "new" or _link_line(row) in fixed]
+    state.fixed = sorted(fixed)
     if getattr(job.arguments, "warn_external", False):
         failing = [row for row in failing if not _is_outside(job, row)]
     # The baseline does not recognise a link whose timestamp has changed, so that is done here.
@@ -96,7 +101,7 @@ def _compare_links(job: Job, state: State, night: Night, rows: list[Row]) -> New
     has_doubts = any(row["change"] == "known" or not _is_outside(job, row) for row in unsure)
     has_fixed = any(row["change"] == "fixed" for row in rows)
     if not state.baseline or (has_fixed and not (opened or has_doubts)):
-        state.baseline = state.candidate
+        state.baseline, state.fixed = state.candidate, []
     found = (row for row in rows if row["verdict"] in (*BROKEN, *fail_on))
     state.known = [line for line in dict.fromkeys(map(_link_line, found)) if line not in opened]
     night.findings = len(state.known) + len(state.open)
@@ -126,6 +131,7 @@ def _not_rechecked(job: Job, state: State, rows: list[Row], found: set[str]) -> 
         source = source or target.partition(" [")[0]
         # A page that was not met counts as gone, unless a new failure may hide it.
         is_settled = source in read or is_gone.get(source, not new_holes)
+        is_settled &= not (new_holes and target.rpartition(" [")[2][:-1] in SPANNING_RULES)
         if line not in found and (not is_settled or (_page(target), source) in doubted):
             left.append(line)
     if not left:
@@ -176,8 +182,9 @@ def _page(url: str) -> str:
 
 def _link_line(row: Row) -> str:
     """The reason and the line number are left out, since they may change for the same finding."""
-    target = row["url"] if row["verdict"] == "broken-anchor" else _page(row["url"])
-    target += "" if row["verdict"] in [*Verdict] else f" [{row['verdict']}]"
+    target = row["url"] if row["verdict"] in ("broken-anchor", "ok") else _page(row["url"])
+    rule = row["reason"] if row["change"] == "fixed" else row["verdict"]
+    target += f" [{rule}]" if rule in RULES else ""
     return f"{target}{_LINKED_FROM}{row['source']}" if row["source"] else str(target)
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
+from os.path import commonprefix
 
 Lines = Sequence[str]
 _TOKEN = r"(?:token|nonce|csrf|sectok)\w{0,20}\W{1,4}(?:value=\W?)?(?=\S{0,40}\d)[\w+/%-]{8,}"
@@ -84,9 +85,22 @@ def _is_same(old: str, new: str, again: str, times: tuple[float, float]) -> bool
         was, words, later = _words(old, then), _words(new, now), _words(again, now)
         moved = [word for word, other in zip(words, later, strict=False) if word != other]
         if len(words) != len(later) or (moved[1:] and not all(map(_HAS_A_DIGIT, moved))):
-            # The whole line rotates, as a quotation does, so only its lasting numbers count.
-            return {*filter(_HAS_A_DIGIT, {*words} & {*later})} <= {*was}
+            # Words rotate, as a quotation's do, so only lasting numbers and lasting ends count.
+            has_its_numbers = {*filter(_HAS_A_DIGIT, {*words} & {*later})} <= {*was}
+            return has_its_numbers and _has_same_ends(was, words, later)
         triples = zip(was, words, later, strict=False)
         if len(was) == len(words) and all(a == b or b != c for a, b, c in triples):
             return True
     return False
+
+
+def _has_same_ends(old: list[str], new: list[str], again: list[str]) -> bool:
+    """True also if most of the line rotates. The innermost shared words may be so by chance."""
+
+    def shared(one: list[str], other: list[str]) -> list[int]:
+        return [len(commonprefix([one[::step], other[::step]])) for step in (1, -1)]  # noqa: RUF071
+
+    lasting = shared(new, again)
+    if sum(lasting) < max(4, len(new) / 2):
+        return True
+    return all(had >= has - 1 for had, has in zip(shared(old, new), lasting, strict=True))

@@ -86,6 +86,8 @@ class State:
     """The findings that need attention, and the night on which each appeared."""
     known: list[str] = field(default_factory=list)
     """The findings that were accepted, or were there on the first night."""
+    fixed: list[str] = field(default_factory=list)
+    """The findings of the baseline that were seen to be mended."""
     pages: dict[str, Page] = field(default_factory=dict)
     holes: list[str] = field(default_factory=list)
     """The site's broken or unchecked URLs, as of the last night that rechecked every finding."""

@@ -79,7 +79,7 @@ class Watcher:
             night, lines = state.nights[-1], [*state.open]
             night.look, title = "fine", f"accepted {counted(len(lines), 'finding')}"
             if state.candidate:
-                night.status, state.baseline = Exit.DONE, state.candidate
+                night.status, state.baseline, state.fixed = Exit.DONE, state.candidate, []
             night.headline += f"; {title}"
             state.changes.append(Message(now(), f"{job.name}: {title}", lines[:5]))
             state.known, state.open = state.known + lines, {}

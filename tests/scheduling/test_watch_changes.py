@@ -46,6 +46,8 @@ def index_of(watch):
         ("/a?b=1&_wpnonce=0a1b2c3d4e", "/a?b=1&_wpnonce=5f6a7b8c9d", None, False),
         ("3 visits included", "2 visits included", None, True),
         ("Know thyself.", "The rest is silence.", "The die is cast, he said.", False),
+        ("In stock. Served by db", "In stock. Served by web b", "In stock. Served by web", False),
+        ("In stock. Served by db", "Sold out. Served by web b", "Sold out. Served by web", True),
         ("Opens at 9:00", "Opens at 10:00", None, True),
         ("Due on 2026-06-01", "Due on 2026-06-02", None, True),
         ("Price 10 EUR, in 3.2ms", "Price 12 EUR, in 4.4ms", None, True),
@@ -148,6 +150,31 @@ def test_urls_that_are_left_unchecked_are_no_news(serve, watch, spider):
     assert [watch(), watch()] == [(0, [])] * 2
     site.routes["/a.png"] = Reply("x", type="image/png")
     assert watch() == (0, [])
+
+
+@pytest.mark.parametrize("spider", ["linkcheck", "audit"])
+def test_a_failing_page_mends_nothing_and_a_known_link_can_break_again(serve, watch, spider):
+    def titled(*links):
+        return f"<title>{links}</title>{page(*links).body}"
+
+    site = serve({"/": titled("/a", "/hub", "/old"), "/hub": titled("/deep"), "/deep": titled()})
+    site.routes["/a"] = titled()
+    watch.configure(job("docs", spider, site))
+    assert watch() == (0, [])
+    site.routes |= {"/": titled("/a", "/hub"), "/deep": titled("/dead")}
+    assert watch() == (1, ["docs: 1 new finding"])
+    site.routes |= {"/": titled("/a", "/hub", "/old"), "/hub": Reply(status=500)}
+    assert watch() == (1, ["docs: 2 new findings"])
+    site.routes["/hub"] = titled("/deep")
+    assert watch() == (1, ["docs: 1 mended"])
+
+
+def test_mending_many_problems_leaves_an_audit_complete(serve, watch):
+    site = serve({"/": "<p>One page"})
+    watch.configure(job("docs", "audit", site))
+    watch()
+    site.routes["/"] = "<html lang=en><title>T</title><meta name=description content=D>One page"
+    assert [watch(), watch()] == [(0, [])] * 2
 
 
 def test_a_failing_probe_and_a_damaged_state_need_attention(serve, watch):

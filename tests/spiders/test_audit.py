@@ -253,7 +253,7 @@ def test_policy_baselines_and_formats(crawl, tmp_path):
         if each["baselineState"] == "new"
     ]
     assert (result.status, new) == (1, ["no-title"])
-    assert "fixed: /untitled.html" in audit("--baseline=b.json").lines
+    assert "fixed: /untitled.html (no-title)" in audit("--baseline=b.json").lines
     write_site(site, {"de.html": "<title>de</title>/x\n<a href=/>\n\n<a href='/x'>"})
     assert "site/de.html:4:1: error-page: /x" in audit("--format=lines").stdout
 
@@ -331,3 +331,55 @@ def test_bad_input(serve, crawl, option, message):
 def test_hreflang_codes():
     assert all(map(is_hreflang, ["de", "en-GB", "zh-Hant-TW", "es-419", "X-Default", "fil"]))
     assert not any(map(is_hreflang, ["jp", "en-UK", "en_US", "eng", "us", "", "en-"]))
+
+
+@pytest.fixture
+def behind_a_hub(serve, crawl):
+    """A site with a baseline, in which only /hub leads to the faults."""
+    deep = "<a href=/dead>dead</a>"
+    routes = {"/": html("home", "/hub", "/a", "/b"), "/hub": html("hub", "/deep"), "/deep": deep}
+    site = serve(routes | {"/a": html("a"), "/b": html("b")})
+
+    def audit(*options):
+        result = crawl("audit", site.url, "--baseline=b.json", *options)
+        fixed = [line.replace(site.url, "") for line in result.lines if line.startswith("fixed")]
+        return result.status, fixed
+
+    audit("--update-baseline")
+    return site, audit
+
+
+def test_a_mended_problem_is_new_when_it_returns(behind_a_hub):
+    site, audit = behind_a_hub
+    faulty, site.routes["/deep"] = site.routes["/deep"], "<title>deep</title>"
+    fixed = ["fixed: /dead (error-page)", "fixed: /deep (no-title)"]
+    assert audit("--update-baseline", "--exclude=/b") == (0, fixed)
+    site.routes["/deep"] = faulty
+    assert audit() == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("status", "option"),
+    [(403, ""), (500, ""), (200, "--exclude=hub"), (200, "--depth=1"), (200, "--skip=no-title")],
+)
+def test_what_was_not_checked_is_not_fixed(behind_a_hub, status, option):
+    site, audit = behind_a_hub
+    hub, site.routes["/hub"] = site.routes["/hub"], Reply(site.routes["/hub"], status=status)
+    assert audit("--update-baseline", *option.split())[1] == []
+    site.routes["/hub"] = hub
+    assert audit()[0] == 0
+
+
+def test_the_feed_of_a_shallow_run_is_its_baseline(serve, crawl):
+    pages = {f"/{n}": html(f"page {n}") for n in range(6)}
+    site = serve({"/": html("home", *pages), **pages})
+    crawl.plain("audit", site.url, "--depth=0", "-O", "rows.csv")
+    assert crawl("audit", site.url, "--depth=0", "--baseline=rows.csv").status == 0
+
+
+def test_a_refused_page_does_not_shorten_the_sitemap(behind_a_hub, tmp_path):
+    site, audit = behind_a_hub
+    audit("--sitemap=s.xml")
+    site.routes["/hub"] = Reply(status=403)
+    audit("--sitemap=s.xml")
+    assert (tmp_path / "s.xml").read_text().count("<url>") == 5

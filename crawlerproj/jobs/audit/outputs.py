@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -75,7 +76,7 @@ class TextPrinter(FindingPrinter):
             elif shown[name] == counts[name]:
                 say(f"  and {counts[name] - _FIRST_FEW:,} more")
         for row in self.fixed:
-            say(f"fixed: {row.url}")
+            say(f"fixed: {row.url} ({row.reason})")
         known = f", {len(self.known):,} known" if self.known else ""
         say(f"{counted(len(self.pages), 'page')}, {counted(len(self.new), 'problem')}{known}")
 
@@ -93,6 +94,14 @@ def write_sitemap(path: Path, urls: Iterator[str], folder_url: str) -> None:
         write_whole(part, _xml("urlset", "url", batch), "sitemap")
         parts.append(folder_url + quote(part.name))
     write_whole(path, _xml("sitemapindex", "sitemap", parts), "sitemap")
+
+
+def size_of_sitemap(path: Path) -> int:
+    """How many URLs it has at least."""
+    with suppress(OSError):
+        data = path.read_bytes() if path.is_file() else b""
+        return max(data.count(b"<url>"), (data.count(b"<sitemap>") - 1) * _URLS_OF_A_SITEMAP)
+    return 0
 
 
 def _xml(root: str, tag: str, urls: Iterable[str]) -> bytes:

@@ -6,12 +6,12 @@ from typing import Any
 
 from crawlerproj.crawl.records import Visit
 from crawlerproj.findings.finding import LinkRow, Verdict
+from crawlerproj.jobs.audit.coverage import LINKED_FROM, Coverage
 from crawlerproj.jobs.audit.inventory import Inventory
 from crawlerproj.jobs.audit.readers import LOADED_KINDS
 from crawlerproj.jobs.audit.reading import AuditedSite, Content
-from crawlerproj.outcomes import INCONCLUSIVE, SKIPS, Reason
+from crawlerproj.outcomes import INCONCLUSIVE, SKIPS, TRANSIENT, Reason
 from crawlerproj.reports.summary import readable_size
-from crawlerproj.store.queue import Queue
 
 _LARGE_IMAGE_BYTES = 500 * 1024
 
@@ -27,8 +27,7 @@ class Recorder:
         self._site, self._inventory = site, inventory
         self._masked = site.run.secrets.masked
         self._name_of = lru_cache(maxsize=1 << 16)(self._shown)
-        self.unseen: Queue[LinkRow] = Queue()
-        """The URLs that were skipped or out of reach, so that their problems are unknown."""
+        self.coverage = Coverage()
 
     def record(self, visit: Visit[Content], depth: int | None) -> None:
         reason = visit.reason
@@ -36,10 +35,18 @@ class Recorder:
             return  # It is no URL of the site.
         if reason != Reason.BAD_URL or visit.redirects:
             self._record_reply(visit, depth)
-        if reason and not has_failed(visit):
+        is_unknown = bool(reason) and not has_failed(visit)
+        if reason and is_unknown:
             self._site.run.leave_unchecked(reason, reason != Reason.OUT_OF_SCOPE)
-            verdict = Verdict.SKIPPED if reason in SKIPS else Verdict.UNSURE
-            self.unseen.append(LinkRow(self._name_of(visit.url), verdict, reason, visit.status))
+        if is_unknown or reason in TRANSIENT:
+            self.record_unseen(visit, Verdict.SKIPPED if reason in SKIPS else Verdict.UNSURE)
+        else:
+            for url in {visit.url, visit.final_url}:
+                self.coverage.add_seen(self._masked(self._name_of(url)))
+
+    def record_unseen(self, visit: Visit[Any], verdict: Verdict) -> None:
+        url = self._masked(self._name_of(visit.url))
+        self.coverage.add_unseen(LinkRow(url, verdict, visit.reason, visit.status))
 
     def _record_reply(self, visit: Visit[Content], depth: int | None) -> None:
         """A URL that redirects has a row, and so has the page where it ends."""
@@ -54,7 +61,7 @@ class Recorder:
             if hops > 1 and not is_broken:
                 self._add_problem(url, "redirect-chain", f"{hops} hops to {final_url}")
         if is_broken:
-            source = f", linked from {self._name_of(visit.found_on)}" if visit.found_on else ""
+            source = LINKED_FROM + self._name_of(visit.found_on) if visit.found_on else ""
             self._add_problem(url, "error-page", f"{visit.reason}{source}")
         if content := visit.content:
             self._record_content(visit.final_url, cells, content)
