@@ -336,3 +336,70 @@ PIECES += ["{/*", "*/}", "# é", "[x](a.md)", "[r]: a.md", "[r]", "`", "% ", "<d
 def test_a_link_keeps_its_place_whatever_surrounds_it(dialect, text):
     spans = editable(text, f"text/markdown; variant={dialect}")[1]
     assert all(text[each.start : each.end] == "a.md" for each in spans if each.written == "a.md")
+
+
+HUGO = {"hugo.toml": "title = 'x'"}
+SPHINX = {"conf.py": "extensions = ['myst_parser', 'sphinx.ext.intersphinx']"}
+
+
+@pytest.mark.parametrize(
+    ("files", "broken"),
+    [
+        (
+            {
+                ".vitepress/config.ts": "markdown: {anchor: {slugify: s => s}}",
+                "a.md": "## Shared Getters\n## 你好 %{#hi}%\n[x](#Shared-Getters) [x](#hi) [x](#gone)",
+            },
+            ["#gone"],
+        ),
+        (
+            {
+                ".vitepress/config.ts": "sidebar: [{base: '/guide/', items: []}]",
+                "a.md": "[x](/a) [x](/guide/a)",
+            },
+            ["/guide/a"],
+        ),
+        (
+            {
+                **HUGO,
+                "content/d/what's new.md": "---\naliases: [old]\n---\na[^n]\n\n[^n]: b",
+                "content/d/b/index.md": "---\nslug: nice\n---",
+                "content/d/b/i.png": "",
+                "content/a.md": "[x](/d/whats-new/#fn:1) [x](/d/old/) ![x](/d/nice/i.png)",
+            },
+            [],
+        ),
+        ({"hugo.toml": "disablePathToLower = true", "content/MyPage.md": "[x](/MyPage/)"}, []),
+        (
+            {
+                **SPHINX,
+                "pic.png": "",
+                "a.md": "[x](label) {ref}`genindex` {doc}`gone`\n\n```{image} pic.*\n```",
+            },
+            ["/gone"],
+        ),
+        (
+            {
+                "mkdocs.yml": "site_name: x",
+                "docs/a.md": "## 日本\n## 中文\n##Tight\n## std::vec::push\n[x](#_2) [x](#tight) [x](#gone)",
+                "docs/shared/page.md": "[x](lost.md)",
+                "docs/shared/part.md": "[x](elsewhere.md)",
+                "docs/b.md": '--8<-- "docs/shared/part.md"',
+            },
+            ["#gone", "/lost.md"],
+        ),
+        (
+            {
+                "docusaurus.config.js": "staticDirectories: ['static', 'public']",
+                "public/p.png": "",
+                "docs/a.mdx": "![x](/p.png) <img src={require('./gone.png').default} />",
+            },
+            ["/gone.png"],
+        ),
+        ({"next.config.js": "", "guide.md": "", "README.md": "[x](Guide.md)"}, ["/Guide.md"]),
+    ],
+)
+def test_the_settings_and_habits_of_real_sites(crawl, tmp_path, files, broken):
+    rows = crawl("linkcheck", write_site(tmp_path / "site", files)).rows
+    found = [row["url"] for row in rows if row["verdict"].startswith("broken")]
+    assert len(found) == len(broken) and all(map(str.endswith, found, broken)), found

@@ -19,6 +19,8 @@ class Syntax(syntax.Syntax):
     def prepare(self) -> None:
         partial = r"""^import \w+ from ["']((?:\.|@site/)[^"']+\.mdx?)"""
         self.add_links(partial, FILE)
+        image = r"""["']((?:\.|@site/)[^"']+\.(?:png|jpe?g|gif|svg|webp))["']"""
+        self.add_links(rf"require\({image}", FILE)
         self.open_if(partial)
         self.read_components()
 
@@ -33,7 +35,8 @@ class Project(project.Project):
         folders = {"docs", "blog", "src/pages", "i18n", "versioned_docs", *self.settings("path")}
         self.content = [path for path in map(self.inside, folders) if self.files.is_folder(path)]
         self.content = [each for each in self.content if each != self.home or "." in folders]
-        self.static = [self.inside("static")]
+        named = "".join(re.findall(r"staticDirectories:\s*\[(.*?)\]", self.hints, re.S))
+        self.static = [*map(self.inside, ["static", *re.findall(r"[\"']([\w./-]+)[\"']", named)])]
         self._prefixes = {"docs", *(each.strip("/") for each in self.settings("routeBasePath"))}
         self._has_versions = self.inside("versioned_docs") in self.content
         # A plugin, a function for redirects or a prefix that is no plain string can add any URL.

@@ -53,6 +53,7 @@ class Project(project.Project):
         self.static = [self.inside("static"), self.inside("assets"), *sorted(themes)]
         self.serve_at(self.setting("base(?:URL|url|Url)"))
         self.has_link_hook = any(path.endswith("/render-link.html") for path in self.files.paths)
+        self._keeps_case = re.search(r"(?i)disablePathToLower\W+true", self.hints)
         moves_pages = r"(?i)permalinks|uglyurls|languages\b|imports"
         self.has_exact_urls = not re.search(moves_pages, self.hints)
         if re.search(r"(?i)auto(?:Heading)?IDType\W+(?!github\b(?!-))\w", self.hints):
@@ -63,10 +64,13 @@ class Project(project.Project):
 
     def urls_of(self, page: str, name: str, front: dict[str, Any]) -> list[str]:
         path = re.sub(r"/_?index$", "", re.sub(r"\.[a-z]{2}(?:-\w\w)?$", "", name))
-        by_file = url = f"{path}/".lower().replace(" ", "-")
+        folder = posixpath.dirname(path).rstrip("/")
+        by_file = url = self._as_url(f"{path}/")
         for slug in listed(front.get("slug"))[:1]:
-            url = f"{posixpath.dirname(path).rstrip('/')}/{slug}/".lower().replace(" ", "-")
-        others = [*listed(front.get("url")), url, *listed(front.get("aliases"))]
+            url = self._as_url(f"{folder}/{slug}/")
+        aliases = listed(front.get("aliases"))
+        aliases += [posixpath.normpath(f"{folder}/{each}") for each in aliases if each[0] != "/"]
+        others = [*listed(front.get("url")), url, *aliases]
         others += [by_file] if self.has_link_hook else []
         return [re.sub(r"^/*(.*?)/*$", r"/\1/", each).replace("//", "/") for each in others]
 
@@ -84,6 +88,10 @@ class Project(project.Project):
         if any(key.endswith(f"/{name.lstrip('./')}") for key in self._by_path):
             return Target(path, State.NEEDS_BUILD)
         return f"{FILE}{path}#{fragment}" if ref else link
+
+    def _as_url(self, path: str) -> str:
+        url = re.sub(r"[!\"$%&'()*,:;<=>?\[\]^`{|}]", "", path).replace(" ", "-")
+        return url if self._keeps_case else url.lower()
 
     @cached_property
     def _by_path(self) -> dict[str, str]:

@@ -22,7 +22,7 @@ class Syntax(syntax.Syntax):
         self.replace(r"\{%-? *(comment|highlight)\b(?s:.*?)\{%-? *end\1 *-?%\}")
         self.replace(r"<\w+(?![^<>]*\s(?:id|href|src)=)[^<>]*\smarkdown=[^<>]*>")
         self.open_if(r"\{%-? *(?:include|for)|^[ \t]*\{\{")
-        self.ids += [f"fn:{each[1]}" for each in self.find(r"^\[\^(.+?)\]:")]
+        self.ids += ["markdown-toc"] if ":toc}" in self.text else []
 
     def slugs(self, heading: str) -> list[str]:
         """kramdown's own parser drops what comes before the first letter, and underscores."""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cached_property
 from typing import Any
 
 from crawlerproj.inputs.dialects import project, syntax
@@ -24,8 +25,12 @@ class Syntax(syntax.Syntax):
         snippet = r"""^[ \t]*-+8<-+ +["'](?!https?:)([^"':\n]+)"""
         self.add_links(snippet, f"{FILE}snippet:")
         self.open_if(r"^[ \t]*(?:-+8<-+|::: ?[\w.]|\{[%!{]|<!-- *(?:md:|material/))|@@")
-        for footnote in self.find(r"^ *\[\^(.+?)\]:"):
-            self.ids += [f"fn:{footnote[1]}", f"fnref:{footnote[1]}"]
+        self.terms = [each[1] for each in self.find(r"^#{1,6}([^#\s].*)")]  # It needs no space.
+
+    def built_anchors(self) -> list[str]:
+        """Headings without a Latin letter are numbered."""
+        count = sum(self.slugs(each) == ["_1"] for each in self.titles)
+        return [*super().built_anchors(), *(f"_{n + 1}" for n in range(count))]
 
     def slugs(self, heading: str) -> list[str]:
         plain = unicodedata.normalize("NFKD", heading).encode("ascii", "ignore").decode()
@@ -68,3 +73,13 @@ class Project(project.Project):
         if "base_path" in self.hints and any(p.endswith(f"/{name}") for p in self.files.paths):
             return Target(f"/{name}", State.NEEDS_BUILD)
         return self.file_target(self.inside(name))
+
+    def is_partial(self, page: str) -> bool:
+        """Every page is built, whatever its folder is called, so it must be included too."""
+        return super().is_partial(page) and page.rpartition("/")[2] in self._included_names
+
+    @cached_property
+    def _included_names(self) -> set[str]:
+        texts = (self.files.text(path) for path in self.files.paths if path.endswith(".md"))
+        named = re.compile(r"""(?:^|["'!])[ \t>]*+(?:[\w.-]++/)*+([\w.-]+\.md)""", re.M)
+        return {name for text in texts for name in named.findall(text)}

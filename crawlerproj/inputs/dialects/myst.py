@@ -20,6 +20,7 @@ _LABEL = re.compile(
 )
 _INCLUDE = re.compile(r"(?:\{include\}|\.\. (?:md)?include::) +(\S+\.md)")
 _CODE = "code|sourcecode|literal|math|raw|eval-rst|mermaid|graphviz|toctree|csv|doctest|test|auto"
+_BUILT_IN_LABELS = ("genindex", "modindex", "py-modindex", "search")
 _FENCE = r"^[ \t]*(?:[`:~]{3,})?"
 
 
@@ -56,6 +57,7 @@ class Project(project.Project):
         self.static = [*map(self.inside, extra)]
         adds_labels = "intersphinx|autosectionlabel|auto(?:doc|api)"
         self._has_more_labels = re.search(adds_labels, self.hints)
+        self.has_link_hook = "intersphinx" in self.hints  # A name may be another project's label.
         made = re.findall(r"autoapi|apidocs|autosummary", self.hints.replace("autodoc2", "apidocs"))
         self.generated += "".join(f"|{each}/|/generated/" for each in set(made))
         found = ((page, each) for page, text in [*self._texts()] for each in _INCLUDE.findall(text))
@@ -72,7 +74,8 @@ class Project(project.Project):
     def expand(self, page: str, link: str) -> str | Target:
         link = link.replace(f"{FILE}#", "#")
         kind, _, rest = link.partition(":")
-        if kind in ("inv", "xref") or (kind in ("doc", "ref") and ":" in rest):
+        is_built = link.endswith(".*") or (kind == "ref" and rest in _BUILT_IN_LABELS)
+        if is_built or kind in ("inv", "xref") or (kind in ("doc", "ref") and ":" in rest):
             return Target(link, State.NEEDS_BUILD)
         name = rest if kind in ("project", "path", "doc", "ref") else link
         if kind != "doc" and (home := self._labels.get(name.removeprefix("#").lower())):
@@ -81,7 +84,8 @@ class Project(project.Project):
         is_object = re.fullmatch(r"#?\w+(?:\.\w+)+", name) and not re.search(r"\.\w{2,5}$", name)
         if self._has_more_labels and (kind == "ref" or is_object or re.match(r"#.*[./: ]", name)):
             return Target(name.lstrip("#"), State.NEEDS_BUILD)
-        return f"#{name}" if kind == "ref" else name
+        prefixes = {"ref": "#", "doc": "" if name.startswith("/") else "./"}
+        return prefixes.get(kind, "") + name
 
     @cached_property
     def _labels(self) -> dict[str, str]:

@@ -107,6 +107,10 @@ class Router:
         for url in urls:
             served = [each + url for each in (folder, *project.static)]
             served += [f"{each.rstrip('/')}/index.html" for each in served]
+            # The files beside an index page move with it.
+            parent, _, name = url.rpartition("/")
+            if "index." in (index := self._routes.get(f"{parent}/", "")) and name:
+                served.append(f"{posixpath.dirname(index)}/{name}")
             if found := self._routes.get(url) or next(filter(files.is_file, served), None):
                 return Target(found, State.FOUND)
         is_route = urls and not (is_page or re.search(r"\.(?!html)\w{2,5}$", path))

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import product
 
 from crawlerproj.inputs.markdown import Markdown, github_slug
 from crawlerproj.rules.links import ANY_ANCHOR, SIMILAR_ANCHORS, anchors
@@ -17,9 +18,10 @@ UNHIDE = {stand_in: each for each, stand_in in _HIDE.items()}
 _TEMPLATE = r"\{\{[^\n]{0,500}?\}\}|\{%[^\n]{0,500}?%\}"
 _FENCE = re.compile(r"^([ \t>]*+(?:(?:[-*+:]|\d+\.)[ \t]++)?)(`{3,}+|~{3,}+|:{3,}+)(.*)", re.M)
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,3}+)(?!`)[^\n]{1,1000}?(?<!`)\1(?!`)")
-_ATTRIBUTES = re.compile(r"\s*\{:?\s*(?=[#.]|[\w-]+=)([^{}]*)\}\s*$")
+_ATTRIBUTES = re.compile(r"\s*%?\{:?\s*(?=[#.]|[\w-]+=)([^{}]*)\}%?\s*$")
 _ID = re.compile(r"""(?:^|\s)(?:#|id=["']?)([^\s"']+)""")
-_UNKNOWN_TEXT = re.compile(r"\{[{%]|:[a-z][\w+-]+:")
+_FOOTNOTE_PREFIXES = ("fn:", "fnref:", "footnote-", "user-content-fn-")
+_UNKNOWN_TEXT = re.compile(r"\{[{%]|(?<!\w:):[a-z][\w+-]+:")
 
 
 class Syntax(Markdown):
@@ -42,6 +44,9 @@ class Syntax(Markdown):
         self._code = [edge for start, end in self.fences for edge in (start + 1, end)]
         spans = [each.span() for each in self.find(_CODE_SPAN.pattern)]
         self._code = sorted(self._code + [edge for span in spans for edge in span])
+        # A generator calls a footnote by its name or by its number.
+        for number, note in enumerate(self.find(r"^ *\[\^(.+?)\]:"), 1):
+            self.ids += map("".join, product(_FOOTNOTE_PREFIXES, (note[1], str(number))))
         self.prepare()
         self.replace(_TEMPLATE, lambda match: match[0].translate(_HIDE))
         super().__init__(self.text)

@@ -35,6 +35,9 @@ class Project(project.Project):
         self.content = [self.inside(self.setting("srcDir"))]
         self.static = [f"{self.content[0]}/public"]
         self.has_exact_urls = not re.search(r"\brewrites\b", self.hints)
+        self.variant += "; ids=custom" if "slugify" in self.hints else ""
+        # A group of the sidebar has a base too, beside its items.
+        self.hints = re.sub(r"\bbase:(?=[^{}]*\bitems:)", "", self.hints)
         self.serve_at(self.setting("base"))
         # A file such as [name].md makes a page for each of its parameters.
         for path in self.files.paths:

@@ -43,6 +43,7 @@ _GENERATORS = {
 }
 _CONFIG = lazy_compile(f"/(?:{'|'.join(f'({row[0]})' for row in _GENERATORS.values())})(?=/|$)")
 _NEARBY = ("mkdocs.y*ml", "book.toml", "hugo.*ml", "docusaurus.config.*", "website/docusaurus.*")
+_READS_MARKDOWN = lazy_compile(r"mdx|mdsvex|mark|nextra|content|docs|docus|matter|velite")
 _MOST_NAMED = 3
 
 
@@ -124,6 +125,9 @@ class Generators:
             if base == "index.html" and "$docsify" not in files.text(config):
                 continue
             if base.startswith("config") and not files.is_folder(f"{home}/content"):
+                continue
+            is_an_app = base.startswith(("next.", "nuxt.", "svelte."))
+            if is_an_app and not _READS_MARKDOWN.search(files.text(f"{home}/package.json")):
                 continue
             if base == "config.toml" and re.search("^base_url", files.text(config), re.M):
                 name = "Zola"
