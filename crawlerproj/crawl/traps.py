@@ -154,7 +154,8 @@ class TrapGuard:
     def _learn_words(self, words: str, *, is_dated: bool) -> bool:
         """Returns whether the new ones make a page content."""
         new = [each for each in self._words.lacking(words.split()) if self._words.add(each)]
-        return any(map(str.isalpha, new)) or (len(new) >= _MANY_NUMBERS and not is_dated)
+        has_word_or_picture = any(each.isalpha() or each[0] == "/" for each in new)
+        return has_word_or_picture or (len(new) >= _MANY_NUMBERS and not is_dated)
 
     def _note_new_view(self, visit: Visit[Any], variation: Variation) -> None:
         """It has a new value and differs from every page before, so the sampling goes on."""

@@ -46,6 +46,7 @@ class Baseline:
         assert given.baseline
         self._path = path = given.baseline
         self._updates, self._secrets = given.update_baseline, secrets
+        self._is_partial = bool(given.files)
         if self._updates:
             if path.suffix.lower() not in _EXPORTERS:
                 raise RunError(f"the baseline {path} must end in .json, .jsonl or .csv")
@@ -65,6 +66,8 @@ class Baseline:
         self._found: dict[Pair, set[str]] = {}
         self._found_without_fragment: set[Pair] = set()
         self._unchecked: list[LinkRow] = []
+        self._views: set[str | None] = set()
+        self._old_targets: set[tuple[str, str]] = set()
 
     def begin(self, home: str, pages: int, pages_by_file: Mapping[str, str]) -> None:
         """The site's own pages are matched by path, wherever it is served today."""
@@ -74,9 +77,14 @@ class Baseline:
             row.source = row.source and self._on_this_origin(row.source)
         self._old = {self._key(row): row for row in self._rows}
         uses = Counter(key[1:] for key in self._old if key[0])
+        self._old_targets = {*uses}
         # A link on most pages is in the theme, so it also counts as known on a new page.
         half = max((self.pages or pages) / 2, 1)
         self._in_theme = {each for each, count in uses.items() if count > half}
+
+    def add_view(self, page: str) -> None:
+        """Only one view reports a link, and which one may change, so its page is not compared."""
+        self._views.add(self._secrets.masked(page))
 
     def compared(self, row: LinkRow) -> LinkRow:
         """Sets the row's `change`, and returns the row."""
@@ -96,9 +104,10 @@ class Baseline:
         self, was_checked: Callable[[str], bool], *, knows_orphans: bool
     ) -> Iterator[LinkRow]:
         """Call after every `compared`. `was_checked` says whether this run read a document."""
+        still_found = {self._key(row)[1:] for row in self._current} if self._views else ()
         for (source, target, verdict), old in self._old.items():
             now = self._found.get((source, target), set())
-            if verdict in now:
+            if verdict in now or (source in self._views and (target, verdict) in still_found):
                 continue
             # If the target itself failed, this run could not see whether its anchor is back.
             page = target.partition("#")[0]
@@ -128,7 +137,7 @@ class Baseline:
     ) -> None:
         """Call this after a complete run. It is incomplete after all if most pages have gone."""
         if self._updates:
-            self._save(start, pages)
+            self._save(start, max(pages, self.pages) if self._is_partial else pages)
         else:
             why = f"the pages read fell from {self.pages:,} to {pages:,}"
             require_most(pages, self.pages - pages, f"{why}; update_baseline=true accepts that")
@@ -148,8 +157,9 @@ class Baseline:
 
     def _knows(self, source: str | None, target: str, verdict: str) -> bool:
         """A broken link that now times out stays known. A timeout that is now broken is new."""
+        on_any_page = self._old_targets if source in self._views else self._in_theme
         return any(
-            (source, target, each) in self._old or (target, each) in self._in_theme
+            (source, target, each) in self._old or (target, each) in on_any_page
             for each in (Verdict if verdict in _WEAK_VERDICTS else [verdict])
         )
 

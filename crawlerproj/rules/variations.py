@@ -1,7 +1,7 @@
 """What a URL's shape and a page's own hints say about whether it is one of endlessly many."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
@@ -29,7 +29,7 @@ _PAGED = lazy_compile(rf"[?&/]{_PAGER}[=/-](-?\d{{1,6}})(?!\w)", re.IGNORECASE)
 _CURSOR = lazy_compile(
     r"[?&]_?(?:after|before|cursor|next|page_?token)=[^&/%]+(?:&|$)", re.IGNORECASE
 )
-_LONE_NUMBER = lazy_compile(r"^[^&=]+=(\d{1,6})$")
+_PAGE_NUMBER = lazy_compile(r"(?:^[^&=]+=(?=\d+$)|(?:^|&)p=)(\d{1,6})(?![^&])")
 _ARRANGING = lazy_compile(r"(?:\w*(?:sort|order|size|limit)\w*|o|dir)=", re.IGNORECASE)
 # Timestamps and tokens are different on every page, so a new one shows nothing.
 _VOLATILE = lazy_compile(r"\d{9}|(?=[^\W_]{0,15}\d)[^\W_]{16}")
@@ -38,10 +38,12 @@ is_pager = re.compile(rf"{_PAGER}=", re.IGNORECASE).match
 _NUMBER = lazy_compile(r"-?\d+")
 # A time of day or a decimal number is one word, so that a clock brings few new ones.
 _WORD = lazy_compile(r"\w+(?:[.:,/-]\d\w*)*")
+_PAGE_END = lazy_compile(r"(?:(?:/index)?\.(?:html?|php)|/)?(?=\?|$)")
 _IN_HEAD = "meta[name=robots i], link[rel~=canonical i][href]"
 _DEEP = 4
 _FEW_LINKS = 3
 _MAX_FOLDERS = 12
+_MAX_PATH = 200
 
 Hints = tuple[bool, str, tuple[str, ...], str]
 """Whether a page says nofollow, its canonical URL, its nofollow links, and its distinct words."""
@@ -106,7 +108,7 @@ def variation_of(url: str) -> Variation:
     shape = f"{family}?{'&'.join(f'{name}=' for name in sorted(names))}" if names else family
     values = [origin.authority + each for each in values]
     ids = [each for each in values[1:] if len(values) == 2 or is_id(each.partition("?")[2])]
-    numbers = [*_PAGED.findall(target), *_LONE_NUMBER.findall(query)]
+    numbers = [*_PAGED.findall(target), *_PAGE_NUMBER.findall(query)]
     is_paged = bool(_CURSOR.search(target)) or any(int(each) > 1 for each in numbers)
     return Variation(family, shape, tuple(values), frozenset([values[0], *ids]), is_dated, is_paged)
 
@@ -124,8 +126,7 @@ def read_hints(
             marked.add(unmarked(node.attrs["href"] or ""))
         elif not canonical:
             canonical = resolver().resolve(unmarked(node.attrs["href"] or ""))[0]
-    # A staging site names its pages on the public host.
-    if canonical.split("/", 3)[3:] == url.split("/", 3)[3:] or not canonical.startswith("http"):
+    if not canonical.startswith("http") or _page_name(canonical) == _page_name(url):
         canonical = ""
     nofollow = _only_nofollow(tree, url, text, marked, resolver()) if marked else ()
     if not (is_nofollow or canonical or nofollow or may_multiply(url)):
@@ -133,8 +134,21 @@ def read_hints(
     if "?" in url or _has_position(split_url(url).target):
         tree.strip_tags(["script", "style", "template"])
         visible = tree.root.text(separator=" ") if tree.root else ""
-        words = " ".join(sorted(set(_WORD.findall(visible.lower()))))
+        words = " ".join(sorted({*_WORD.findall(visible.lower()), *_pictures(tree)}))
     return is_nofollow, canonical, nofollow, words
+
+
+def _pictures(tree: LexborHTMLParser) -> Iterator[str]:
+    """The path of each image file, as one word that starts with a slash."""
+    for node in tree.tags("img"):
+        source = unmarked(node.attrs.get("data-src") or node.attrs.get("src") or "")
+        if (path := source.partition("?")[0]) and not path.startswith("data:"):
+            yield "/" + "".join(path.lstrip("./").split())[-_MAX_PATH:]
+
+
+def _page_name(url: str) -> str:
+    """It leaves out the host, as on a staging site, and what a redirect commonly adds or drops."""
+    return _PAGE_END.sub("", "/" + "".join(url.lower().split("/", 3)[3:]), count=1)
 
 
 def _only_nofollow(

@@ -63,7 +63,7 @@ def changes(
             same = [each for each in gone[:_NEAR] if _is_same(each, line, twin, times)]
             if same:  # Of several, the one in this line's own place is its earlier form.
                 gone.remove(same[: len(came) + 1][-1])
-            elif twin:
+            elif twin or not line:
                 came.append(line)
         if (gone := [line for line in gone if line not in returned]) or came:
             yield tuple(gone), tuple(came)

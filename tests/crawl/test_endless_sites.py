@@ -113,7 +113,9 @@ MARKS = {
 
 
 @pytest.mark.parametrize("mark", MARKS)
-@pytest.mark.parametrize("pager", ["/list?seite={}", "/list?after=x{}", "/list/page/{}"])
+@pytest.mark.parametrize(
+    "pager", ["/list?seite={}", "/list?after=x{}", "/list/page/{}", "/list?c=1&p={}"]
+)
 @pytest.mark.parametrize("item", ["/item/{}", "/list?id={}", "/img/{}.png"])
 def test_a_paged_list_loses_no_item(mark, pager, item):
     head, rel = MARKS[mark]
@@ -189,6 +191,45 @@ def test_a_mark_that_the_start_has_means_nothing(head):
         return f"{head} {word(number)} {links}"
 
     assert [*crawled(site).values()] == [None] * 61
+
+
+@pytest.mark.parametrize(
+    ("served", "named"), [("/", ""), ("", "/"), ("", ".html"), ("/", "/index.php")]
+)
+def test_a_canonical_link_to_the_page_itself_with_another_ending_marks_nothing(served, named):
+    def site(path, query):
+        number = int("0" + "".join(filter(str.isdigit, path[len("/2024/05/") :])))
+        head = f'<link rel=canonical href="/2024/05/{number}{named}">' * bool(number)
+        return head + word(number) + a(f"/2024/05/{min(number + 1, 60)}{served}")
+
+    assert crawled(site)[f"/2024/05/60{served}"] is None
+
+
+def test_pages_that_differ_only_in_their_picture_are_content():
+    def site(path, query):
+        number = int(query.get("page", 0))
+        return f"<img src=/scans/{number}.jpg>" + a(f"/book?id=7&page={min(number + 1, 60)}")
+
+    assert crawled(site)["/book?id=7&page=60"] is None
+
+
+def test_a_known_finding_may_move_to_another_view(serve, crawl):
+    def edit_link(name):
+        return name + a(f"/{name}?do=edit", rel="nofollow")
+
+    views = {f"/{name}?do=edit": a("/gone") for name in "ab"}
+    site = serve({"/": a("/a") + a("/b"), "/a": "a", "/b": edit_link("b"), **views})
+    crawl("linkcheck", site.url, "--baseline=old.json", "--update-baseline")
+    site.routes["/a"] = edit_link("a")
+    result = crawl("linkcheck", site.url, "--baseline=old.json")
+    assert (result.status, result.summary["changes"]) == (0, {"known": 1})
+
+
+def test_pages_that_now_count_as_a_trap_stay_in_a_copy(serve, crawl, tmp_path):
+    site = serve({"*": lambda asked: empty_pager("", dict(parse_qsl(urlsplit(asked.path).query)))})
+    command = ("mirror", "-u", site.url, "-d", "out", "-c", "80", "--overwrite")
+    crawl(*command, "--follow-traps")
+    assert (crawl(*command).status, len([*(tmp_path / "out").glob("P*")])) == (3, 80)
 
 
 def wiki(asked):

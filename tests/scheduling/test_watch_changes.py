@@ -177,6 +177,16 @@ def test_mending_many_problems_leaves_an_audit_complete(serve, watch):
     assert [watch(), watch()] == [(0, [])] * 2
 
 
+def test_a_healthy_url_appears_and_goes(serve, watch):
+    site = serve({"/": ""})
+    watch.configure(job("list", "rurls", site))
+    watch()
+    site.routes["/"] = f"{site.url}/new"
+    assert watch() == (0, ["list: 1 row appeared, 0 went"])
+    site.routes["/"] = ""
+    assert watch() == (0, ["list: 0 rows appeared, 1 went"])
+
+
 def test_a_failing_probe_and_a_damaged_state_need_attention(serve, watch):
     site, down = serve({"/": page("/gone")}), serve({"/": Reply(status=404)})
     links = "".join(job(name, "linkcheck", site) for name in "abc")

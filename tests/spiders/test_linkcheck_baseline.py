@@ -112,3 +112,10 @@ def test_a_file_that_is_no_baseline_says_why(tmp_path, content, message):
     (path := tmp_path / "old").write_text(content)
     with pytest.raises(RunError, match=message):
         read_baseline(path)
+
+
+def test_an_update_for_named_files_keeps_the_number_of_pages(crawl, tmp_path):
+    write_site(tmp_path, {"a.md": "", "b.md": "", "c.md": ""})
+    for subject in (".", "a.md"):
+        crawl("linkcheck", subject, "--baseline=old.json", "--update-baseline")
+    assert [row.text for row in read_baseline(tmp_path / "old.json")] == ["3"]

@@ -56,6 +56,8 @@ class RowBuilder:
             renamed = self._sources.names_of(pages) if self._sources else {}
             self._baseline.begin(self._site.shown(next(iter(pages))), len(pages), renamed)
         async for placed in index.placed(self._reader, self._policy, is_view):
+            if self._baseline and is_view(placed.source.url):
+                self._baseline.add_view(self._site.shown(placed.source.url))
             yield self._compared(await self._link_rows(placed))
         for url, finding in others:
             yield self._compared([self._row(url, finding)])

@@ -43,7 +43,7 @@ class Refresh:
         if visit.is_start and (first := "".join(self._store.earlier_urls[:1])):
             is_near = visit.redirects and written_origin(url) == written_origin(first)
             self._has_the_same_start |= first in (url, final_url) or bool(is_near)
-        if visit.reason in (*UNWANTED, Reason.LIMIT, Reason.TRAP):
+        if visit.reason in (*UNWANTED, Reason.LIMIT):
             self._is_narrowed |= url in self._earlier
         is_sent_home = self._completeness.is_sent_home(visit) and url in self._earlier
         if is_unseen(visit) or (is_sent_home and not visit.redirects[0].is_permanent):
