@@ -158,11 +158,6 @@ class Arguments(GuardArguments):
     def starts_on_disk(self) -> bool:
         return False
 
-    @property
-    def needs_the_network(self) -> bool:
-        is_local = self.starts_on_disk and not (self.start_urls or getattr(self, "external", False))
-        return not (is_local or getattr(self, "replay", None))
-
     def implied_settings(self) -> dict[str, object]:
         """The Scrapy settings that follow from a spider's own arguments."""
         return {}

@@ -100,6 +100,11 @@ def write_arguments(settings: BaseSettings, arguments: Arguments, spider_class: 
             write(settings, arguments, [name], priority)
     settings.setdict(arguments.implied_settings(), priority="cmdline")
     add_guards(settings, spider_class)
-    if arguments.verify_tls and arguments.needs_the_network:
+    if arguments.verify_tls and _needs_the_network(arguments):
         check_trusted_certificates()
     arguments.override("headers", guards_in(settings).headers)
+
+
+def _needs_the_network(given: Arguments) -> bool:
+    is_local = given.starts_on_disk and not (given.start_urls or getattr(given, "external", False))
+    return not (is_local or getattr(given, "replay", None))

@@ -13,10 +13,10 @@ from crawlerproj.crawl.records import Answer, Reading
 from crawlerproj.crawl.spider import JobSpider
 from crawlerproj.feeds.extension import Feeds
 from crawlerproj.files import write_whole
-from crawlerproj.jobs.rereading import in_turn, response_of
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.redirects import Hop
 from crawlerproj.outcomes import FetchError, is_unwanted
+from crawlerproj.parsing.rereading import in_turn, response_of
 from crawlerproj.run.records import Step
 from crawlerproj.spiders import audit, mirror, websearch  # type: ignore[attr-defined]
 from crawlerproj.store.table import Table

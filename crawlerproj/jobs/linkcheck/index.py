@@ -15,8 +15,8 @@ from crawlerproj.jobs.linkcheck.anchors import MISSING_SYMBOL, Anchors, Embedded
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.readers import Role
 from crawlerproj.jobs.linkcheck.reading import Document, LinkReader
-from crawlerproj.jobs.rereading import in_turn
 from crawlerproj.outcomes import Reason, is_unwanted
+from crawlerproj.parsing.rereading import in_turn
 from crawlerproj.rules.mentions import Occurrence
 from crawlerproj.rules.urls import Link
 from crawlerproj.store import scratch

@@ -18,11 +18,11 @@ from crawlerproj.jobs.linkcheck.missing import AS_IF_MISSING
 from crawlerproj.jobs.linkcheck.policy import Policy
 from crawlerproj.jobs.linkcheck.readers import Role
 from crawlerproj.jobs.linkcheck.soft_404 import Meaning, Soft404Detector
-from crawlerproj.jobs.rereading import response_of
 from crawlerproj.net.messages import Need, content_type, media_type_of
 from crawlerproj.net.receiver import unzipped
 from crawlerproj.outcomes import FetchError, Reason
 from crawlerproj.parsing.pool import FileResponse, ParserPool
+from crawlerproj.parsing.rereading import response_of
 from crawlerproj.rules.links import targets
 from crawlerproj.rules.mentions import Occurrence
 from crawlerproj.rules.text import TEXT_TYPES

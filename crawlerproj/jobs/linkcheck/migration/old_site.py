@@ -20,9 +20,9 @@ from crawlerproj.errors import RunError
 from crawlerproj.inputs.sitemap import is_index, locations
 from crawlerproj.jobs.linkcheck.missing import MADE_UP_NAME
 from crawlerproj.jobs.linkcheck.readers import outline
-from crawlerproj.jobs.rereading import in_turn
 from crawlerproj.outcomes import FetchError
 from crawlerproj.parsing.pool import ParserPool
+from crawlerproj.parsing.rereading import in_turn
 from crawlerproj.rules.text import split_lines
 from crawlerproj.rules.urls import join, split_url
 from crawlerproj.sites.directory import Directory

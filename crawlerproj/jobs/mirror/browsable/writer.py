@@ -19,11 +19,11 @@ from crawlerproj.jobs.mirror.readers import plan_links, relink
 from crawlerproj.jobs.mirror.reading import Content, Page, PagesDone
 from crawlerproj.jobs.mirror.rows import SavedRow, row_of
 from crawlerproj.jobs.mirror.writer import Writer
-from crawlerproj.jobs.rereading import in_turn, response_of
 from crawlerproj.net.actions import action_policy_of
 from crawlerproj.net.fetcher import Fetcher
 from crawlerproj.net.redirects import Hop
 from crawlerproj.outcomes import UNWANTED
+from crawlerproj.parsing.rereading import in_turn, response_of
 from crawlerproj.rules.patterns import UrlFilter
 from crawlerproj.rules.text import media_type
 from crawlerproj.run.status import Run

@@ -17,9 +17,9 @@ from crawlerproj.jobs.mirror.readers import path_to
 from crawlerproj.jobs.mirror.reading import Content, Page
 from crawlerproj.jobs.mirror.rows import SavedRow, TextRow
 from crawlerproj.jobs.mirror.writer import Writer
-from crawlerproj.jobs.rereading import in_turn, response_of
 from crawlerproj.net.messages import media_type_of
 from crawlerproj.outcomes import FetchError
+from crawlerproj.parsing.rereading import in_turn, response_of
 from crawlerproj.rules import boilerplate
 from crawlerproj.rules.text import HTML_TYPES, media_type
 from crawlerproj.rules.urls import Link, split_url
