@@ -15,7 +15,7 @@ from crawlerproj.run.status import run_of
 Item = TypeVar("Item")
 
 # While some tasks wait for a parser, others keep the host's connections busy.
-_SPARE_TASKS_PER_HOST = 30 * PARSER_PROCESSES
+_SPARE_TASKS_PER_HOST = 60 * PARSER_PROCESSES
 # Tasks that wait for a paused host hold no connection, so there are many more of them.
 _SPARE_TASKS = 2000
 _ITEMS_BETWEEN_YIELDS = 32

@@ -14,9 +14,12 @@ from crawlerproj.rules.links import (
     parse_html,
     refresh_url,
     targets,
+    without_plain_spans,
 )
 from crawlerproj.rules.text import HTML_TYPES, decode, media_type
 from crawlerproj.rules.urls import Link, LinkResolver, RouteResolver
+
+_LARGE_PAGE = 50_000
 
 
 class Source:
@@ -52,17 +55,26 @@ class Source:
         is_exact = encoding == "utf-8" and "\ufffd" not in text and not read_bom(self.body)[1]
         return parse_html(self.body if is_exact else text, self.content_type)
 
+    def use_smaller_tree(self) -> None:
+        """For a reader that needs only links and anchors."""
+        if len(self.body) > _LARGE_PAGE:
+            self.tree = parse_html(without_plain_spans(self.text), self.content_type)
+
     def page_resolver(self) -> LinkResolver:
         """For the links of an HTML page, which may have a <base>."""
-        return self.resolver(base_url(self.tree, self.url))
+        return self.resolver(self._base_url)
 
     def targets(self, kinds: Kind) -> tuple[str, ...]:
-        found = links(self.tree, self.url, kinds, self.resolver)
+        found = links(self.tree, kinds, self.page_resolver())
         return targets(found + self.refresh_links() if Kind.FRAME in kinds else found)
 
     def refresh_links(self) -> list[Link]:
         written = self.refresh and refresh_url(self.refresh)
         return checkable([LinkResolver(self.url).resolve(written)]) if written else []
+
+    @cached_property
+    def _base_url(self) -> str:
+        return base_url(self.tree, self.url)
 
     @cached_property
     def _decoded(self) -> tuple[str, str]:

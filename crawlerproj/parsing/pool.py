@@ -60,8 +60,8 @@ PARSER_PROCESSES = max(
     2, len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 0
 )
 # A body may wait behind a few small ones, but never behind one that may take long.
-_MOST_QUEUED_CALLS = 32
-_MOST_QUEUED_BYTES = 512 * 1024
+_MOST_QUEUED_CALLS = 64
+_MOST_QUEUED_BYTES = 1024 * 1024
 # Calls and results go in batches, since waking up for each one costs more than a small page does.
 _SECONDS_BETWEEN_BATCHES = 0.003
 _LARGE_BODY_BYTES = 32 * 1024
@@ -216,10 +216,12 @@ class ParserPool:
                 self._processes.remove(process)
                 process.close()
                 return self._process_with_room()
-            if not process.calls:
+            calls, queued = len(process.calls), process.queued_bytes
+            # While one process keeps up, a second would only push the crawl off its core.
+            if calls < _MOST_QUEUED_CALLS / 2 and queued <= calls * _LARGE_BODY_BYTES:
                 return process
-            if len(process.calls) < _MOST_QUEUED_CALLS and process.queued_bytes < fewest_bytes:
-                best, fewest_bytes = process, process.queued_bytes
+            if calls < _MOST_QUEUED_CALLS and queued < fewest_bytes:
+                best, fewest_bytes = process, queued
         if len(self._processes) < PARSER_PROCESSES:
             self._processes.append(best := _ParserProcess(self._wake_one))
         return best

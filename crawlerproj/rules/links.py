@@ -1,7 +1,7 @@
 """Parses HTML, and finds the links that a browser would load or follow from it."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from enum import Flag, auto
 from urllib.parse import unquote
 
@@ -151,15 +151,10 @@ def lazy_references(tree: LexborHTMLParser, html: str) -> Iterator[tuple[LexborN
                 yield node, url
 
 
-def links(
-    tree: LexborHTMLParser,
-    url: str,
-    kinds: Kind,
-    resolver: Callable[[str], LinkResolver] = LinkResolver,
-) -> list[Link]:
+def links(tree: LexborHTMLParser, kinds: Kind, resolver: LinkResolver) -> list[Link]:
     """One link for each distinct spelling, in document order."""
     written = dict.fromkeys([reference for _, reference in references(tree, kinds)])
-    return checkable(map(resolver(base_url(tree, url)).resolve, written))
+    return checkable(map(resolver.resolve, written))
 
 
 def checkable(resolved: Iterable[Link]) -> list[Link]:

@@ -7,6 +7,7 @@ from crawlerproj.rules.css import css_links
 from crawlerproj.rules.links import (
     Kind,
     anchors,
+    base_url,
     links,
     parse_html,
     refresh_url,
@@ -25,7 +26,8 @@ PAGE = "http://a.test/d/p.html?q=1"
 
 
 def found(html, kinds=Kind.ALL):
-    urls = targets(links(parse_html(html), PAGE, kinds))
+    tree = parse_html(html)
+    urls = targets(links(tree, kinds, LinkResolver(base_url(tree, PAGE))))
     return [url.removeprefix("http://a.test") for url in urls]
 
 

@@ -19,7 +19,7 @@ def occurrences(html):
 @given(st.lists(st.sampled_from(LINKS + NOISE), max_size=12).map("".join))
 def test_every_link_is_found_again_at_the_start_of_a_tag(html):
     found = occurrences(html)
-    assert {each[:2] for each in found} == set(links(parse_html(html), URL, Kind.ALL))
+    assert {each[:2] for each in found} == set(links(parse_html(html), Kind.ALL, LinkResolver(URL)))
     lines = split_lines(html)
     for each in found:
         start = {"a": "<a ", "b": "<A/", "c": "<img", "d": "<i ", "x": "<img"}[

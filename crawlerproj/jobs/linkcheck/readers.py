@@ -12,15 +12,7 @@ from crawlerproj.inputs.formats import module_of
 from crawlerproj.inputs.parsed import Parsed, parse_as
 from crawlerproj.inputs.source import Source
 from crawlerproj.jobs.linkcheck.missing import FOR_SALE
-from crawlerproj.rules.links import (
-    anchors,
-    checkable,
-    has_anchor,
-    parse_html,
-    stub_of,
-    targets,
-    without_plain_spans,
-)
+from crawlerproj.rules.links import anchors, checkable, has_anchor, stub_of, targets
 from crawlerproj.rules.logins import is_login_page
 from crawlerproj.rules.mentions import occurrences_of, shows_a_mark
 from crawlerproj.rules.patterns import lazy_compile
@@ -29,7 +21,6 @@ from crawlerproj.rules.variations import read_hints
 
 Contents = tuple[tuple[str, ...], list[Link], dict[str, Any], bytes]
 """The targets, the links with an anchor to check, a Document's other fields, and its body."""
-_LARGE_PAGE = 50_000
 _LARGEST_PARKING_PAGE = 100_000
 # GitHub and similar sites put this before the ids in a user's text, and a script removes it.
 _USER_CONTENT = "user-content-"
@@ -56,8 +47,8 @@ def contents(
         return None
     if places_outside := places_outside and role == Role.FOLLOWED and format == "html":
         parsed.use_one_tree()
-    elif format == "html" and len(source.body) > _LARGE_PAGE:
-        source.tree = parse_html(without_plain_spans(source.text), source.content_type)
+    elif format == "html":
+        source.use_smaller_tree()
     names, fields = parsed.anchors(), dict[str, Any]()
     links = parsed.links() if role == Role.FOLLOWED else []
     if places_outside:

@@ -50,6 +50,7 @@ def read_page(page: Source, robots_headers: list[str], agent: str | None) -> dic
     """Returns fields of `Content`."""
     # This parses a tree of its own. It goes first, so that only one tree is in memory at a time.
     base = existing_base(page.body, page.content_type, page.url)
+    page.use_smaller_tree()
     directives = robots_directives(page.tree, robots_headers, agent)
     links = page.targets(Kind.PAGE)
     hints = read_hints(page.tree, page.url, page.text, page.page_resolver)
