@@ -89,7 +89,7 @@ class TreeMount(Mount):
 
     def request_url(self, url: str) -> str:
         if url.startswith(self._public_roots):
-            return super().request_url(url)
+            return super().request_url(url.replace("%2F", "/"))  # GitHub takes either.
         is_from_root = self.is_made_up(url) and not url.startswith(f"{self.origin}/~/")
         return self.root + url[len(self.origin) + 1 :] if is_from_root else url
 

@@ -294,7 +294,8 @@ def test_githubs_own_rules(crawl, tmp_path):
     own = "https://github.com/own/repo/blob"
     readme = f"""## Flow\n## Area m²\n[x](#Flow) [x](#area-m) [x](../../archive/main.zip)
 [x](../../../../other/repo) [x](secret.txt) [x](src#x) [x](src) [x](n.ipynb#Html-Head)
-[x]({own}/HEAD/gone.md) [x]({own}/HEAD/README.md#flow) [x]({own}/old/gone.md)"""
+[x]({own}/HEAD/gone.md) [x]({own}/HEAD/README.md#flow) [x]({own}/old/gone.md)
+[x]({own}/HEAD/src%2Fa.c)"""
     notebook = '{"cells": [{"cell_type": "markdown", "source": "<h2>Html Head</h2>"}]}'
     files = {"README.md": readme, ".gitignore": "secret.txt", "secret.txt": "", "src/a.c": ""}
     files |= {"n.ipynb": notebook, "vendor/a/README.md": "[x](gone.md)"}
@@ -395,6 +396,34 @@ SPHINX = {"conf.py": "extensions = ['myst_parser', 'sphinx.ext.intersphinx']"}
                 "docs/a.mdx": "![x](/p.png) <img src={require('./gone.png').default} />",
             },
             ["/gone.png"],
+        ),
+        (
+            {
+                ".vitepress/config.ts": "",
+                "d/index.md": "",
+                "d/a.md": "[x](./index) [x](index.html)",
+            },
+            [],
+        ),
+        (
+            {
+                "conf.py": "extensions = ['myst_parser', 'sphinx.ext.autodoc']",
+                "a.md": "[](#Spawner) [](#get_user) [x](#gone)\n```{literalinclude} ../site/x.py\n```",
+            },
+            ["#gone"],
+        ),
+        ({"book.toml": "[output.pandoc]", "src/a.md": "[x](b.pdf) ![x](b.png)"}, ["/b.png"]),
+        ({"book.toml": "[output.html]", "src/a.md": "[x](b.pdf)"}, ["/b.pdf"]),
+        ({"mkdocs.yml": "site_name: x", "docs/a.md": "[x](img/favicon.ico)"}, []),
+        (
+            {
+                **HUGO,
+                "content/stub.md": "---\nuntranslated: 1\n---\n\n<!-- Leave it. -->\n",
+                "content/list.html": "---\na: b\n---\n{{< logs >}}",
+                "content/plain.html": "---\na: b\n---\n<p>Text",
+                "content/a.md": "[x](/stub/#x) [x](/list/#x) [x](/plain/#gone)",
+            },
+            ["#gone"],
         ),
         ({"next.config.js": "", "guide.md": "", "README.md": "[x](Guide.md)"}, ["/Guide.md"]),
     ],

@@ -40,6 +40,8 @@ class Project(project.Project):
         moved = re.findall(r'^"/?([^"#]+)[^"]*" *=', self.hints, re.M)
         names = ["", "index.html", "print.html", *moved]
         self.generated = "|".join(f"^/{re.escape(name)}$" for name in names)
+        if re.search(r"(?m)^\[output\.(?!html|linkcheck)", self.hints):
+            self.generated += r"|\.(?:pdf|epub|zip)$"
 
     def urls_of(self, page: str, name: str, front: dict[str, Any]) -> list[str]:
         index = re.sub("/(?:README|index)$", "/", name, flags=re.I)

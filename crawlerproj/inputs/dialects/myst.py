@@ -82,7 +82,8 @@ class Project(project.Project):
             return Target(home, State.FOUND)
         # An extension or another project may define a label, mostly with the name of an object.
         is_object = re.fullmatch(r"#?\w+(?:\.\w+)+", name) and not re.search(r"\.\w{2,5}$", name)
-        if self._has_more_labels and (kind == "ref" or is_object or re.match(r"#.*[./: ]", name)):
+        is_no_slug = re.match(r"#.*[./: A-Z_]", name)
+        if self._has_more_labels and (kind == "ref" or is_object or is_no_slug):
             return Target(name.lstrip("#"), State.NEEDS_BUILD)
         prefixes = {"ref": "#", "doc": "" if name.startswith("/") else "./"}
         return prefixes.get(kind, "") + name

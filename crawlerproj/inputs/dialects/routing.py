@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 from urllib.parse import quote, unquote, urljoin
 
@@ -18,7 +18,7 @@ _FRONT_MATTER = re.compile(r"(---|\+\+\+)\s*?\n(.*?)^\1", re.S | re.M)
 _URL_KEY = re.compile(r"^\W*(?:slug|id|permalink|url|aliases|redirect_from|redirects)\b", re.M)
 # A theme or a plugin commonly adds these.
 _GENERATED = re.compile(
-    r"(?:^/(?:search|404|robots|favicon|llms[\w-]*)|/(?:sitemap|feed|rss|atom|index(?=\.xml)))"
+    r"(?:^/(?:search|404|robots|llms[\w-]*)|/(?:favicon|sitemap|feed|rss|atom|index(?=\.xml)))"
     r"(?:\.\w+|/)?$|^/(?:assets|static|css|js)/.*\.(?:css|js)$"
 )
 _PAGE_END = re.compile(
@@ -32,9 +32,17 @@ _HOST_CONFIGS = ("_redirects", "netlify.toml", "vercel.json", "firebase.json")
 class Router:
     def __init__(self, project: Project) -> None:
         self.project, self.files = project, project.files
+        self._is_template = cache(self._reads_as_template)
 
     def resolve(self, page: str, written: str) -> Target | str:
         """A link to another site is returned as a string."""
+        target = self._resolve(page, written)
+        if isinstance(target, str) or not target.fragment or target.state is not State.FOUND:
+            return target
+        is_open = self._is_template(target.path)
+        return target._replace(state=State.NEEDS_BUILD) if is_open else target
+
+    def _resolve(self, page: str, written: str) -> Target | str:
         link = self.project.expand(page, written.translate(UNHIDE).strip())
         if isinstance(link, Target):
             return link
@@ -48,6 +56,12 @@ class Router:
             is_open = fragment and self.project.is_partial(page)
             return Target(page, State.NEEDS_BUILD if is_open else State.FOUND, fragment)
         return self._find(page, path, is_file=link[0] == FILE)._replace(fragment=fragment)
+
+    def _reads_as_template(self, page: str) -> bool:
+        """Whether the build supplies its content: it has only front matter, or HTML with tags."""
+        front = _FRONT_MATTER.match(text := self.files.text(page, 20_000))
+        body = re.sub(r"(?s)\A\s*<!--.*?-->", "", text[front.end() :]) if front else "text"
+        return not body.strip() or (page.endswith(".html") and ("{{" in body or "{%" in body))
 
     def lookalike(self, missing: str) -> tuple[str, str]:
         """The one path that differs only in case or punctuation, and its file. Else empty."""
@@ -99,6 +113,8 @@ class Router:
             places = [root + each for root in roots for each in (rooted, path)]
         else:
             places = [posixpath.normpath(f"{posixpath.dirname(page)}/{path}").replace("//", "/")]
+            if is_file and posixpath.normpath(f".{posixpath.dirname(page)}/{path}")[:3] == "../":
+                return Target(path, State.OUTSIDE)
         is_page = type_by_name(path) in SOURCE_TYPES
         if found := next(filter(files.is_file, places), None):
             is_built = is_file or not is_page or project.folder_of(found) is not None

@@ -45,7 +45,7 @@ class Project(project.Project):
                 self.generated += "|^" + re.escape(self.within_folder(path).partition("[")[0])
 
     def urls_of(self, page: str, name: str, front: dict[str, Any]) -> list[str]:
-        return [name.removesuffix("index") if name.endswith("/index") else f"{name}.html"]
+        return [*([name.removesuffix("index")] if name.endswith("/index") else []), f"{name}.html"]
 
     def expand(self, page: str, link: str) -> str | Target:
         if link.startswith(f"{FILE}@"):
