@@ -425,6 +425,22 @@ SPHINX = {"conf.py": "extensions = ['myst_parser', 'sphinx.ext.intersphinx']"}
             },
             ["#gone"],
         ),
+        (
+            {
+                "mkdocs.yml": "hooks: [h.py]\nnav:\n- A: guide/\n- B: api/",
+                "docs/api/index.md": "",
+                "docs/guide/index.md": "",
+                "docs/guide/a.md": "[x](gone.md) [x](../api/made.md)",
+            },
+            ["/gone.md"],
+        ),
+        (
+            {
+                ".vitepress/config.ts": "",
+                "a.md": "# {{ $page.title }}\n[x](#page-title) [x](#gone)",
+            },
+            ["#gone"],
+        ),
         ({"next.config.js": "", "guide.md": "", "README.md": "[x](Guide.md)"}, ["/Guide.md"]),
     ],
 )

@@ -58,7 +58,8 @@ class Project(project.Project):
         # A plugin makes the pages that the config names, and that have no file.
         if _MAKES_PAGES.search(self.hints):
             folders = re.findall(r"[:-] +[\"']?([\w-]+)/[\"']? *$", self.hints, re.M)
-            self.generated = "|".join(["(?!)", *(f"^/{each}/" for each in folders)])
+            made = (each for each in folders if self._count_pages(each) < 2)
+            self.generated = "|".join(["(?!)", *(f"^/{each}/" for each in made)])
         moved = re.findall(r"""^\s+["']?([^\s"']+?)(?:/index)?\.md["']?: +\S""", self.hints, re.M)
         self.generated += "".join(f"|^/{re.escape(each)}(?:/|\\.html)?$" for each in moved)
 
@@ -77,6 +78,10 @@ class Project(project.Project):
     def is_partial(self, page: str) -> bool:
         """Every page is built, whatever its folder is called, so it must be included too."""
         return super().is_partial(page) and page.rpartition("/")[2] in self._included_names
+
+    def _count_pages(self, folder: str) -> int:
+        start = f"{self.content[0]}/{folder}/"
+        return sum(path.startswith(start) and path.endswith(".md") for path in self.files.paths)
 
     @cached_property
     def _included_names(self) -> set[str]:

@@ -21,7 +21,7 @@ _CODE_SPAN = re.compile(r"(?<!`)(`{1,3}+)(?!`)[^\n]{1,1000}?(?<!`)\1(?!`)")
 _ATTRIBUTES = re.compile(r"\s*%?\{:?\s*(?=[#.]|[\w-]+=)([^{}]*)\}%?\s*$")
 _ID = re.compile(r"""(?:^|\s)(?:#|id=["']?)([^\s"']+)""")
 _FOOTNOTE_PREFIXES = ("fn:", "fnref:", "footnote-", "user-content-fn-")
-_UNKNOWN_TEXT = re.compile(r"\{[{%]|(?<!\w:):[a-z][\w+-]+:")
+EMOJI = r"(?<!\w:):[a-z][\w+-]+:"
 
 
 class Syntax(Markdown):
@@ -32,6 +32,8 @@ class Syntax(Markdown):
     """The id of a heading whose slug an earlier one has."""
     markdown_fences = re.compile("(?!)")
     """Matches the info string of a fence that holds Markdown, and not code."""
+    unknown_text = re.compile(rf"\{{[{{%]|{EMOJI}")
+    """Matches what the build replaces in a heading before it makes the id."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -69,8 +71,8 @@ class Syntax(Markdown):
                 if own := _ID.search(attributes[1]):
                     names.append(own[1])
                     continue
-            names += [ANY_ANCHOR] if _UNKNOWN_TEXT.search(heading) else []
-            for slug in dict.fromkeys(self.slugs(heading.strip())):
+            names += [ANY_ANCHOR] if self.unknown_text.search(heading) else []
+            for slug in dict.fromkeys(self.slugs(heading.translate(UNHIDE).strip())):
                 names.append(self.repeat.format(slug, counts[slug]) if counts[slug] else slug)
                 counts[slug] += 1
         return names if self.has_exact_ids else [*names, *self.anchors(), SIMILAR_ANCHORS]

@@ -14,6 +14,7 @@ _SPECIAL = re.compile(r"""[\s~`!@#$%^&*()\-_+=[\]{}|\\;:"'“”\u2018\u2019<>,.
 
 class Syntax(syntax.Syntax):
     has_exact_ids = True
+    unknown_text = re.compile(syntax.EMOJI)  # Vue fills in {{ }} only after the ids are made.
 
     def prepare(self) -> None:
         self.add_links(r"<!--\s*@include:\s*([^\s#{]+?)(?=[\s#{]|-->)", FILE)
