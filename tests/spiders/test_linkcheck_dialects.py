@@ -441,6 +441,34 @@ SPHINX = {"conf.py": "extensions = ['myst_parser', 'sphinx.ext.intersphinx']"}
             },
             ["#gone"],
         ),
+        (
+            {
+                "_config.yml": "collections:\n  licenses:\n    permalink: /licenses/:path/",
+                "_licenses/gpl-3.0.txt": "---\ntitle: GPL\n---\n",
+                "a.md": "[x](/licenses/gpl-3.0/) [x](/licenses/gone/)",
+            },
+            ["/gone/"],
+        ),
+        (
+            {
+                "hugo.toml": "[permalinks]\nblog = '/blog/:year/:slug/'",
+                "content/blog/2021-01-05.md": '---\ntitle: "What\'s New"\n---\nText',
+                "content/d/a.md": "---\naliases: [../old]\n---\n[x](/blog/2021/whats-new/) ![x](gone.png)",
+            },
+            ["/gone.png"],
+        ),
+        (
+            {
+                ".vitepress/config.ts": "",
+                "netlify.toml": '[[redirects]]\nfrom = "/play/*"',
+                "a.md": "[x](/play) [x](/play/) [x](/player)",
+            },
+            ["/player"],
+        ),
+        ({"conf.py": "'myst_nb'", "b.Rmd": "(b/label)=\n# B", "a.md": "[](b/label)"}, []),
+        ({"book.toml": "", "src/a.md": "[x]({{#API_URL}}/a.html) [x](#gone)"}, ["#gone"]),
+        ({"book.toml": "", "src/a.md": "Smart pointer\n  : Text [x](#smart-pointer)"}, []),
+        ({"zensical.yml": "site_name: x", "docs/a.md": "## A & B\n[x](#a-b)"}, []),
         ({"next.config.js": "", "guide.md": "", "README.md": "[x](Guide.md)"}, ["/Guide.md"]),
     ],
 )

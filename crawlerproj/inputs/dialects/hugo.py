@@ -26,8 +26,7 @@ class Syntax(syntax.Syntax):
         names = {each[1] for each in self.find(r"^[ \t]*\{\{[<%] *(\w[\w/-]*)")}
         if names - closed - {"figure", "youtube", "ref", "relref", "new-in"}:
             self.ids.append(ANY_ANCHOR)
-        terms = self.find(r"^(\S.*)\n+: ", in_code=True)
-        self.terms = [re.sub(r"\]\(.*", "", each[1]) for each in terms]
+        self.read_terms()
 
     def slugs(self, heading: str) -> list[str]:
         return [github_slug(heading), github_slug(re.sub("-{2,3}", "", heading))]
@@ -70,7 +69,7 @@ class Project(project.Project):
             url = self._as_url(f"{folder}/{slug}/")
         aliases = listed(front.get("aliases"))
         aliases += [posixpath.normpath(f"{folder}/{each}") for each in aliases if each[0] != "/"]
-        others = [*listed(front.get("url")), url, *aliases]
+        others = [*listed(front.get("url")), url, *(each for each in aliases if ".." not in each)]
         others += [by_file] if self.has_link_hook else []
         return [re.sub(r"^/*(.*?)/*$", r"/\1/", each).replace("//", "/") for each in others]
 

@@ -32,6 +32,7 @@ class Syntax(syntax.Syntax):
 
 class Project(project.Project):
     variant, build, output = "jekyll", "bundle exec jekyll build", "_site"
+    other_pages = (".txt", ".adoc", ".textile")
 
     def read_config(self) -> None:
         config = data_in(self.hints, self.config.rpartition(".")[2])
@@ -54,7 +55,7 @@ class Project(project.Project):
 
     def urls_of(self, page: str, name: str, front: dict[str, Any]) -> list[str]:
         own = listed(front.get("permalink"))[:1]
-        if ":" in "".join(own) or (not own and "/_" in name):
+        if ":" in "".join(own) or (not own and ("/_" in name or page.endswith(".txt"))):
             return []  # The URL of a post or of a collection's page follows from a pattern.
         url = name.removesuffix("index") if name.endswith("/index") else name + self._end
         urls = [*(own or [url]), *listed(front.get("redirect_from"))]

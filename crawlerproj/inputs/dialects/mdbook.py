@@ -16,7 +16,8 @@ class Syntax(syntax.Syntax):
 
     def prepare(self) -> None:
         self.add_links(_INCLUDE, FILE, in_code=True)
-        self.open_if(r"(?<!\\)\{\{\s*#(?!title)|^r\[")
+        self.open_if(r"(?<![\\(])(?<!\]: )\{\{\s*#(?!title)|^r\[")
+        self.read_terms()
 
     def slugs(self, heading: str) -> list[str]:
         """Smart punctuation turns dashes into one that is left out, and old versions kept Ä."""

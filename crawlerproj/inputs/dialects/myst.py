@@ -21,6 +21,7 @@ _LABEL = re.compile(
 _INCLUDE = re.compile(r"(?:\{include\}|\.\. (?:md)?include::) +(\S+\.md)")
 _CODE = "code|sourcecode|literal|math|raw|eval-rst|mermaid|graphviz|toctree|csv|doctest|test|auto"
 _BUILT_IN_LABELS = ("genindex", "modindex", "py-modindex", "search")
+_PAGES = (".md", ".rst", ".ipynb", ".Rmd", ".myst")
 _FENCE = r"^[ \t]*(?:[`:~]{3,})?"
 
 
@@ -101,5 +102,5 @@ class Project(project.Project):
 
     def _texts(self) -> Iterator[tuple[str, str]]:
         for page in self.files.paths:
-            if page.endswith((".md", ".rst", ".ipynb")) and self.folder_of(page) is not None:
+            if page.endswith(_PAGES) and self.folder_of(page) is not None:
                 yield page, self.files.text(page)

@@ -16,6 +16,7 @@ from crawlerproj.rules.urls import lookalike_key
 _TEMPLATE = re.compile(r"\{\{|\{%|\$\{|<%|^[{$~@]|^[A-Z]+(?:_[A-Z]+)+$")
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)\s*?\n(.*?)^\1", re.S | re.M)
 _URL_KEY = re.compile(r"^\W*(?:slug|id|permalink|url|aliases|redirect_from|redirects)\b", re.M)
+_TITLE = re.compile(r"^title *[:=](.*)", re.M)
 # A theme or a plugin commonly adds these.
 _GENERATED = re.compile(
     r"(?:^/(?:search|404|robots|llms[\w-]*)|/(?:favicon|sitemap|feed|rss|atom|index(?=\.xml)))"
@@ -23,7 +24,8 @@ _GENERATED = re.compile(
 )
 _PAGE_END = re.compile(
     r"(?:/(?:_?index|readme))?"
-    r"(?:\.(?:html?|md[xo]?c?|markdown|[qr]md|rst|adoc|ipynb|astro|njk|liquid|vue|[jt]sx?))?/?$"
+    r"(?:\.(?:html?|md[xo]?c?|markdown|[qr]md|rst|adoc|ipynb"
+    r"|txt|textile|astro|njk|liquid|vue|[jt]sx?))?/?$"
 )
 _NAME = re.compile(r"(?!.*\.(?:html|md|png|jpe?g|gif|svg|webp|pdf)$)\w[\w.:@!-]*")
 _HOST_CONFIGS = ("_redirects", "netlify.toml", "vercel.json", "firebase.json")
@@ -176,7 +178,7 @@ class Router:
         """A redirect or a rewrite may serve it, by its whole path or by a pattern for a folder."""
         if re.search(rf"""(?:from|source)\W+{re.escape(url)}/?["']""", self.project.hints):
             return True
-        folders = (url[: end.start()] for end in re.finditer("/", url) if end.start())
+        folders = (url[: end.start()] for end in re.finditer("/|$", url) if end.start())
         ways = [f"{re.escape(url)}/?[\\s\"']", *(f"{re.escape(each)}/[*:(]" for each in folders)]
         return re.search(rf"""(?:^|["'])(?:{"|".join(ways)})""", self._host_rules, re.M) is not None
 
@@ -214,11 +216,14 @@ class Router:
 
     @cached_property
     def _vague_names(self) -> set[str]:
-        """The names of the pages that may be anywhere, and those that their front matter gives."""
+        """The names of the pages that may be anywhere, and those from their front matter."""
         names = set()
         if not self.project.has_exact_urls:
             names = {*self._all_names, *re.split(r"[^\w-]", self.project.hints.lower())}
+        has_titles = re.search(r":(?:title|slug)\b", self.project.hints)
         for page, front in self._pages():
+            if has_titles and (title := _TITLE.search(self.files.text(page, 2000))):
+                names.add(_name_of(re.sub("['/\u2019]", "", title[1])))
             if not (self.project.has_exact_urls and page in self._urls):
                 given = (url for key in filter(_URL_KEY.match, front) for url in listed(front[key]))
                 names.update(map(_name_of, (page, *given)))

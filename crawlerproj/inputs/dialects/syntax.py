@@ -110,6 +110,11 @@ class Syntax(Markdown):
         """Where it matches, the build adds content, so the page may have any anchor."""
         self.ids += [ANY_ANCHOR] if any(self.find(pattern)) else []
 
+    def read_terms(self) -> None:
+        """The terms of definition lists."""
+        terms = self.find(r"^(\S.*)\n[\r\n]*+ {0,3}: ", in_code=True)
+        self.terms = [re.sub(r"\]\(.*", "", each[1]) for each in terms]
+
     def read_components(self) -> None:
         """MDX and Vue: components hold Markdown, and indentation makes no code."""
         self.replace(r"\{/\* *#([^\s*]+) *\*/\}", lambda m: f"{{#{m[1]}}}".ljust(len(m[0])))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _SCRIPT = r"\.config\.[cm]?[jt]s"
 # For each generator, the name of its config. Those without a dialect have their build command.
 _GENERATORS = {
-    "mkdocs": (r"(?:mkdocs|properdocs)[^/]*\.ya?ml", "", ""),
+    "mkdocs": (r"(?:mkdocs|properdocs|zensical)[^/]*\.ya?ml", "", ""),
     "docusaurus": (f"docusaurus{_SCRIPT}", "", ""),
     "vitepress": (r"\.vitepress(?=/)", "", ""),
     "mdbook": (r"book\.toml", "", ""),
