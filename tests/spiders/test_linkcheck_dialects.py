@@ -218,6 +218,35 @@ def test_dead_links_are_found_at_their_lines_and_no_others(crawl, tmp_path, name
         {"myst.yml": "a: b", "a.md": "[x](gone.md)\n```{figure} https://a.test/i.png\n```"},
         {"_config.yml": "repo: https://a.test", "a.md": "[x]({{ site.repo }}/1) [x](gone.md)"},
         {"hugo.toml": "", "content/a.md": "[x](#a-1) [x](gone.md)\n# A\n`A`\n: term"},
+        {
+            "index.html": "<p>",
+            "_config.yml": "",
+            "_layouts/default.html": "",
+            "a.md": "[x](gone.md)",
+        },
+        {
+            "docusaurus.config.js": "",
+            ".gitignore": "/static/api/*",
+            "static/i.png": "",
+            "docs/a.md": "[x](pathname:///api/v7/Model.html#query) [x](gone.md)",
+        },
+        {
+            "site/hugo.toml": '[[module.mounts]]\nsource = "../geps"\ntarget = "content/geps"',
+            "site/layouts/index.redirects": "/api/*  https://a.test/:splat",
+            "site/content/a.md": "[x](/geps/one/#b) [x](/api/c.html) [x](gone.md)",
+            "geps/one/index.md": "## B\n[x](/a/)",
+        },
+        {"book.toml": "", "src/d/README.md": "", "src/a.md": "[x](d/index.md) [x](gone.md)"},
+        {
+            ".eleventy.js": "",
+            "a.md": "{% set code %}\n<img src=x.png>\n{% endset %}\n\n[x](gone.md)",
+        },
+        {
+            "docusaurus.config.js": "versions: {current: {path: 'v7'}, '6.x': {label: 'a', path: 'v6'}}",
+            "versioned_docs/version-6.x/b.md": "## Old",
+            "docs/b.md": "## New",
+            "docs/a.md": "[x](/docs/v6/b/#old) [x](/docs/v7/b#new) [x](gone.md)",
+        },
         {"index.html": "<script>$docsify = {}", "b.md": "", "d/a.md": "[x](b.md) [x](gone.md)"},
     ],
 )

@@ -10,6 +10,7 @@ from crawlerproj.inputs.dialects.project import State, Target, first
 from crawlerproj.inputs.dialects.syntax import FILE
 
 _NUMBER = re.compile(r"(?<=/)\d+\s*[-_.]+\s*(?=[^-_.\s\d])")
+_VERSION = re.compile(r"""([\w.-]++)["']?:\s*\{[^{}]*?\bpath:\s*["']/?([^"']*)""")
 
 
 class Syntax(syntax.Syntax):
@@ -39,6 +40,7 @@ class Project(project.Project):
         self.static = [*map(self.inside, ["static", *re.findall(r"[\"']([\w./-]+)[\"']", named)])]
         self._prefixes = {"docs", *(each.strip("/") for each in self.settings("routeBasePath"))}
         self._has_versions = self.inside("versioned_docs") in self.content
+        self._version_paths = {each[1]: f"/{each[2]}" for each in _VERSION.finditer(self.hints)}
         # A plugin, a function for redirects or a prefix that is no plain string can add any URL.
         adds_urls = r"createRedirects|routeBasePath:\s*[^\s\"']"
         self.has_exact_urls = not re.search(adds_urls, self.hints)
@@ -54,6 +56,8 @@ class Project(project.Project):
             version, name = f"/{old[1]}", old[2]
         elif self._has_versions:
             version = "/next"
+        own = self._version_paths.get("current" if version in ("", "/next") else version[1:])
+        version = version if own is None else own.rstrip("/")
         parent, _, last = _NUMBER.sub("", name).rpartition("/")
         slug, own_id = (first(front.get(key)) for key in ("slug", "id"))
         if slug:

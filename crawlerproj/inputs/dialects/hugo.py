@@ -12,6 +12,7 @@ from crawlerproj.inputs.markdown import github_slug
 from crawlerproj.rules.links import ANY_ANCHOR
 
 _REF = re.compile(r"""\{\{[<%]\s*(?:rel)?ref\s+(?:path=)?["`]?([^\s"`]+)["`]?\s*[>%]\}\}(.*)""")
+_MOUNT = re.compile(r"""source\W+?["']([^"'\n]+)["'],?\s*"?target\W+content((?:/[\w.-]+)*)""")
 
 
 class Syntax(syntax.Syntax):
@@ -46,7 +47,9 @@ class Project(project.Project):
         text = "\n".join(map(self.files.text, configs))
         self.hints = re.sub(r"(?m)^([\s-]*\w+: +)([\w./:-]+) *$", r'\1"\2"', text)
         mounts = [each for each in self.settings("source") if each.startswith("content/")]
-        self.content = [*map(self.inside, {"content", *self.settings("content[Dd]ir"), *mounts})]
+        self._mounted_at = {self.inside(it[1]): it[2] for it in _MOUNT.finditer(self.hints)}
+        folders = map(self.inside, ("content", *self.settings("content[Dd]ir"), *mounts))
+        self.content = [*{*folders, *self._mounted_at}]
         self.links_by_name = any(each.startswith("content") for each in self.settings("target"))
         themes = {re.sub("(?<=/static)/.*", "", p) for p in self.files.paths if "/static/" in p}
         self.static = [self.inside("static"), self.inside("assets"), *sorted(themes)]
@@ -60,6 +63,9 @@ class Project(project.Project):
         adapters = (p for p in self.files.paths if p.endswith("/_content.gotmpl"))
         for adapter in map(self.within_folder, adapters):
             self.generated += "|" + re.escape(adapter.removesuffix("_content.gotmpl"))
+
+    def within_folder(self, path: str) -> str:
+        return self._mounted_at.get(self.folder_of(path) or "", "") + super().within_folder(path)
 
     def urls_of(self, page: str, name: str, front: dict[str, Any]) -> list[str]:
         path = re.sub(r"/_?index$", "", re.sub(r"\.[a-z]{2}(?:-\w\w)?$", "", name))

@@ -46,7 +46,7 @@ class Project(project.Project):
 
     def urls_of(self, page: str, name: str, front: dict[str, Any]) -> list[str]:
         index = re.sub("/(?:README|index)$", "/", name, flags=re.I)
-        return [index] if index != name else [f"{name}.html"]
+        return [index, f"{index}index.md"] if index != name else [f"{name}.html"]
 
     def is_partial(self, page: str) -> bool:
         """Only the chapters that SUMMARY.md lists are built."""

@@ -25,10 +25,13 @@ _GENERATED = re.compile(
 _PAGE_END = re.compile(
     r"(?:/(?:_?index|readme))?"
     r"(?:\.(?:html?|md[xo]?c?|markdown|[qr]md|rst|adoc|ipynb"
-    r"|txt|textile|astro|njk|liquid|vue|[jt]sx?))?/?$"
+    r"|txt|textile|astro|njk|webc|liquid|vue|[jt]sx?))?/?$"
 )
 _NAME = re.compile(r"(?!.*\.(?:html|md|png|jpe?g|gif|svg|webp|pdf)$)\w[\w.:@!-]*")
-_HOST_CONFIGS = ("_redirects", "netlify.toml", "vercel.json", "firebase.json")
+_HOST_CONFIGS = (
+    *("_redirects", "netlify.toml", "vercel.json", "firebase.json"),
+    *("layouts/index.redirects", "layouts/home.redirects"),
+)
 
 
 class Router:
@@ -171,7 +174,10 @@ class Router:
         if any(files.is_folder(place.rstrip("/")) for place in places[1:2] + places[-1:]):
             return True
         endings = ("", ".md") if is_route else ("",)
-        made = {re.sub(r"(?:/|\.html)$", "", each) + end for each in places[:2] for end in endings}
+        # A folder without a file of its own may be the build's output, which git ignores too.
+        roots = filter(files.is_folder, filter(None, (*self.project.static, *self.project.content)))
+        paths = [*places[:2], *(root + url for root in roots for url in urls[:1])]
+        made = {re.sub(r"(?:/|\.html)$", "", each) + end for each in paths for end in endings}
         return any(map(files.is_generated, made))
 
     def _is_mentioned(self, url: str) -> bool:

@@ -54,6 +54,8 @@ class Syntax(Markdown):
         super().__init__(self.text)
 
     def prepare(self) -> None:
+        code = r"\{%-? *(set|highlight|comment)\b[^=%\n]*%\}"
+        self.replace(rf"{code}(?:(?!\{{%-? *\1)(?s:.))*?\{{%-? *end\1 *-?%\}}")
         self.read_components()
         self.open_if(r"^[ \t]*(?:\{\{[<%]|\{%-? *(?:include|render)|\[.*':include)")
 

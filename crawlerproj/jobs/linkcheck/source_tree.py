@@ -254,6 +254,7 @@ def site_for(given: LinkcheckArguments, run: Run) -> LiveSite:
     # Jekyll and Docsify have an index.html among their sources.
     index = b"" if given.start else directory.start_of(directory.url_of("index.html"), 100_000)
     is_source = index.startswith(b"---") or b"$docsify" in index
+    is_source |= bool(index) and directory.has_file("/_layouts/default.html")
     if is_source or not (names_a_start(given, directory) or lists_all_pages(given, directory)):
         tree = SourceTree(given, run, [Listed(str(given.directory))])
         if tree.names:
