@@ -247,6 +247,13 @@ def test_dead_links_are_found_at_their_lines_and_no_others(crawl, tmp_path, name
             "docs/b.md": "## New",
             "docs/a.md": "[x](/docs/v6/b/#old) [x](/docs/v7/b#new) [x](gone.md)",
         },
+        {"_config.yml": "", "a.md": "## One -- two\n[x](#one--two) [x](gone.md)"},
+        {"mkdocs.yml": "a: b", "docs/a.md": "## Android {: wide}\n[x](#android) [x](gone.md)"},
+        {
+            "astro.config.mjs": "",
+            "src/pages/docs/[...slug].astro": "",
+            "src/content/docs/a.md": "[x](/docs/made) [x](gone.md)",
+        },
         {"index.html": "<script>$docsify = {}", "b.md": "", "d/a.md": "[x](b.md) [x](gone.md)"},
     ],
 )

@@ -71,7 +71,8 @@ class Project:
             self.content.append(f"{posixpath.dirname(self.home).rstrip('/')}/docs")
         paths = (path for path in self.files.paths if path.startswith(f"{self.home}/"))
         routes = (re.search(r"/(?:pages|app|routes)(/[^[]+/)\[", path) for path in paths)
-        self.generated = "|".join({re.escape(each[1]) for each in routes if each}) or "(?!)"
+        folders = "|".join({re.escape(each[1]) for each in routes if each}) or "(?!)"
+        self.generated = rf"(?:{folders})(?!.*\.(?:mdx?|png|jpe?g|gif|svg|webp)$)"
 
     def adopt(self, folder: str) -> None:
         """Without a config, its pages are in the folder that the user named, or its usual one."""

@@ -18,7 +18,7 @@ UNHIDE = {stand_in: each for each, stand_in in _HIDE.items()}
 _TEMPLATE = r"\{\{[^\n]{0,500}?\}\}|\{%[^\n]{0,500}?%\}"
 _FENCE = re.compile(r"^([ \t>]*+(?:(?:[-*+:]|\d+\.)[ \t]++)?)(`{3,}+|~{3,}+|:{3,}+)(.*)", re.M)
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,3}+)(?!`)[^\n]{1,1000}?(?<!`)\1(?!`)")
-_ATTRIBUTES = re.compile(r"\s*%?\{:?\s*(?=[#.]|[\w-]+=)([^{}]*)\}%?\s*$")
+_ATTRIBUTES = re.compile(r"\s*%?\{(?::|\s*(?=[#.]|[\w-]+=))([^{}]*)\}%?\s*$")
 _ID = re.compile(r"""(?:^|\s)(?:#|id=["']?)([^\s"']+)""")
 _FOOTNOTE_PREFIXES = ("fn:", "fnref:", "footnote-", "user-content-fn-")
 EMOJI = r"(?<!\w:):[a-z][\w+-]+:"
