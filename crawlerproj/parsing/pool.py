@@ -14,6 +14,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import cache, cached_property
 from pathlib import Path
+from time import monotonic
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from scrapy.http import Response
@@ -64,6 +65,7 @@ _MOST_QUEUED_CALLS = 64
 _MOST_QUEUED_BYTES = 1024 * 1024
 # Calls and results go in batches, since waking up for each one costs more than a small page does.
 _SECONDS_BETWEEN_BATCHES = 0.003
+_SECONDS_TO_KEEP_UP = 4 * _SECONDS_BETWEEN_BATCHES
 _LARGE_BODY_BYTES = 32 * 1024
 
 
@@ -83,7 +85,8 @@ class _ParserProcess(asyncio.Protocol):
     def __init__(self, on_room: Callable[[], None]) -> None:
         self._on_room = on_room
         self._process, channel = new_parser()
-        self.calls: deque[tuple[asyncio.Future[Any], int]] = deque()
+        self.calls: deque[tuple[asyncio.Future[Any], int, float]] = deque()
+        """Each with the size of its body, and the time at which it was made."""
         self.queued_bytes = 0
         self.has_ended = self._has_answered = False
         self._unsent: list[bytes] = []
@@ -100,7 +103,7 @@ class _ParserProcess(asyncio.Protocol):
         if not self._unsent:
             self._loop.call_later(self._next_batch - self._loop.time(), self._send)
         self._unsent += packed(message)
-        self.calls.append((answer := self._loop.create_future(), size))
+        self.calls.append((answer := self._loop.create_future(), size, monotonic()))
         self.queued_bytes += size
         if size > _LARGE_BODY_BYTES:
             self._send()
@@ -122,7 +125,7 @@ class _ParserProcess(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         for result in self._frames.completed_by(data):
-            answer, size = self.calls.popleft()
+            answer, size, _ = self.calls.popleft()
             self.queued_bytes, self._has_answered = self.queued_bytes - size, True
             if not answer.done():
                 answer.set_result(result)
@@ -134,7 +137,7 @@ class _ParserProcess(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.has_ended, status = True, self._process.wait()
-        for place, (answer, _) in enumerate(self.calls):
+        for place, (answer, *_) in enumerate(self.calls):
             if not answer.done():
                 was_first = not (place or self._has_answered)
                 answer.set_exception(_Ended(status, was_reading=not place, was_first=was_first))
@@ -216,12 +219,14 @@ class ParserPool:
                 self._processes.remove(process)
                 process.close()
                 return self._process_with_room()
-            calls, queued = len(process.calls), process.queued_bytes
-            # While one process keeps up, a second would only push the crawl off its core.
-            if calls < _MOST_QUEUED_CALLS / 2 and queued <= calls * _LARGE_BODY_BYTES:
+            if not (calls := process.calls):
                 return process
-            if calls < _MOST_QUEUED_CALLS and queued < fewest_bytes:
-                best, fewest_bytes = process, queued
+            if len(calls) < _MOST_QUEUED_CALLS and process.queued_bytes < fewest_bytes:
+                best, fewest_bytes = process, process.queued_bytes
+                is_light = process.queued_bytes < len(calls) * _LARGE_BODY_BYTES
+                # While one process keeps up, a second would only push the crawl off its core.
+                if is_light and monotonic() - calls[0][2] < _SECONDS_TO_KEEP_UP:
+                    return process
         if len(self._processes) < PARSER_PROCESSES:
             self._processes.append(best := _ParserProcess(self._wake_one))
         return best
