@@ -27,7 +27,7 @@ class Syntax(syntax.Syntax):
         names = {each[1] for each in self.find(r"^[ \t]*\{\{[<%] *(\w[\w/-]*)")}
         if names - closed - {"figure", "youtube", "ref", "relref", "new-in"}:
             self.ids.append(ANY_ANCHOR)
-        self.read_terms()
+        self.terms = syntax.defined_terms(self.text)
 
     def slugs(self, heading: str) -> list[str]:
         return [github_slug(heading), github_slug(re.sub("-{2,3}", "", heading))]

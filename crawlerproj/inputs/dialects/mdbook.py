@@ -17,7 +17,7 @@ class Syntax(syntax.Syntax):
     def prepare(self) -> None:
         self.add_links(_INCLUDE, FILE, in_code=True)
         self.open_if(r"(?<![\\(])(?<!\]: )\{\{\s*#(?!title)|^r\[")
-        self.read_terms()
+        self.terms = syntax.defined_terms(self.text)
 
     def slugs(self, heading: str) -> list[str]:
         """Smart punctuation turns dashes into one that is left out, and old versions kept Ä."""

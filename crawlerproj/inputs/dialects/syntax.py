@@ -112,11 +112,6 @@ class Syntax(Markdown):
         """Where it matches, the build adds content, so the page may have any anchor."""
         self.ids += [ANY_ANCHOR] if any(self.find(pattern)) else []
 
-    def read_terms(self) -> None:
-        """The terms of definition lists."""
-        terms = self.find(r"^(\S.*)\n[\r\n]*+ {0,3}: ", in_code=True)
-        self.terms = [re.sub(r"\]\(.*", "", each[1]) for each in terms]
-
     def read_components(self) -> None:
         """MDX and Vue: components hold Markdown, and indentation makes no code."""
         self.replace(r"\{/\* *#([^\s*]+) *\*/\}", lambda m: f"{{#{m[1]}}}".ljust(len(m[0])))
@@ -152,6 +147,12 @@ class Syntax(Markdown):
                 opener = line if fence[0] != ":" or self.markdown_fences.pattern != "(?!)" else None
         self.overwrite(edits)
         return spans
+
+
+def defined_terms(text: str) -> list[str]:
+    """The terms of definition lists."""
+    terms = re.findall(r"(?m)^(\S.*)\n[\r\n]*+ {0,3}: ", text)
+    return [re.sub(r"\]\(.*", "", each) for each in terms]
 
 
 def blank(text: str) -> str:
