@@ -31,8 +31,7 @@ finally:
 
 def calls(bench: Bench) -> Iterator[str]:
     """The difference between two crawls leaves out the start and the end of a run."""
-    python = bench.earlier or sys.executable
-    few, many = (_profile(python, bench.work, pages) for pages in (_FEW, _MANY))
+    few, many = (_profile(bench.work, pages) for pages in (_FEW, _MANY))
     per_page = {name: count / (_MANY - _FEW) for name, count in (many - few).items()}
     by_file: Counter[str] = Counter()
     for (file, _), count in per_page.items():
@@ -44,14 +43,14 @@ def calls(bench: Bench) -> Iterator[str]:
         yield f"  {count:4.0f} {file}: {', '.join(functions)}"
 
 
-def _profile(python: str, work: Path, pages: int) -> Counter[tuple[str, ...]]:
+def _profile(work: Path, pages: int) -> Counter[tuple[str, ...]]:
     (root := work / f"calls-{pages}").mkdir(exist_ok=True)
     (root / "index.html").write_text("".join(f"<a href={n}.html>page</a>" for n in range(pages)))
     for number in range(pages):
         (root / f"{number}.html").write_text(f"<a href=missing-{number}.html>gone</a>")
     output = work / "calls.json"
     with standard_library(root) as url:
-        command = [python, "-c", _COUNTING, output, "linkcheck", url]
+        command = [sys.executable, "-c", _COUNTING, output, "linkcheck", url]
         done = subprocess.run(command, capture_output=True, cwd=work, check=False)
     require(done.stdout.count(b"missing-") == pages, "each page has one broken link")
     return Counter({tuple(name.split()): n for name, n in json.loads(output.read_text()).items()})
