@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from crawlerproj.inputs.dialects import project, syntax
-from crawlerproj.inputs.dialects.project import State, Target, first
+from crawlerproj.inputs.dialects.project import IMAGE_ENDINGS, State, Target, first
 from crawlerproj.inputs.dialects.syntax import FILE
 
 _NUMBER = re.compile(r"(?<=/)\d+\s*[-_.]+\s*(?=[^-_.\s\d])")
@@ -20,7 +20,7 @@ class Syntax(syntax.Syntax):
     def prepare(self) -> None:
         partial = r"""^import \w+ from ["']((?:\.|@site/)[^"']+\.mdx?)"""
         self.add_links(partial, FILE)
-        image = r"""["']((?:\.|@site/)[^"']+\.(?:png|jpe?g|gif|svg|webp))["']"""
+        image = rf"""["']((?:\.|@site/)[^"']+\.(?:{IMAGE_ENDINGS}))["']"""
         self.add_links(rf"require\({image}", FILE)
         self.open_if(partial)
         self.read_components()

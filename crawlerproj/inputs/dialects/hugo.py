@@ -30,7 +30,7 @@ class Syntax(syntax.Syntax):
         self.terms = syntax.defined_terms(self.text)
 
     def slugs(self, heading: str) -> list[str]:
-        return [github_slug(heading), github_slug(re.sub("-{2,3}", "", heading))]
+        return [github_slug(heading), syntax.typeset_slug(heading)]
 
 
 class Project(project.Project):

@@ -27,8 +27,7 @@ class Syntax(syntax.Syntax):
     def slugs(self, heading: str) -> list[str]:
         """kramdown's own parser drops what comes before the first letter, and underscores."""
         slug = github_slug(heading)
-        with_typeset_dashes = github_slug(re.sub("-{2,3}", "", heading))
-        return [slug, re.sub("^[^a-z]+|[^a-z0-9-]", "", slug), with_typeset_dashes]
+        return [slug, re.sub("^[^a-z]+|[^a-z0-9-]", "", slug), syntax.typeset_slug(heading)]
 
 
 class Project(project.Project):

@@ -20,10 +20,10 @@ class Syntax(syntax.Syntax):
         self.terms = syntax.defined_terms(self.text)
 
     def slugs(self, heading: str) -> list[str]:
-        """Smart punctuation turns dashes into one that is left out, and old versions kept Ä."""
+        """Smart punctuation may be on, and old versions kept Ä."""
         slug = github_slug(heading)
         cased = re.sub(r"[^\w\s-]", "", heading).encode().lower().decode().replace(" ", "-")
-        return [slug, cased, github_slug(re.sub("-{2,3}", "", heading))]
+        return [slug, cased, syntax.typeset_slug(heading)]
 
 
 class Project(project.Project):

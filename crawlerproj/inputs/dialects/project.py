@@ -14,6 +14,7 @@ import yaml
 
 from crawlerproj.repository import Repository
 
+IMAGE_ENDINGS = "png|jpe?g|gif|svg|webp"
 _PARTIAL = re.compile(r"/(?:_(?!index\.)[^/]*$|_?(?:includes?|partials?|snippets|common|shared)/)")
 
 
@@ -72,7 +73,7 @@ class Project:
         paths = (path for path in self.files.paths if path.startswith(f"{self.home}/"))
         routes = (re.search(r"/(?:pages|app|routes)(/[^[]+/)\[", path) for path in paths)
         folders = "|".join({re.escape(each[1]) for each in routes if each}) or "(?!)"
-        self.generated = rf"(?:{folders})(?!.*\.(?:mdx?|png|jpe?g|gif|svg|webp)$)"
+        self.generated = rf"(?:{folders})(?!.*\.(?:mdx?|{IMAGE_ENDINGS})$)"
 
     def adopt(self, folder: str) -> None:
         """Without a config, its pages are in the folder that the user named, or its usual one."""

@@ -8,7 +8,14 @@ from functools import cache, cached_property
 from typing import Any
 from urllib.parse import quote, unquote, urljoin
 
-from crawlerproj.inputs.dialects.project import Project, State, Target, data_in, listed
+from crawlerproj.inputs.dialects.project import (
+    IMAGE_ENDINGS,
+    Project,
+    State,
+    Target,
+    data_in,
+    listed,
+)
 from crawlerproj.inputs.dialects.syntax import FILE, UNHIDE
 from crawlerproj.inputs.formats import SOURCE_TYPES, type_by_name
 from crawlerproj.rules.urls import lookalike_key
@@ -27,7 +34,7 @@ _PAGE_END = re.compile(
     r"(?:\.(?:html?|md[xo]?c?|markdown|[qr]md|rst|adoc|ipynb"
     r"|txt|textile|astro|njk|webc|liquid|vue|[jt]sx?))?/?$"
 )
-_NAME = re.compile(r"(?!.*\.(?:html|md|png|jpe?g|gif|svg|webp|pdf)$)\w[\w.:@!-]*")
+_NAME = re.compile(rf"(?!.*\.(?:html|md|{IMAGE_ENDINGS}|pdf)$)\w[\w.:@!-]*")
 _HOST_CONFIGS = (
     *("_redirects", "netlify.toml", "vercel.json", "firebase.json"),
     *("layouts/index.redirects", "layouts/home.redirects"),
@@ -64,8 +71,9 @@ class Router:
 
     def _reads_as_template(self, page: str) -> bool:
         """Whether the build supplies its content: it has only front matter, or HTML with tags."""
-        front = _FRONT_MATTER.match(text := self.files.text(page, 20_000))
-        body = re.sub(r"(?s)\A\s*<!--.*?-->", "", text[front.end() :]) if front else "text"
+        if not (front := _FRONT_MATTER.match(text := self.files.text(page, 20_000))):
+            return False
+        body = re.sub(r"(?s)\A\s*<!--.*?-->", "", text[front.end() :])
         return not body.strip() or (page.endswith(".html") and ("{{" in body or "{%" in body))
 
     def lookalike(self, missing: str) -> tuple[str, str]:

@@ -149,6 +149,11 @@ class Syntax(Markdown):
         return spans
 
 
+def typeset_slug(heading: str) -> str:
+    """Smart punctuation turns -- and --- into a dash, which the slug leaves out."""
+    return github_slug(re.sub("-{2,3}", "", heading))
+
+
 def defined_terms(text: str) -> list[str]:
     """The terms of definition lists."""
     terms = re.findall(r"(?m)^(\S.*)\n[\r\n]*+ {0,3}: ", text)
