@@ -81,7 +81,7 @@ def html_mentions(
     if IGNORING_ATTRIBUTE in text:
         ignored = {each.mem_id for each in tree.css(_IGNORED)}
     for node, reference in references(tree, Kind.ALL) if found is None else found:
-        if wanted(written := unmarked(reference) if _MARK in reference else reference):
+        if wanted(written := unmarked(reference)):
             start = end = -1
             if (offset := offset_of(node)) is not None and (tag := START_TAG.match(text, offset)):
                 start, end = tag.span()
