@@ -196,10 +196,11 @@ class AuditSpider(JobSpider[AuditArguments]):
             write_whole(Path(path), lines, "findings")
 
     def _write_sitemap(self, path: Path) -> None:
-        run, mount, urls = self.run, self._site.mount, Queue(self._inventory.canonical_urls())
+        run, mount = self.run, self._site.mount
         if not (run.is_whole and run.has_results) or run.unchecked[Reason.DEPTH]:
             run.say("the sitemap is not written, since it would lack pages")
             return
+        urls = Queue(self._inventory.canonical_urls())
         if self._recorder.coverage.has_doubts and len(urls) < 0.9 * size_of_sitemap(path):
             why = "since URLs that gave an error may hide pages; remove it to write it anew"
             run.say(f"the longer sitemap {path} is left as it was, {why}")
