@@ -138,6 +138,7 @@ def rurls(bench: Bench) -> Iterator[str]:
     root = sites.rurl_site(bench.work / "rurls", f"http://127.0.0.1:{port}")
     with servers.nginx(root, bench.work, port) as url:
         mine, peer = bench.in_turn(ours("rurls", f"{url}/", 3), stock("rurls", f"{url}/", 3))
+    require(len(mine.lines) == len(set(mine.lines)) == 9871, "each of the site's URLs once")
     # By timing, the peer loses a few URLs whose page it first met by a longer path.
     require(len(peer.lines) > 9800 and set(peer.lines) <= set(mine.lines), "nearly the same URLs")
     yield _versus("rurls at depth 3 over 4,971 resources", mine, "plain Scrapy", peer)
